@@ -1,0 +1,3 @@
+"""The firmware of an ftmkit tag. The host imports the same files, so each rule is written once."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,64 @@
+"""From features to `own_est`: time of flight, plus a model's bounded correction."""
+
+from . import features as f
+from .model import Model
+from .native import const, ptr32
+from .session import OK, Session
+
+# What `own_flag` says. With any of the first three there is no estimate.
+TOO_CLOSE = "too_close"
+FEW_FRAMES = "few_frames"
+NO_RTT = "no_rtt"
+FALLBACK = "fallback"
+
+_MIN_FRAMES = const(4)
+# Boards within a few metres hear each other far better than this, so zeros here are a fault.
+_WEAK_CDBM = const(-7500)
+
+
+def obstacle(values: ptr32) -> str | None:
+    """The flag that says why these features give no distance, if they give none."""
+    if values[f.FRAME_COUNT] == f.MISSING:
+        if values[f.DIST_EST_CM] == f.MISSING:
+            return NO_RTT
+        clipped = values[f.DIST_EST_CM] == 0 and values[f.RTT_RAW_NS] == 0
+    elif values[f.FRAME_COUNT] < _MIN_FRAMES:
+        return FEW_FRAMES
+    else:
+        # The driver clips negative RTTs to 0, which cuts off the edge that is to be measured.
+        clipped = values[f.RTT_P25_PS] == 0
+    if not clipped:
+        return None
+    return NO_RTT if f.MISSING < values[f.RSSI_CDBM] < _WEAK_CDBM else TOO_CLOSE
+
+
+def builtin_mm(values: ptr32, use_frames: bool = True) -> int:
+    """The estimate that needs no training: the frames' leading edge, or else the chip's answer."""
+    edge_ps = values[f.RTT_EDGE_PS]
+    if use_frames and edge_ps != f.MISSING:
+        return edge_ps * 3 // 20 - edge_ps // 9637  # c / 2 = 0.149896 mm/ps
+    return 10 * max(0, values[f.DIST_EST_CM])
+
+
+class Estimator:
+    """After `update`, `own_est_mm` is the distance or None, and `flag` a remark on it or None."""
+
+    def __init__(self, model: Model | None = None) -> None:
+        self.model = model
+        self.features = f.Features()
+        self.own_est_mm: int | None = None
+        self.flag: str | None = None
+
+    def update(self, session: Session) -> None:
+        """Allocates nothing."""
+        self.features.update(session)
+        values = self.features.values
+        self.flag = obstacle(values) if session.status == OK else None
+        if self.flag or session.status != OK:
+            self.own_est_mm = None
+        elif self.model and self.model.take(values):
+            base_mm = builtin_mm(values, self.model.uses_frames)
+            self.own_est_mm = max(0, base_mm + self.model.correction_mm())
+        else:
+            self.own_est_mm = builtin_mm(values)
+            self.flag = FALLBACK if self.model else None

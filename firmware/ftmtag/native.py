@@ -1,0 +1,16 @@
+"""Stand-ins for the names that MicroPython's compiler treats specially.
+
+The compiler knows `@micropython.viper` and `const()` by their spelling and never looks these up.
+They let CPython run the same files.
+"""
+
+
+def const(value: object) -> object:
+    return value
+
+
+class micropython:
+    viper = staticmethod(const)
+
+
+ptr8 = ptr32 = object
