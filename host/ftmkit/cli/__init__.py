@@ -1,0 +1,62 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import UserError
+from ..text import printable
+from . import data, live, models
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("demo")(live.demo)
+app.command("import")(data.import_)
+app.command("train")(models.train)
+app.command("predict")(data.predict)
+app.command("compile")(models.compile_)
+app.command("monitor")(live.monitor)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ftmkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ftmkit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Better Wi-Fi FTM distances from an ESP32. Start with `ftmkit demo`."""
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, since the live table replaces it.
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    log = logging.getLogger("ftmkit")
+    log.handlers = [_Notices()]
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="ftmkit")
+    except UserError as error:
+        sys.exit(f"Error: {printable(str(error))}")
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        sys.exit(f"Error: {printable(where)}{error.strerror or error}.")

@@ -1,0 +1,74 @@
+"""Commands that write a table."""
+
+import json
+from statistics import fmean
+from typing import Annotated
+
+from typer import Option
+
+from ..errors import UserError
+from ..text import counted
+from .options import Anchor, Data, Distance, Json, ModelFile, TableOut
+
+
+def import_(
+    data: Data,
+    output: TableOut,
+    distance: Distance = None,
+    anchor: Anchor = None,
+    run: Annotated[
+        str | None, Option(metavar="NAME", help="The campaign. Default: a log's folder.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Join logs and tables into one measurement table."""
+    from ..readers import read
+    from ..table import succeeded, write_table
+
+    rows = read(data, true_m=distance, anchor=anchor, run=run, output=output)
+    write_table(rows, output)
+    good = [row for row in rows if succeeded(row)]
+    frames = sum(len(row.get("frame_rtt_ps", ())) for row in rows)
+    errors_m = [
+        abs(r["dist_est_m"] - r["true_m"]) for r in good if {"dist_est_m", "true_m"} <= {*r}
+    ]
+    figures = {
+        "sessions": len(rows),
+        "failed": len(rows) - len(good),
+        "frames": frames,
+        "with_truth": sum("true_m" in row for row in rows),
+        "chip_error_m": fmean(errors_m) if errors_m else None,
+    }
+    if as_json:
+        print(json.dumps(figures))
+        return
+    failed = f" ({figures['failed']:,} failed)" if figures["failed"] else ""
+    print(f"Wrote {output}: {counted(len(rows), 'session')}{failed}, {counted(frames, 'frame')}.")
+    if errors_m:
+        print(f"The chip's mean error is {fmean(errors_m):.2f} m, over {len(errors_m):,}.")
+    elif not figures["with_truth"]:
+        print("None has a true distance. To train, name logs like 05m.log, or give --distance.")
+
+
+def predict(
+    data: Data, output: TableOut, model_file: ModelFile = None, as_json: Json = False
+) -> None:
+    """Add own_est_m to each session, exactly as the chip will give it."""
+    from ..ranging import predict as ranging
+    from ..ranging.model import load_model
+    from ..ranging.score import Score
+    from ..readers import read
+    from ..table import columns_of, write_table
+
+    model = load_model(model_file) if model_file else None
+    if model_file and output.exists() and output.samefile(model_file):
+        raise UserError(f"{output} is the model. Give the table another name.")
+    rows = ranging.predict(read(data, output=output), model)
+    write_table(rows, output, columns_of([*rows, {"own_est_m": None}]))
+    score = Score.of(rows)
+    ranging.warn_of_flags(score.flags)
+    if as_json:
+        names = ("sessions", "failed", "flags", "compared", "chip_error_m", "own_error_m")
+        print(json.dumps({name: getattr(score, name) for name in names}))
+    else:
+        print(f"Wrote {output}: {score}")

@@ -1,0 +1,108 @@
+"""Commands that make and compile a model."""
+
+import json
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..errors import UserError
+from .options import Anchor, Data, Json
+
+if TYPE_CHECKING:
+    from ..ranging.train import Result
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    data: Data,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")
+    ],
+    model: Annotated[str, Option(metavar="auto|linear|tree|mlp", help="The family.")] = "auto",
+    features: Annotated[
+        str,
+        Option(
+            metavar="auto|frames|paper|NAME,...",
+            help="The inputs. paper is rtt_raw and RSSI, and needs no frames.",
+        ),
+    ] = "auto",
+    anchor: Anchor = None,
+    as_json: Json = False,
+) -> None:
+    """Train a model on sessions with a true distance."""
+    from .. import readers
+    from ..ranging import train as training
+
+    if output.is_file() and readers.format_of(output):
+        raise UserError(f"{output} holds measurements. Give the model file another name.")
+    rows = readers.read(data, anchor=anchor, output=output)
+    log.info("Training on %s sessions ...", f"{len(rows):,}")
+    result = training.train(rows, model, features)
+    result.model.save(output)
+    print(_figures(result) if as_json else _report(result, output))
+    if result.model.training.held_out_error_m > 1.05 * result.builtin_error_m:
+        log.warning("On unseen distances, training did worse than the built-in estimate.")
+
+
+def _figures(result: "Result") -> str:
+    model = result.model
+    candidates = [c._asdict() | {"error_m": error_m} for c, error_m in result.errors_m.items()]
+    return json.dumps(
+        {"model": model.name, "family": model.family, "inputs": model.inputs}
+        | model.training.model_dump()
+        | {"builtin_error_m": result.builtin_error_m, "hold_out": "distance"}
+        | {"folds": result.folds, "candidates": candidates}
+    )
+
+
+def _report(result: "Result", output: Path) -> str:
+    model, training = result.model, result.model.training
+    lines = [
+        f"Mean error on unseen distances ({training.sessions:,} sessions, "
+        f"{training.distances:,} distances, {result.folds} folds):",
+        f"  {training.chip_error_m:6.2f} m  chip",
+        f"  {result.builtin_error_m:6.2f} m  built-in",
+    ]
+    for (family, inputs), error_m in result.errors_m.items():
+        if family != "builtin":
+            mark = "*" if (family, list(inputs)) == (model.family, model.inputs) else " "
+            lines.append(f"{mark} {error_m:6.2f} m  {family} on {', '.join(inputs)}")
+    if model.family == "builtin":
+        lines.append("No model is clearly better, so this one leaves the estimate as it is.")
+    lines.append(
+        f"Wrote {output} ({model.name}). Held-out error, the choice included: "
+        f"{training.held_out_error_m:.2f} m; the chip's: {training.chip_error_m:.2f} m."
+    )
+    return "\n".join(lines)
+
+
+def compile_(
+    model_file: Annotated[Path, Argument(metavar="MODEL.json", help="A trained model.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to fill.")],
+    board: Annotated[str, Option(metavar="NAME", help="A folder of boards/.")] = "esp32s2",
+    target: Annotated[
+        str, Option(metavar="viper|python", help="Machine code, or Python for any port.")
+    ] = "viper",
+    as_json: Json = False,
+) -> None:
+    """Compile a model into the module that the firmware imports."""
+    from sk2mpy import CompileError
+
+    from ..boards import board_named
+    from ..ranging.model import load_model
+
+    model, chosen = load_model(model_file), board_named(board)
+    try:
+        file = model.built(target, chosen.arch).write(output)
+    except CompileError as error:
+        raise UserError(str(error)) from None
+    size = file.stat().st_size
+    if as_json:
+        figures = {"model": model.name, "board": chosen.name, "arch": chosen.arch}
+        print(json.dumps(figures | {"target": target, "file": str(file), "bytes": size}))
+    else:
+        kind = f"viper for the {chosen.chip} ({chosen.arch})" if target == "viper" else target
+        print(f"Wrote {file}: {model.name} as {kind}, {size:,} bytes.")

@@ -1,0 +1,26 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables, logs and folders.")]
+TableOut = Annotated[
+    Path, Option("--output", "-o", metavar="TABLE.csv", help="The table to write.")
+]
+ModelFile = Annotated[
+    Path | None, Option(metavar="MODEL.json", help="A trained model. Default: the built-in one.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Distance = Annotated[
+    float | None,
+    Option(metavar="METRES", help="The true distance, where a name such as 05m.log gives none."),
+]
+Anchor = Annotated[
+    str | None, Option(metavar="MAC", help="The anchor that the distance belongs to.")
+]
+Native = Annotated[
+    bool,
+    Option("--native/--bytecode", help="Run the virtual board's integer code as viper or not."),
+]

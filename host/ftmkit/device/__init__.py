@@ -1,0 +1,1 @@
+"""Boards, real and virtual, and the serial link to them."""

@@ -1,0 +1,40 @@
+"""What the virtual board's radio is told to measure. ftmtag/virtual.py reads it."""
+
+import json
+from binascii import crc32
+from collections.abc import Iterable, Iterator
+
+from ..ranging.sessions import session_of
+from ..table import Row
+
+_MAX_RESPONDERS = 32
+
+
+def sweeps(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """The rows in order, cut wherever an anchor comes up again or the scan changes."""
+    sweep: dict[str | None, Row] = {}
+    scan = None
+    for row in rows:
+        ended = row.get("anchor") in sweep or row.get("scan") != scan
+        if sweep and (ended or len(sweep) == _MAX_RESPONDERS):
+            yield list(sweep.values())
+            sweep = {}
+        sweep[row.get("anchor")], scan = row, row.get("scan")
+    if sweep:
+        yield list(sweep.values())
+
+
+def mac_of(row: Row) -> str:
+    """A locally administered MAC that stands for the row's anchor, whose name may be any text."""
+    return "02:00:" + crc32(row.get("anchor", "").encode()).to_bytes(4).hex(":")
+
+
+def scan_line(sweep: list[Row]) -> str:
+    return json.dumps([(mac_of(row), row.get("channel")) for row in sweep]) + "\n"
+
+
+def session_line(row: Row) -> str:
+    s = session_of(row)
+    summary = (s.status, s.rtt_raw_ns, s.rtt_est_ns, s.dist_est_cm, s.mean_rssi_cdbm)
+    frames = (s.rtt_ps[: s.rtt_count].tolist(), s.rssi_dbm[: s.rssi_count].tolist())
+    return json.dumps([summary, *frames]) + "\n"

@@ -1,0 +1,21 @@
+"""Install conda-forge's MicroPython into a folder: `python -m ftmkit.device.fetch FOLDER`.
+
+It is a program of its own so that the caller can bound its time and outlive its failures.
+"""
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+VERSION = "1.29"
+
+
+async def fetch(folder: str) -> None:
+    wanted = [f"micropython {VERSION}.*"]
+    records = await solve(["conda-forge"], wanted, virtual_packages=VirtualPackage.detect())
+    await install(records, folder, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(fetch(sys.argv[1]))

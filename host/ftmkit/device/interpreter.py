@@ -1,0 +1,93 @@
+"""Finding a MicroPython for the virtual board, or fetching one."""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from ..errors import UserError
+
+log = logging.getLogger(__name__)
+
+SETTING = "FTMKIT_MICROPYTHON"
+
+_PROBE = "import sys; i = sys.implementation; print(i._mpy, *i.version[:3])"
+_OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
+_NATIVE_FORMAT = 0x306
+_ARCHS = {1: "x86", 2: "x64"}
+_FETCH_S = 120
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: str
+    version: str
+    arch: str | None  # None where it runs no machine code of ours, as on Apple Silicon
+
+
+class NoInterpreter(Exception):
+    """The virtual board cannot run here. The message says why."""
+
+
+def find_interpreter() -> Interpreter:
+    """The setting's, else the one fetched before, else one on PATH. Failing all, it is fetched."""
+    if not hasattr(os, "openpty"):
+        raise NoInterpreter("this system has no pseudo-terminals")
+    if named := os.environ.get(SETTING):
+        if named.lower() == "none":
+            raise NoInterpreter(f"{SETTING} is none")
+        if found := _probe(named):
+            return found
+        raise UserError(
+            f"{SETTING} names {named}, which is not MicroPython 1.23 or later. "
+            "Correct it, or unset it to have one fetched."
+        )
+    cache = Path(os.environ.get("FTMKIT_CACHE") or user_cache_path("ftmkit"))
+    folder = cache / "micropython-1.29"
+    fetched = str(folder / "bin" / "micropython")
+    return _probe(fetched) or _probe("micropython") or _fetch(folder)
+
+
+def _probe(command: str) -> Interpreter | None:
+    if not (path := shutil.which(os.path.expanduser(command))):
+        return None
+    try:
+        answer = subprocess.run(
+            [path, "-c", _PROBE], stdin=subprocess.DEVNULL, capture_output=True, timeout=10
+        )
+        mpy, *version = map(int, answer.stdout.split())
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return None
+    if tuple(version) < _OLDEST or mpy & 0xFF != _NATIVE_FORMAT & 0xFF:
+        return None
+    arch = _ARCHS.get(mpy >> 10 & 15) if mpy & 0x3FF == _NATIVE_FORMAT else None
+    return Interpreter(os.path.abspath(path), ".".join(map(str, version)), arch)
+
+
+def _fetch(folder: Path) -> Interpreter:
+    log.info("Fetching MicroPython from conda-forge, once.")
+    program = str(folder / "bin" / "micropython")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            staged = Path(scratch, "prefix")
+            command = [sys.executable, "-m", "ftmkit.device.fetch", str(staged)]
+            result = subprocess.run(command, capture_output=True, text=True, timeout=_FETCH_S)
+            if _probe(str(staged / "bin" / "micropython")):
+                if folder.exists() and not _probe(program):  # an earlier one that is broken
+                    shutil.rmtree(folder)
+                with suppress(OSError):  # another process was quicker
+                    staged.rename(folder)
+        reason = (result.stderr.strip().splitlines() or ["it does not run here"])[-1][:200]
+    except (OSError, subprocess.TimeoutExpired) as error:
+        reason = getattr(error, "strerror", None) or f"no answer in {_FETCH_S} s"
+    if found := _probe(program):
+        return found
+    raise NoInterpreter(f"MicroPython could not be fetched ({reason}); {SETTING} can name your own")

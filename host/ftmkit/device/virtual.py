@@ -1,0 +1,97 @@
+"""The virtual board: the firmware under a real MicroPython, behind a pseudo-terminal."""
+
+import os
+import subprocess
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from ..ranging.model import Model
+from ..table import Row
+from . import feed
+from .bundle import write_bundle
+from .interpreter import Interpreter
+
+HEAP = "100K"
+
+_MAIN = "import sys\nfrom ftmtag import virtual\nvirtual.main(int(sys.argv[1]))\n"
+
+
+class VirtualBoard:
+    """Open `port` as any serial port, then `start` the board. It stops when its rows end.
+
+    Leaving the `with` block stops it and removes its files, however the block ends.
+    """
+
+    def __init__(self, interpreter: Interpreter, model: Model | None) -> None:
+        self.fed: deque[Row] = deque()  # the rows given to the radio, for the caller to take
+        self._interpreter = interpreter
+        self._model = model
+        self._stopping = threading.Event()
+        self._feed_error: Exception | None = None
+
+    def __enter__(self) -> Self:
+        import tty  # not on Windows
+
+        with ExitStack() as stack:
+            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ftmkit-")))
+            write_bundle(self.folder, self._model, self._interpreter.arch)
+            (self.folder / "main.py").write_text(_MAIN)
+            # Both ends stay open here: closing either would drop what the other has not yet read.
+            self._console, port_end = os.openpty()
+            stack.callback(os.close, self._console)
+            stack.callback(os.close, port_end)
+            tty.setraw(port_end)
+            self.port = os.ttyname(port_end)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._cleanup.close()
+
+    def start(self, rows: Iterable[Row], session_s: float = 0) -> None:
+        """Let the radio measure `rows`, each in `session_s`."""
+        radio_end, feed_end = os.pipe()
+        self._process = subprocess.Popen(
+            [self._interpreter.path, "-X", f"heapsize={HEAP}", "main.py", str(radio_end)],
+            cwd=self.folder,
+            env=os.environ | {"MICROPYPATH": ""},  # none of the user's own modules
+            stdin=self._console,
+            stdout=self._console,
+            stderr=self._console,
+            pass_fds=[radio_end],
+            start_new_session=True,  # Ctrl-C is for the monitor
+        )
+        os.close(radio_end)
+        self._cleanup.callback(self._process.wait)
+        self._cleanup.callback(self._process.kill)
+        threading.Thread(target=self._feed, args=(feed_end, rows, session_s), daemon=True).start()
+
+    def alive(self) -> bool:
+        if self._feed_error:
+            raise self._feed_error
+        return self._process.poll() is None
+
+    @property
+    def crashed(self) -> bool:
+        return bool(self._process.poll())
+
+    def _feed(self, descriptor: int, rows: Iterable[Row], session_s: float) -> None:
+        with suppress(BrokenPipeError), open(descriptor, "w", buffering=1) as pipe:
+            try:
+                for sweep in feed.sweeps(rows):
+                    pipe.write(feed.scan_line(sweep))
+                    for row in sweep:
+                        if self._stopping.wait(session_s):
+                            return
+                        self.fed.append(row)
+                        pipe.write(feed.session_line(row))
+            except BrokenPipeError:
+                raise
+            except Exception as error:  # or a short replay would pass for a whole one
+                self._feed_error = error

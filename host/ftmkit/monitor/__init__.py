@@ -1,0 +1,1 @@
+"""Watching sessions as they arrive."""

@@ -1,0 +1,94 @@
+"""Where sessions come from: a port, or the virtual board."""
+
+import logging
+import time
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from dataclasses import replace
+
+from ..device.interpreter import NoInterpreter, find_interpreter
+from ..device.link import Link
+from ..device.virtual import VirtualBoard
+from ..errors import UserError
+from ..ranging.model import Model
+from ..ranging.predict import estimates, without_estimate
+from ..table import Row
+
+log = logging.getLogger(__name__)
+
+Sessions = Generator[Row, None, None]
+
+_NOTES = {"no_responders": "The board hears no FTM responder. Is one powered and in reach?"}
+# The virtual radio is told stand-ins for these, so the replayed row has the real ones.
+_FROM_DATA = ("time_s", "scan", "anchor", "channel", "status")
+
+
+def from_port(port: str, model: Model | None = None) -> Sessions:
+    """A board's sessions. With `model`, the host's estimate takes the place of the board's."""
+    with closing(Link(port)) as link:
+        if model:
+            log.info("own_est is computed on the host, by %s, not by the board.", model.name)
+        try:
+            yield from estimates(_sessions(link), model) if model else _sessions(link)
+        finally:
+            if str(link.skips):
+                log.warning("%s: %s.", port, link.skips)
+
+
+def _sessions(link: Link) -> Sessions:
+    said, warn_at = None, 1
+    for kind, fields in link.messages():
+        if (faults := link.skips.lost + link.skips.counts.total()) >= warn_at:
+            log.warning("%s so far: %s.", link.port, link.skips)
+            warn_at = 10 * faults  # a bad cable must not flood the screen
+        if kind == "ftm":
+            yield fields
+        elif kind == "hello":
+            log.info("%s%s.", "Started: " * ("boot" in fields), _introduction(fields))
+            if "model_error" in fields:
+                log.warning("The board cannot use its model: %s.", _model_error(fields))
+        elif said != kind:
+            log.warning("%s", _NOTES.get(fields.get("text", ""), fields.get("text")))
+        said = kind
+
+
+def from_virtual_board(
+    rows: Iterable[Row], model: Model | None, native: bool = True, session_s: float = 0
+) -> Sessions:
+    """The firmware's answers to `rows`. With no MicroPython, the host's, and a warning says so."""
+    try:
+        interpreter = find_interpreter()
+    except NoInterpreter as reason:
+        log.warning("No virtual board: %s. Showing the host reference instead.", reason)
+        for row in estimates(rows, model):
+            time.sleep(session_s)
+            yield row
+        return
+    if not native:
+        interpreter = replace(interpreter, arch=None)
+    code = f"viper ({interpreter.arch})" if interpreter.arch else "bytecode (no native emitter)"
+    with VirtualBoard(interpreter, model) as board, closing(Link(board.port)) as link:
+        board.start(rows, session_s)
+        for kind, fields in link.messages(board.alive):
+            if "model_error" in fields:
+                raise UserError(f"The virtual board cannot use the model: {_model_error(fields)}.")
+            if link.skips.lost or link.skips.counts:
+                break  # the answers could no longer be matched to the rows
+            if kind == "ftm":
+                answer = {name: fields[name] for name in fields if name not in _FROM_DATA}
+                yield {"status": "ok"} | without_estimate(board.fed.popleft()) | answer
+            elif "boot" in fields:
+                runs_on = f"MicroPython {interpreter.version}, {code}"
+                log.info("%s; %s.", _introduction(fields), runs_on)
+        if board.crashed or board.fed:
+            raise UserError(f"The virtual board failed: {' '.join(link.other_text) or link.skips}")
+
+
+def _introduction(hello: Row) -> str:
+    return (
+        f"Board {hello.get('board')}, firmware {hello.get('version')}, model {hello.get('model')}"
+    )
+
+
+def _model_error(hello: Row) -> str:
+    return str(hello["model_error"]).replace("_", " ")

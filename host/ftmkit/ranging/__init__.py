@@ -1,0 +1,1 @@
+"""Distances: features, training, model files, and the chip's answers on the host."""

@@ -1,0 +1,107 @@
+"""From rows to the arrays that training works on."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftmtag import estimator, features
+
+from ..errors import UserError
+from ..table import Row, succeeded
+from ..text import counted
+from .predict import require_inputs
+from .sessions import session_of
+
+log = logging.getLogger(__name__)
+
+FEATURE_SETS = {
+    "frames": ("rtt_edge_ps", "rssi_range", "rtt_spread_ps"),
+    "paper": ("rtt_raw_ns", "rssi_cdbm"),
+}
+_COMMON = 0.9  # a feature that this share of the sessions has is worth losing the rest for
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The sessions that can be learnt from. Each has every feature of every set."""
+
+    feature_sets: list[tuple[str, ...]]
+    values: NDArray[np.int64]  # a column for each of features.NAMES
+    frames_mm: NDArray[np.int64]  # the built-in estimate
+    chip_mm: NDArray[np.int64]
+    true_m: NDArray[np.float64]
+
+    def inputs(self, names: Sequence[str]) -> NDArray[np.int64]:
+        return self.values[:, [features.NAMES.index(name) for name in names]]
+
+    def base_mm(self, names: Sequence[str]) -> NDArray[np.int64]:
+        """What the firmware adds a correction on these inputs to."""
+        uses_frames = max(map(features.NAMES.index, names)) >= features.FRAME_COUNT
+        return self.frames_mm if uses_frames else self.chip_mm
+
+
+def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
+    """`feature_choice` is auto, a key of FEATURE_SETS, or feature names between commas."""
+    if not any("true_m" in row for row in rows):
+        raise UserError(
+            "Training needs true distances, and the data have none. Add a true_m column, name "
+            "each log after its distance (05m.log), or import it with --distance METRES."
+        )
+    require_inputs(rows, None)
+    left_out: Counter[str] = Counter()
+    extractor = features.Features()
+    vectors, bases_mm, truths_m = [], [], []
+    for row in rows:
+        extractor.update(session_of(row))
+        values = extractor.values
+        if reason := _unusable(row) or estimator.obstacle(values):
+            left_out[reason] += 1
+            continue
+        vectors.append(values[:])
+        bases_mm.append((estimator.builtin_mm(values), estimator.builtin_mm(values, False)))
+        truths_m.append(row["true_m"])
+    if not vectors:
+        raise UserError(f"No session can be trained on ({_listed(left_out)}).")
+
+    matrix = np.array(vectors, dtype=np.int64)
+    known = dict(zip(features.NAMES, (matrix != features.MISSING).T, strict=True))
+    sets = _feature_sets(feature_choice, {name for name in known if known[name].mean() >= _COMMON})
+    keep = np.all([known[name] for names in [*sets, ["dist_est_cm"]] for name in names], axis=0)
+    left_out += Counter({"without a feature that the others have": int((~keep).sum())})
+    if left_out:
+        log.warning("Left out %s (%s).", counted(left_out.total(), "session"), _listed(left_out))
+    frames_mm, chip_mm = np.array(bases_mm)[keep].T
+    return Examples(sets, matrix[keep], frames_mm, chip_mm, np.array(truths_m, dtype=float)[keep])
+
+
+def _unusable(row: Row) -> str | None:
+    if not succeeded(row):
+        return "failed"
+    return None if "true_m" in row else "without a true distance"
+
+
+def _listed(reasons: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+
+
+def _feature_sets(choice: str, common: set[str]) -> list[tuple[str, ...]]:
+    if choice == "auto":  # a set may lose its RSSI, but not its time of flight, which comes first
+        usable = [names for names in FEATURE_SETS.values() if names[0] in common]
+        return [tuple(name for name in names if name in common) for names in usable]
+    names = FEATURE_SETS.get(choice) or tuple(dict.fromkeys(map(str.strip, choice.split(","))))
+    if unknown := [name for name in names if name not in features.NAMES]:
+        raise UserError(
+            f"There is no feature {unknown[0]!r}. Give auto, {', '.join(FEATURE_SETS)}, "
+            f"or some of these between commas: {', '.join(features.NAMES)}."
+        )
+    if lacking := [name for name in names if name not in common]:
+        column = "rssi_dbm" if lacking[0].startswith("rssi") else "frame_rtt_ps"
+        raise UserError(
+            f"The feature {lacking[0]} needs the column {column}, which the data lack or leave "
+            "empty too often. Choose other --features."
+        )
+    return [names]

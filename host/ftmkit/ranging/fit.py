@@ -1,0 +1,85 @@
+"""Fitting one candidate and lowering it to integers."""
+
+import warnings
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import sk2mpy
+from sk2mpy.estimators import lower
+from sk2mpy.graph import Dense
+
+from .examples import Examples
+from .families import FAMILIES
+from .model import MM, Model, Training
+
+BUILTIN = "builtin"  # the candidate that corrects nothing
+
+Mask = NDArray[np.bool_]
+
+
+class Candidate(NamedTuple):
+    family: str
+    inputs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    candidate: Candidate
+    graph: sk2mpy.Graph
+    program: sk2mpy.Program
+    ranges: NDArray[np.int64]
+    correction_mm: tuple[int, int]
+
+    def errors_m(self, examples: Examples, test: Mask) -> NDArray[np.float64]:
+        """The absolute errors of the integer form, as the chip would make them."""
+        names = self.candidate.inputs
+        correction_mm = self.program.predict_int(examples.inputs(names)[test])
+        own_mm = examples.base_mm(names)[test] + np.clip(correction_mm, *self.correction_mm)
+        return np.asarray(np.abs(np.maximum(own_mm, 0) * MM - examples.true_m[test]))
+
+    def model(self, training: Training) -> Model:
+        low, high = self.ranges.T
+        probes = np.array([low, (low + high) // 2, high])
+        answers = self.program.predict_int(probes)
+        return Model(
+            family=self.candidate.family,
+            training=training,
+            input_ranges=self.ranges.tolist(),
+            correction_mm=self.correction_mm,
+            checks=list(zip(probes.tolist(), answers.tolist(), strict=True)),
+            float_form=self.graph,
+            integer_form=self.program,
+        )
+
+
+def fit(candidate: Candidate, examples: Examples, train: Mask) -> Fitted:
+    inputs = examples.inputs(candidate.inputs)[train]
+    wanted_m = (examples.true_m - examples.base_mm(candidate.inputs) * MM)[train]
+    graph = _graph(candidate, inputs, wanted_m)
+    # Past the inputs that it has seen, the correction stays as it is at their edge, and it is
+    # never larger than training asked for. Far from home the estimate so follows time of flight.
+    ranges = np.column_stack([inputs.min(axis=0), inputs.max(axis=0)])
+    correction_mm = (min(0, round(wanted_m.min() / MM)), max(0, round(wanted_m.max() / MM)))
+    program = sk2mpy.quantise(graph, ranges.astype(float), whole_inputs=True, output_step=MM)
+    return Fitted(candidate, graph, program, ranges, correction_mm)
+
+
+def _graph(
+    candidate: Candidate, inputs: NDArray[np.int64], wanted_m: NDArray[np.float64]
+) -> sk2mpy.Graph:
+    if candidate.family == BUILTIN:
+        nothing = Dense(weights=[[0] * len(candidate.inputs)], bias=[0])
+        return sk2mpy.Graph(inputs=list(candidate.inputs), nodes=[nothing])
+    family = FAMILIES[candidate.family]
+    sample = np.sort(np.random.default_rng(0).permutation(len(inputs))[: family.max_rows])
+    pipeline = make_pipeline(StandardScaler(), family.regressor())
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the held-out error is the judge
+        pipeline.fit(inputs[sample].astype(float), wanted_m[sample])
+    return lower(pipeline, candidate.inputs)

@@ -1,0 +1,109 @@
+"""The model file."""
+
+import json
+from binascii import crc32
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+import sk2mpy
+from ftmtag.features import FEATURE_VERSION, NAMES
+
+from ..errors import UserError
+from ..files import replacing
+
+FORMAT = "ftmkit-model"
+VERSION = 1
+MAX_FILE_BYTES = 20_000_000
+MM = 0.001  # the unit of the integer form's answer, in metres
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Training(_Record):
+    sessions: int
+    distances: int
+    held_out_error_m: float
+    chip_error_m: float
+
+
+class Model(_Record):
+    """A correction that is added to the built-in estimate, and held within `correction_mm`."""
+
+    format: Literal["ftmkit-model"] = "ftmkit-model"
+    version: Literal[1] = 1
+    feature_version: int = Field(default=FEATURE_VERSION, ge=FEATURE_VERSION, le=FEATURE_VERSION)
+    family: str = Field(pattern=r"^[a-z]{1,16}$")
+    training: Training
+    input_ranges: list[tuple[int, int]]
+    correction_mm: tuple[int, int]
+    checks: list[tuple[list[int], int]] = Field(min_length=1, max_length=16)
+    float_form: sk2mpy.Graph
+    integer_form: sk2mpy.Program
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if unknown := set(self.inputs) - set(NAMES):
+            raise ValueError(f"there is no feature {unknown.pop()!r}")
+        if not -(2**24) <= self.correction_mm[0] <= self.correction_mm[1] <= 2**24:
+            raise ValueError("correction_mm is not a range")
+        for inputs, answer in self.checks:
+            if len(inputs) != len(self.inputs) or max(map(abs, inputs)) >= 2**30:
+                raise ValueError("a check vector does not fit the inputs")
+            if self.integer_form.predict_int(np.array([inputs]))[0] != answer:
+                raise ValueError("it fails its check vectors")
+        return self
+
+    @property
+    def inputs(self) -> list[str]:
+        return [each.name for each in self.integer_form.inputs]
+
+    @property
+    def name(self) -> str:
+        """What a board announces. It changes whenever the answers may."""
+        answers = self.model_dump_json(include={"correction_mm", "integer_form"})
+        return f"{self.family}-{crc32(answers.encode()):08x}"
+
+    def built(self, target: str = "viper", arch: str = "xtensawin") -> sk2mpy.Built:
+        """The module that the firmware imports."""
+        meta = self.model_dump(include={"feature_version", "correction_mm", "checks"})
+        try:
+            return sk2mpy.Built(self.integer_form, target, arch, {"name": self.name} | meta)
+        except sk2mpy.CompileError as error:
+            raise UserError(str(error)) from None
+
+    def save(self, path: Path) -> None:
+        entries = [f'  "{k}": {json.dumps(v)}' for k, v in self.model_dump(mode="json").items()]
+        with replacing(path) as file:
+            file.write("{\n" + ",\n".join(entries) + "\n}\n")
+
+
+def load_model(path: Path) -> Model:
+    remedy = "`ftmkit train` writes one."
+    if not path.is_file():
+        raise UserError(f"There is no model file {path}. {remedy}")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB, so it is no model file.")
+    try:
+        data = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        raise UserError(f"{path} is not a model file: its JSON is not whole. {remedy}") from None
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise UserError(f"{path} is not a model file. {remedy}")
+    for key, known in (("version", VERSION), ("feature_version", FEATURE_VERSION)):
+        if isinstance(data.get(key), int) and data[key] > known:
+            raise UserError(
+                f"{path} is from a later version of ftmkit ({key} {data[key]}, and this one reads "
+                f"up to {known}). Upgrade ftmkit, or train the model again."
+            )
+    try:
+        return Model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        reason = f"{where}: {first['msg']}".removeprefix(": Value error, ")
+        raise UserError(f"{path} is damaged ({reason}). Train the model again.") from None

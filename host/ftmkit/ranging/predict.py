@@ -1,0 +1,79 @@
+"""The chip's answers on the host, from the firmware's own estimator."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from ftmtag import estimator as firmware
+from ftmtag import features
+from ftmtag import model as firmware_model
+
+from ..errors import UserError
+from ..table import Row, succeeded
+from ..text import counted
+from .model import Model
+from .sessions import session_of
+
+log = logging.getLogger(__name__)
+
+FLAG_MEANINGS = {
+    firmware.TOO_CLOSE: "too close to resolve, so no own_est: move the boards further apart",
+    firmware.FEW_FRAMES: "with fewer than 4 valid frames, so no own_est",
+    firmware.NO_RTT: "with no usable round-trip time, so no own_est",
+    firmware.FALLBACK: "without an input of the model, so own_est is the built-in estimate",
+}
+
+
+def predict(rows: Sequence[Row], model: Model | None = None) -> list[Row]:
+    """The rows with `own_est_m` and `own_flag` as the chip would give them."""
+    require_inputs(rows, model)
+    return list(estimates(rows, model))
+
+
+def estimates(rows: Iterable[Row], model: Model | None) -> Iterator[Row]:
+    """`predict`, a row at a time, for rows that are still arriving."""
+    estimator = firmware.Estimator()
+    if model:
+        module = model.built().module()
+        estimator.model = firmware_model.Model(module.INPUTS, module.META, module.predict_int)
+    for row in rows:
+        estimator.update(session_of(row))
+        result = without_estimate(row)
+        if estimator.own_est_mm is not None:
+            result["own_est_m"] = estimator.own_est_mm / 1000
+        if estimator.flag:
+            result["own_flag"] = estimator.flag
+        yield result
+
+
+def without_estimate(row: Row) -> Row:
+    return {name: value for name, value in row.items() if name not in ("own_est_m", "own_flag")}
+
+
+def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
+    """Refuse data on which the estimator could never run."""
+    columns = {name for row in rows if succeeded(row) for name in row}
+    if not columns:
+        return
+    if not columns & {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}:
+        raise UserError(
+            "The data hold no round-trip times. "
+            "A distance needs the column frame_rtt_ps, rtt_raw_ns or dist_est_m."
+        )
+    inputs = model.inputs if model else []
+    per_frame = set(features.NAMES[features.FRAME_COUNT :])
+    if per_frame.intersection(inputs) and "frame_rtt_ps" not in columns:
+        raise UserError(
+            "The model needs each session's frames, and the data have no frame_rtt_ps. "
+            "Train one that does without them: ftmkit train --features paper"
+        )
+    if any(n.startswith("rssi") for n in inputs) and not columns & {"rssi_dbm", "frame_rssi_dbm"}:
+        raise UserError(
+            "The model needs the RSSI, and the data have no rssi_dbm. "
+            "Train one that does without it: ftmkit train --features rtt_raw_ns"
+        )
+
+
+def warn_of_flags(flags: Counter[str]) -> None:
+    for flag, count in flags.items():
+        log.warning("%s %s.", counted(count, "session"), FLAG_MEANINGS.get(flag, flag))

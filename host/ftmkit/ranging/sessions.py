@@ -1,0 +1,41 @@
+"""From a row of the table to the session that the firmware would have held."""
+
+from array import array
+
+from ftmtag.features import RTT_BITS
+from ftmtag.session import FAIL, STATUSES, Session
+
+from ..table import Row, succeeded
+
+_M_PER_NS = 0.15  # the chip's own factor
+
+
+def session_of(row: Row) -> Session:
+    session = Session()
+    if not succeeded(row):
+        session.status = STATUSES.index(row["status"]) if row["status"] in STATUSES else FAIL
+        return session
+    session.rtt_ps = array("I", row.get("frame_rtt_ps", ()))
+    session.rtt_count = len(session.rtt_ps)
+    session.rssi_dbm = array("b", row.get("frame_rssi_dbm", ()))
+    if len(session.rssi_dbm) == session.rtt_count > 0:
+        session.rssi_count = session.rtt_count
+    elif "rssi_dbm" in row:
+        session.mean_rssi_cdbm = round(100 * row["rssi_dbm"])
+    elif session.rssi_dbm:
+        session.mean_rssi_cdbm = round(100 * sum(session.rssi_dbm) / len(session.rssi_dbm))
+
+    # Each of the chip's values follows from another where the table lacks it.
+    if (rtt_ns := _rtt_est_ns(row)) is not None:
+        session.rtt_est_ns = round(rtt_ns)
+        session.rtt_raw_ns = round(row.get("rtt_raw_ns", rtt_ns))
+        session.dist_est_cm = round(100 * row.get("dist_est_m", rtt_ns * _M_PER_NS))
+    return session
+
+
+def _rtt_est_ns(row: Row) -> float | None:
+    for name, ns_per_unit in (("rtt_est_ns", 1), ("dist_est_m", 1 / _M_PER_NS), ("rtt_raw_ns", 1)):
+        if name in row:
+            return float(row[name] * ns_per_unit)
+    valid = [rtt_ps for rtt_ps in row.get("frame_rtt_ps", ()) if rtt_ps >> RTT_BITS == 0]
+    return sum(valid) // len(valid) // 1000 if valid else None

@@ -1,0 +1,97 @@
+"""Choosing a model by its error on distances that it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from ..errors import UserError
+from ..table import Row
+from .examples import Examples, examples_of
+from .families import FAMILIES
+from .fit import BUILTIN, Candidate, fit
+from .model import MM, Model, Training
+
+FOLDS = 5
+MIN_PLACES = 3
+_PLACE_M = 0.25  # distances that round to the same multiple of this are one place
+_MAX_PLACES = 40
+_WORTHWHILE = 0.05  # what a more complex candidate must gain over a simpler one
+
+
+@dataclass(frozen=True)
+class Result:
+    model: Model
+    folds: int
+    builtin_error_m: float
+    errors_m: dict[Candidate, float]  # each candidate's own held-out error
+
+
+def train(rows: Sequence[Row], family: str = "auto", features: str = "auto") -> Result:
+    """Fit the best candidate of `family` on all the rows that have a true distance."""
+    if family != "auto" and family not in FAMILIES:
+        raise UserError(f"There is no model {family!r}. Choose from: auto, {', '.join(FAMILIES)}.")
+    examples = examples_of(rows, features)
+    places = _places(examples.true_m)
+    folds = places % FOLDS
+    families = list(FAMILIES) if family == "auto" else [family]
+    candidates = [Candidate(name, inputs) for name in families for inputs in examples.feature_sets]
+    if family == "auto":
+        candidates.insert(0, Candidate(BUILTIN, examples.feature_sets[0]))
+
+    # Matrices this small are quicker on one thread, and give the same result on any core count.
+    with threadpool_limits(1):
+        errors_m = np.array([_errors_m(candidate, examples, folds) for candidate in candidates])
+        own_errors_m = errors_m[:, folds, np.arange(len(folds))]
+        winner = fit(candidates[_choose(own_errors_m)], examples, np.ones(len(folds), dtype=bool))
+    # Each fold is scored by the candidate that won without it, so the figure includes the choice.
+    nested_m = [
+        own_errors_m[_choose(errors_m[:, fold, folds != fold]), folds == fold]
+        for fold in np.unique(folds)
+    ]
+    training = Training(
+        sessions=len(folds),
+        distances=len(np.unique(examples.true_m)),
+        held_out_error_m=np.concatenate(nested_m).mean(),
+        chip_error_m=np.abs(examples.inputs(["dist_est_cm"])[:, 0] / 100 - examples.true_m).mean(),
+    )
+    return Result(
+        model=winner.model(training),
+        folds=len(nested_m),
+        builtin_error_m=float(np.abs(examples.frames_mm * MM - examples.true_m).mean()),
+        errors_m=dict(zip(candidates, own_errors_m.mean(axis=1).tolist(), strict=True)),
+    )
+
+
+def _places(true_m: NDArray[np.float64]) -> NDArray[np.int64]:
+    """A number for each session's place. The many distances of a walk are joined into bands."""
+    _, place = np.unique(np.rint(true_m / _PLACE_M), return_inverse=True)
+    count = int(place.max()) + 1
+    if count < MIN_PLACES:
+        raise UserError(
+            f"Training needs at least {MIN_PLACES} different distances, to be tested on one that "
+            f"it has not seen, and the data have {count}. Measure at more; ten or so work well."
+        )
+    return np.asarray(place * min(count, _MAX_PLACES) // count)
+
+
+def _errors_m(
+    candidate: Candidate, examples: Examples, folds: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """At [k, i], the error on session i of a fit that saw neither fold k nor the fold of i."""
+    numbers = np.unique(folds).tolist()
+    errors_m = np.empty((len(numbers), len(folds)))
+    for a, b in combinations_with_replacement(numbers, 2):
+        fitted = fit(candidate, examples, (folds != a) & (folds != b))
+        for unseen, tested in {(a, b), (b, a)}:
+            errors_m[unseen, folds == tested] = fitted.errors_m(examples, folds == tested)
+    return errors_m
+
+
+def _choose(errors_m: NDArray[np.float64]) -> int:
+    """The first, and so the simplest, candidate that is about as good as the best."""
+    means_m = errors_m.mean(axis=1)
+    return int(np.argmax(means_m <= means_m.min() * (1 + _WORTHWHILE)))

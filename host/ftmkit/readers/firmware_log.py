@@ -1,0 +1,103 @@
+"""The lines of ftmkit's own firmware, from a saved log or a live port."""
+
+import re
+from binascii import crc32
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ftmtag.lines import PROTOCOL, SEQ_MODULUS
+
+from ..errors import UserError
+from ..table import COLUMNS, Row
+from .skips import CUT, Skips
+
+DESCRIPTION = "a log of ftmkit's firmware"
+
+_START = re.compile(r"(ftm|hello|note) seq=([0-9]{1,6}) ")
+_END = re.compile(r" \*([0-9a-f]{8})\b")
+_FRAGMENT = re.compile(r"^ftm s|seq=|_(m|ns|ps|dbm)=|\*[0-9a-f]{8}\s*$")
+
+
+class Message(NamedTuple):
+    kind: str
+    fields: Row
+
+
+def recognises(line: str) -> bool:
+    return _START.search(line) is not None
+
+
+def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
+    decoder = Decoder(skips)
+    for line in lines:
+        if (message := decoder.decode(line)) and message.kind == "ftm":
+            yield message.fields
+
+
+class Decoder:
+    """Checks lines in their order, and tallies in `skips` those damaged or lost."""
+
+    def __init__(self, skips: Skips, joined_late: bool = False) -> None:
+        self.skips = skips
+        self._excused_lines = 1 if joined_late else 0  # a port opens in the middle of a line
+        self._line_number = 0
+        self._next_seq: int | None = None
+        self._damaged = 0  # since the last good line
+        self._set_up: Row = {}
+        self._board_scan: object = None
+        self._scan = -1
+
+    def decode(self, line: str) -> Message | None:
+        """The line's message. None for a damaged line and for other text, such as boot messages."""
+        self._line_number += 1
+        starts = list(_START.finditer(line))
+        for _ in starts[:-1]:  # a cut line has no end, so the next one follows at once
+            self._skip(CUT)
+        if not starts or not (end := _END.search(line, starts[-1].end())):
+            if starts or (_FRAGMENT.search(line) and self._line_number > self._excused_lines):
+                self._skip(CUT)
+            return None
+        start = starts[-1]
+        if crc32(line[start.start() : end.start()].encode()) != int(end[1], 16):
+            self._skip("with a wrong checksum")
+            return None
+        words = line[start.end() : end.start()].split()
+        try:
+            fields = {key: _value(key, text) for key, _, text in (w.partition("=") for w in words)}
+        except ValueError:
+            self._skip("with a value out of range")
+            return None
+        self._follow(int(start[2]), booted="boot" in fields)
+        if start[1] == "hello":
+            self._greeted(fields)
+        return Message(start[1], self._row(fields) if start[1] == "ftm" else fields)
+
+    def _skip(self, reason: str) -> None:
+        self.skips.add(reason, self._line_number)
+        self._damaged += 1
+
+    def _follow(self, seq: int, booted: bool) -> None:
+        gap = 0 if self._next_seq is None else (seq - self._next_seq) % SEQ_MODULUS
+        if booted or gap > SEQ_MODULUS // 2:  # a step back is a restart whose hello was missed
+            self._board_scan = None
+        else:
+            self.skips.lost += max(0, gap - self._damaged)
+        self._next_seq, self._damaged = seq + 1, 0
+
+    def _greeted(self, hello: Row) -> None:
+        if hello.get("protocol") != str(PROTOCOL):
+            raise UserError(
+                f"Firmware {hello.get('version')} writes lines of protocol "
+                f"{hello.get('protocol')}, and this ftmkit reads {PROTOCOL}. Upgrade ftmkit."
+            )
+        self._set_up = {name: value for name, value in hello.items() if name in COLUMNS}
+
+    def _row(self, fields: Row) -> Row:
+        # The board counts sweeps from 0 at each start, and a table needs each number once.
+        if self._board_scan is None or fields.get("scan") != self._board_scan:
+            self._board_scan, self._scan = fields.get("scan"), self._scan + 1
+        return {"status": "ok"} | self._set_up | fields | {"scan": self._scan}
+
+
+def _value(key: str, text: str) -> object:
+    return COLUMNS.get(key, str)(text.replace(",", " "))

@@ -1,0 +1,95 @@
+"""Terminal captures with a line for each frame, as in the ESP32-S3 bike data:
+
+session, token, rtt ps, t1, t2, t3, t4, rssi, rtt_raw ns, rtt_est ns, dist_est cm
+"""
+
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+from statistics import multimode
+from typing import NamedTuple
+
+from ftmtag.features import RTT_BITS, mean_rssi_cdbm
+from ftmtag.session import MAX_FRAMES
+
+from ..table import Row
+from .skips import CUT, Skips
+
+DESCRIPTION = "a terminal capture with eleven numbers on a line for each frame"
+
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
+_FRAME = re.compile(
+    r"(?:\D*|\[[^]]*\]\s*|[\d:.]+ -> )"  # a prompt, or the terminal's own time stamp
+    r"(\d{1,9}), *(\d{1,3}), *(-?\d{1,10}), *\d+, *(\d{1,20}), *\d+, *\d+, *(-?\d{1,3}), *"
+    r"(\d{1,10}), *(\d{1,10}), *(\d{1,10})\s*"
+)
+_FRAGMENT = re.compile(r"^\s*\d+(,|\s*$)|\d, +-?\d+")
+_CHIP = re.compile(r"ESP-ROM:esp32([a-z]\d+)")
+
+
+class _Frame(NamedTuple):
+    line_number: int
+    session: int
+    token: int
+    rtt_ps: int
+    t2_ps: int
+    rssi_dbm: int
+    summary: tuple[int, ...]  # rtt_raw, rtt_est and dist_est, repeated on each line
+
+
+def recognises(line: str) -> bool:
+    return _FRAME.fullmatch(_ESCAPE.sub("", line)) is not None
+
+
+def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
+    frames: list[_Frame] = []
+    set_up: Row = {}
+    for number, raw in enumerate(lines, 1):
+        line = _ESCAPE.sub("", raw)
+        if frame := _frame(line, number):
+            if frames and not _continues(frames, frame):
+                yield _row(frames, skips) | set_up
+                frames = []
+            if frames or line.endswith("\n"):
+                frames.append(frame)
+            else:  # the file ends here, and no other line can confirm the last number
+                skips.add(CUT, number)
+        elif _FRAGMENT.search(line):
+            skips.add(CUT, number)
+        elif chip := _CHIP.search(line):
+            set_up = {"chip": f"ESP32-{chip[1].upper()}"}
+    if frames:
+        yield _row(frames, skips) | set_up
+
+
+def _frame(line: str, number: int) -> _Frame | None:
+    if not (match := _FRAME.fullmatch(line)):
+        return None
+    session, token, rtt_ps, t2_ps, rssi_dbm, *summary = map(int, match.groups())
+    if not -128 <= rssi_dbm <= 127 or rtt_ps >= 2**32:
+        return None
+    return _Frame(number, session, token, rtt_ps % 2**32, t2_ps, rssi_dbm, tuple(summary))
+
+
+def _continues(frames: list[_Frame], frame: _Frame) -> bool:
+    """The session number starts again with each command. Tokens rise, and wrap after 255."""
+    last = frames[-1]
+    rises = 0 < (frame.token - last.token) % 256 < 128
+    return frame.session == last.session and rises and len(frames) < MAX_FRAMES
+
+
+def _row(frames: list[_Frame], skips: Skips) -> Row:
+    # A line that lost digits disagrees with the others, and in a tie is the smaller.
+    summary = max(multimode(frame.summary for frame in frames))
+    for frame in frames:
+        if frame.summary != summary:
+            skips.add(CUT, frame.line_number)
+    row: Row = {"time_s": round(frames[0].t2_ps / 1e12, 3), "status": "ok"}
+    row |= {"rtt_raw_ns": summary[0], "rtt_est_ns": summary[1], "dist_est_m": summary[2] / 100}
+    valid = [f for f in frames if f.summary == summary and f.rtt_ps >> RTT_BITS == 0]
+    if not valid:
+        return row | {"status": "no_valid_msmt"}
+    rssi_dbm = array("b", [frame.rssi_dbm for frame in valid])
+    rtt_ps = array("I", [frame.rtt_ps for frame in valid])
+    mean_dbm = mean_rssi_cdbm(rssi_dbm, rtt_ps, len(valid)) / 100
+    return row | {"rssi_dbm": mean_dbm, "frame_rtt_ps": rtt_ps, "frame_rssi_dbm": rssi_dbm}

@@ -1,0 +1,136 @@
+"""The measurement table, as ftmkit, pandas or a spreadsheet saves it."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from ..errors import UserError
+from ..table import COLUMNS, NUMBER_COLUMNS, Row, unquoted
+from .skips import CUT, Skips
+
+DESCRIPTION = "a measurement table (a CSV with a column such as dist_est_m or frame_rtt_ps)"
+
+_MEASURED = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns", "rssi_dbm", "frame_rtt_ps", "status"}
+_MEASURED_NAME = re.compile(r"dist.est|rtt.(raw|est|ps)|rssi.dbm|status", re.IGNORECASE)
+_EMPTY = {"nan", "na", "n/a", "#n/a", "null", "none", "-"}
+
+
+def recognises(line: str) -> bool:
+    return _delimiter(line) is not None
+
+
+def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
+    source = _Lines(lines)
+    header = next(line for line in source if recognises(line))  # title rows may come first
+    delimiter = _delimiter(header) or ","
+    records = csv.reader(
+        chain([header], source), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    try:
+        names = _names(next(records))
+        parser = _RowParser(names, decimal_comma=delimiter != ",")
+        for cells in records:
+            if len(cells) < len(names) and not source.last.endswith("\n"):
+                skips.add(CUT, source.number)
+            elif cells != names and (row := parser.parse(cells)):
+                yield row
+    except csv.Error as error:
+        raise UserError(f'line {source.number}: {error}. Look for a stray " up to there.') from None
+    except UserError as error:
+        raise UserError(f"line {source.number}: {error}") from None
+
+
+def _delimiter(line: str) -> str | None:
+    """The delimiter with which `line` is the table's header, if it is."""
+    if not _MEASURED_NAME.search(line) or len(line) > csv.field_size_limit():
+        return None
+    for delimiter in ",;\t":
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        if _MEASURED & {_name(cell) for cell in cells} - {"status"}:
+            return delimiter
+        if {"status", "anchor"} <= {_name(cell) for cell in cells}:  # nothing but failures
+            return delimiter
+    return None
+
+
+def _name(cell: str) -> str:
+    ours = re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
+    return ours if ours in COLUMNS else unquoted(cell.strip())
+
+
+def _names(header: list[str]) -> list[str]:
+    names = [_name(cell) for cell in header]
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise UserError(f"there are two columns named {twice}. Rename one.")
+    return names
+
+
+class _Lines:
+    """Lines that know how far they have been read, and that refuse undecodable text."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = iter(lines)
+        self.number = 0
+        self.last = ""
+
+    def __iter__(self) -> Iterator[str]:
+        return self
+
+    def __next__(self) -> str:
+        self.last = next(self._lines)
+        self.number += 1
+        if "\ufffd" in self.last:
+            raise UserError('the text is not UTF-8. Save the table as "CSV UTF-8".')
+        return self.last
+
+
+class _RowParser:
+    def __init__(self, names: list[str], decimal_comma: bool) -> None:
+        self._names = [name or f"column_{i}" for i, name in enumerate(names, 1)]
+        self._decimal_comma = decimal_comma
+        self._marks: dict[str, str] = {}  # each decimal mark seen, with an example
+
+    def parse(self, cells: list[str]) -> Row:
+        if any(cell.strip() for cell in cells[len(self._names) :]):
+            raise UserError(
+                f"there are {len(cells)} cells under {len(self._names)} columns. "
+                "Between commas, write decimals with a point."
+            )
+        row = {}
+        for name, cell in zip(self._names, cells, strict=False):
+            if (value := self._value(name, unquoted(cell.strip()))) != "":
+                row[name] = value
+        _check_frames(row)
+        return row
+
+    def _value(self, name: str, cell: str) -> object:
+        parse = COLUMNS.get(name, str)
+        if not cell or (parse is not str and cell.lower() in _EMPTY):
+            return ""
+        try:
+            return parse(self._with_point(cell) if name in NUMBER_COLUMNS else cell)
+        except ValueError as error:
+            shown = cell if len(cell) < 40 else cell[:36] + " ..."
+            raise UserError(f"{name} {shown!r} {error}.") from None
+
+    def _with_point(self, cell: str) -> str:
+        if not self._decimal_comma:
+            return cell
+        self._marks |= {mark: cell for mark in ".," if mark in cell}
+        if len(self._marks) > 1:
+            raise UserError(
+                f"numbers are written both as {self._marks['.']} and as {self._marks[',']}, so a "
+                "mark may stand for thousands. Use one decimal mark and no thousands separator."
+            )
+        return cell.replace(",", ".")
+
+
+def _check_frames(row: Row) -> None:
+    rtts, rssis = len(row.get("frame_rtt_ps", ())), len(row.get("frame_rssi_dbm", ()))
+    if rtts and rssis and rtts != rssis:
+        raise UserError(
+            f"frame_rtt_ps has {rtts} values and frame_rssi_dbm has {rssis}. Either the line is "
+            "cut (delete it), or a spreadsheet took the RSSIs for a sum (delete that column: "
+            "rssi_dbm gives the same result)."
+        )

@@ -1,0 +1,78 @@
+"""A simulated site. Its parameters follow the real ESP32-S3 captures: see docs/ranging.md."""
+
+from array import array
+from collections.abc import Iterator, Mapping
+from itertools import count, islice
+
+import numpy as np
+
+from ftmtag.features import mean_rssi_cdbm
+
+from .table import Row
+
+SESSION_S = 0.25
+SITE_M = {"desk": 2.5, "door": 6.0, "shed": 12.0, "oak": 19.0, "gate": 27.0, "barn": 36.0}
+
+_PS_PER_M = 6671.28
+_TICK_PS = 1562.5  # the resolution of the chip's time stamps
+_LATE_M = 1.87  # some frames are stamped one 80 MHz clock late
+_BURST = 8
+
+
+class RadioPath:
+    """The radio path between a tag and an anchor that stand still."""
+
+    def __init__(self, true_m: float, random: np.random.Generator) -> None:
+        self.true_m = true_m
+        self._random = random
+        self._rssi_dbm = -39 - 21 * np.log10(max(true_m, 0.3)) + random.normal(0, 5.5)
+        self._bias_m = random.normal(-0.3, 0.5)
+        if random.random() < 0.3:  # no line of sight: the first path to arrive is a reflection
+            self._bias_m += random.gamma(3, min(true_m, 6) / 3)
+        # Echoes smear the arrival more as the signal weakens.
+        self._echo_m = 10 ** (-(self._rssi_dbm + 60) / 32) * random.lognormal(0.2, 0.6)
+        self._bias_m += 0.4 * self._echo_m  # and hide the first path from its detector
+        self._late_share = random.uniform(0.1, 0.45)
+
+    def session(self, frames: int = 64) -> Row:
+        random = self._random
+        burst = np.arange(frames - 1) // _BURST  # the first frame only starts the exchange
+        rssi_dbm = self._rssi_dbm + random.normal(0, 1.3, frames)[burst]
+        rssi_dbm += random.normal(0, 0.5, len(burst))
+        path_m = self.true_m + self._bias_m + random.gamma(2, self._echo_m / 2, frames)[burst]
+        path_m += _LATE_M * (random.random(len(burst)) < self._late_share)
+        path_m += random.normal(0, 0.12 + 0.1 * self._echo_m, len(burst))
+        heard = rssi_dbm + random.logistic(0, 3.5, len(burst)) > -86
+        if random.random() < 0.02 or not heard.any():
+            return {"status": "no_response"}
+        ticks = np.rint(np.maximum(path_m[heard], 0) * _PS_PER_M / _TICK_PS)
+        frame_rtt_ps = array("I", (ticks * _TICK_PS).astype(int).tolist())
+        frame_rssi_dbm = array("b", np.rint(rssi_dbm[heard]).astype(int).tolist())
+        rtt_ns = sum(frame_rtt_ps) // len(ticks) // 1000
+        return {
+            "status": "ok",
+            "rtt_raw_ns": rtt_ns,
+            "rtt_est_ns": rtt_ns,
+            "dist_est_m": rtt_ns * 15 / 100,
+            "rssi_dbm": mean_rssi_cdbm(frame_rssi_dbm, frame_rtt_ps, len(ticks)) / 100,
+            "frame_rtt_ps": frame_rtt_ps,
+            "frame_rssi_dbm": frame_rssi_dbm,
+        }
+
+
+def simulate(
+    anchors_m: Mapping[str, float], sweeps: int | None, seed: int = 0, frames: int = 64
+) -> Iterator[Row]:
+    """A tag that ranges anchors at these distances in turn; without end if `sweeps` is None."""
+    random = np.random.default_rng(seed)
+    paths = {name: RadioPath(true_m, random) for name, true_m in anchors_m.items()}
+    clock_s = count(0, SESSION_S)
+    for scan in islice(count(), sweeps):
+        for name, path in paths.items():
+            where = {"run": "simulated", "time_s": next(clock_s), "scan": scan, "anchor": name}
+            yield where | {"true_m": path.true_m, "frames_requested": frames} | path.session(frames)
+
+
+def campaign(distances_m: list[float], sessions: int, seed: int = 0) -> list[Row]:
+    """A survey with `sessions` at each distance, every one over a path of its own."""
+    return list(simulate({f"spot{i}": d for i, d in enumerate(distances_m)}, sessions, seed))

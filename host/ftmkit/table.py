@@ -1,0 +1,122 @@
+"""The measurement table: its columns, and how a value is read from and written to a cell."""
+
+import csv
+import re
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ftmtag.session import MAX_FRAMES
+
+from .files import replacing
+
+# One session. An empty cell has no key, and a column of the user's own holds text.
+Row = dict[str, Any]
+
+MAX_DISTANCE_M = 2500
+
+
+def _number(cell: str) -> float:
+    try:
+        value = float(cell)
+    except ValueError:
+        raise ValueError("is not a number") from None
+    if not abs(value) < 1e15:
+        raise ValueError("is out of range")
+    return int(value) if value.is_integer() and "." not in cell else value
+
+
+def _distance(cell: str) -> float:
+    if not 0 <= (value := float(_number(cell))) <= MAX_DISTANCE_M:
+        raise ValueError(f"is not a distance from 0 to {MAX_DISTANCE_M} metres")
+    return value
+
+
+def _frames(typecode: str, span: str) -> Callable[[str], "array[int]"]:
+    def parse(cell: str) -> "array[int]":
+        try:
+            # pandas writes a lone frame as 42188.0
+            values = array(typecode, map(int, cell.removesuffix(".0").split()))
+        except (ValueError, OverflowError):
+            raise ValueError(f"is not a list of whole numbers {span}, between spaces") from None
+        if len(values) > MAX_FRAMES:
+            raise ValueError(f"has {len(values)} frames, and a session has at most {MAX_FRAMES}")
+        return values
+
+    return parse
+
+
+def _scan(cell: str) -> int | str:
+    return int(cell) if re.fullmatch(r"0|[1-9][0-9]{0,14}", cell) else cell
+
+
+def _status(cell: str) -> str:
+    return "ok" if cell.lower() in ("ok", "success") else cell
+
+
+# In the order in which they are written.
+COLUMNS: dict[str, Callable[[str], Any]] = {
+    "run": str,
+    "time_s": _number,
+    "scan": _scan,
+    "anchor": str,
+    "tag": str,
+    "status": _status,
+    "true_m": _distance,
+    "dist_est_m": _number,
+    "own_est_m": _number,
+    "own_flag": str,
+    "rssi_dbm": _number,
+    "rtt_raw_ns": _number,
+    "rtt_est_ns": _number,
+    "x_m": _number,
+    "y_m": _number,
+    "z_m": _number,
+    "chip": str,
+    "channel": _number,
+    "bandwidth_mhz": _number,
+    "frames_requested": _number,
+    "frame_rssi_dbm": _frames("b", "from -128 to 127"),
+    "frame_rtt_ps": _frames("I", "from 0 to 4294967295"),
+}
+NUMBER_COLUMNS = {name for name, parse in COLUMNS.items() if parse in (_number, _distance)}
+
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_NUMBERS = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?( -?\d+)*")
+
+
+def succeeded(row: Row) -> bool:
+    return bool(row.get("status", "ok") == "ok")
+
+
+def columns_of(rows: Iterable[Row]) -> list[str]:
+    """The columns in use: ours in their order, then the user's own in theirs."""
+    used = {name: None for row in rows for name in row}
+    return [name for name in COLUMNS if name in used] + [n for n in used if n not in COLUMNS]
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, array):
+        return " ".join(map(str, value))
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBERS.fullmatch(value):
+        return "'" + value
+    return str(value)
+
+
+def unquoted(cell: str) -> str:
+    """The text that `cell_text` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def cells_of(row: Row, columns: Sequence[str]) -> list[str]:
+    return [cell_text(row.get(name, "")) for name in columns]
+
+
+def write_table(rows: Sequence[Row], path: Path, columns: Sequence[str] | None = None) -> None:
+    columns = columns or columns_of(rows)
+    with replacing(path) as file:
+        writer = csv.writer(file)
+        writer.writerow(map(cell_text, columns))
+        writer.writerows(cells_of(row, columns) for row in rows)

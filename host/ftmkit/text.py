@@ -1,0 +1,10 @@
+"""Words for the terminal."""
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out, so that it cannot drive the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

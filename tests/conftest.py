@@ -1,0 +1,72 @@
+import hashlib
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ftmkit import simulation
+from ftmkit.device.interpreter import find_interpreter
+from ftmkit.ranging.train import train
+from support import ROOT
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def micropython():
+    return find_interpreter()
+
+
+@pytest.fixture(scope="session")
+def dataset():
+    """The folder of a real data set, checked against its descriptor."""
+
+    def folder_of(name):
+        folder = Path(os.environ.get("FTMKIT_DATA", "unset"), name).absolute()
+        if not folder.is_dir():
+            missing = pytest.fail if os.environ.get("CI") else pytest.skip
+            missing(f"FTMKIT_DATA has no {name}: see datasets/README.md")
+        descriptor = tomllib.loads((ROOT / "datasets" / f"{name}.toml").read_text())
+        content = b"".join(file.read_bytes() for file in sorted(folder.glob(descriptor["files"])))
+        assert hashlib.sha256(content).hexdigest() == descriptor["sha256"]
+        return folder
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def survey():
+    return simulation.campaign([1.5 * i for i in range(2, 26)], sessions=6, seed=3)
+
+
+@pytest.fixture(scope="session")
+def models(survey):
+    trained = {name: train(survey, name, "frames").model for name in ("linear", "tree", "mlp")}
+    return trained | {"paper": train(survey, "linear", "paper").model, "builtin": None}
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run ftmkit as a user does, in an empty folder. No run may end in a traceback."""
+
+    def run(*arguments, ok=True, **environment):
+        result = subprocess.run(
+            [sys.executable, "-m", "ftmkit", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert "Traceback" not in result.stderr
+        assert (result.returncode == 0) == ok, result.stderr
+        return result
+
+    return run

@@ -1,0 +1,134 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from ftmkit import simulation
+from ftmkit.device import feed
+from ftmkit.device.bundle import write_bundle
+from ftmkit.ranging.predict import estimates
+from ftmkit.ranging.sessions import session_of
+from ftmkit.table import succeeded
+from support import UINT32_MAX, chip32, row_of, run_micropython
+from support.strategies import CORNER_ROWS, extreme_rows
+
+MODELS = ["builtin", "linear", "tree", "mlp", "paper"]
+
+
+def answer(row, model=None):
+    [result] = estimates([row], model)
+    return result.get("own_est_m"), result.get("own_flag")
+
+
+@pytest.mark.parametrize("true_m", [0.5, 10, 100, 2000])
+def test_clean_frames_give_the_time_of_flight(true_m):
+    rtt_ps = round(2e12 * true_m / 299_792_458)
+    assert answer(row_of([rtt_ps] * 64)) == (pytest.approx(true_m, abs=0.002), None)
+
+
+def test_a_stray_early_frame_is_ignored():
+    frames = [133_000 + 1562 * (i % 4) for i in range(60)]
+    assert answer(row_of([0, 0, *frames]))[0] == pytest.approx(19.9, abs=0.1)
+
+
+def test_the_estimate_does_not_drift_with_the_frame_count():
+    rows = [*filter(succeeded, simulation.campaign([5, 10, 20, 30] * 25, sessions=4))]
+    full = [row["frame_rtt_ps"] for row in rows]
+    drift_m = np.mean([answer(row_of(f[:16]))[0] - answer(row_of(f))[0] for f in full])
+    plain_drift_m = np.mean([min(f[:16]) - min(f) for f in full]) / 6671
+    assert abs(drift_m) < plain_drift_m / 2
+
+
+@pytest.mark.parametrize(
+    ("row", "flag"),
+    [
+        (row_of([0] * 22 + [1563] * 8), "too_close"),
+        (row_of([0] * 10 + [3125] * 20), "too_close"),
+        ({"dist_est_m": 0.0, "rssi_dbm": -40}, "too_close"),
+        (row_of([0] * 30, rssi_dbm=-85), "no_rtt"),
+        ({"rssi_dbm": -40}, "no_rtt"),
+        (row_of([480_000]), "few_frames"),
+        (row_of([UINT32_MAX] * 64, dist_est_m=72), "few_frames"),
+        ({"status": "no_response", "dist_est_m": 3}, None),
+    ],
+)
+@pytest.mark.parametrize("name", ["builtin", "linear", "paper"])
+def test_no_distance_is_made_up(row, flag, name, models):
+    assert answer(row, models[name]) == (None, flag)
+
+
+def test_real_boards_on_a_desk_are_too_close(dataset):
+    log = (dataset("serial-logs") / "c3-idf55-1m.log").read_text()
+    reports = [
+        re.findall(r"\| +\d+\| *(\d+) .* (-\d+) +\|", r) for r in log.split("FTM Report")[1:]
+    ]
+    rows = [row_of(*(list(map(int, column)) for column in zip(*r, strict=True))) for r in reports]
+    assert [answer(row) for row in rows] == [(None, "too_close")] * 8
+
+
+def test_without_frames_the_chip_is_trusted_and_a_model_says_that_it_fell_back(models):
+    assert answer({"dist_est_m": 4.35}) == (4.35, None)
+    assert answer({"dist_est_m": 4.35, "rssi_dbm": -50}, models["linear"]) == (4.35, "fallback")
+
+
+@pytest.mark.parametrize("name", MODELS[1:])
+def test_far_from_its_data_a_model_follows_time_of_flight(name, models):
+    far, further = (answer(row_of([rtt] * 64, -90), models[name])[0] for rtt in (10**6, 2 * 10**6))
+    assert further - far == pytest.approx(150, abs=0.2)
+    low_mm, high_mm = models[name].correction_mm
+    assert low_mm / 1000 - 0.2 <= far - 150 <= high_mm / 1000
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_no_value_overflows_32_bits(name, models):
+    model, firmware = models[name], chip32.load_firmware()
+    estimator = firmware.estimator.Estimator()
+    if model:
+        module = chip32.load(model.built("viper", "xtensawin").files()["model.viper.py"])
+        estimator.model = firmware.model.Model(module.INPUTS, module.META, module.predict_int)
+
+    def check(row):
+        estimator.update(session_of(row))
+        own_m, flag = answer(row, model)
+        assert estimator.own_est_mm == (None if own_m is None else round(own_m * 1000))
+        assert estimator.flag == flag
+
+    for row in CORNER_ROWS:
+        check(row)
+    settings(max_examples=60)(given(extreme_rows())(check))()
+
+
+def test_the_32_bit_check_can_fail():
+    module = chip32.load("@micropython.viper\ndef f(x: ptr32):\n    return x[0] * 70_000")
+    assert module.f(UINT32_MAX.to_bytes(4)) == -70_000
+    with pytest.raises(chip32.Overflow):
+        module.f((70_000).to_bytes(4, "little"))
+
+
+LOCKED = """
+import micropython
+from ftmtag import estimator, model, session, virtual
+
+tag, held = estimator.Estimator(model.load()), session.Session()
+radio = virtual.VirtualRadio("feed")
+while True:
+    radio.measure("", None, held)
+    micropython.heap_lock()
+    tag.update(held)
+    micropython.heap_unlock()
+    print(tag.own_est_mm)
+"""
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize("name", MODELS)
+def test_an_estimate_allocates_nothing(name, native, models, survey, micropython, tmp_path):
+    # As bytecode on a 32-bit interpreter, merely reading an invalid frame makes a long integer.
+    corners = [r for r in CORNER_ROWS if native or max(r["frame_rtt_ps"], default=0) < 2**30]
+    rows = survey[:40] + corners
+    write_bundle(tmp_path, models[name], micropython.arch if native else None)
+    (tmp_path / "feed").write_text("".join(map(feed.session_line, rows)))
+    expected = [answer(row, models[name])[0] for row in rows]
+    printed = run_micropython(micropython, tmp_path, LOCKED).split()
+    assert [None if word == "None" else int(word) / 1000 for word in printed] == expected

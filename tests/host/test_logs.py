@@ -1,0 +1,139 @@
+from pathlib import Path
+
+import pytest
+
+from ftmkit import readers
+from ftmkit.errors import UserError
+from ftmkit.readers import read
+from ftmkit.readers.truth import distance_in_name
+from support import signed
+
+
+def ftm(seq, anchor="aa", scan=0):
+    return signed(f"ftm seq={seq} scan={scan} anchor={anchor} dist_est_m=5.40 frame_rtt_ps=10,20")
+
+
+def hello(protocol=1):
+    return signed(f"hello seq=0 protocol={protocol} version=9.0 frames_requested=32 boot=1")
+
+
+def frames(session, count=3, dist_cm=540):
+    line = "{}, {:6}, {:7}, 11, 2000000000000, 33, 44,    -6{},     36,     36, {:6}\r\n"
+    return "".join(line.format(session, 6 + i, 30_000 + i, i % 2, dist_cm) for i in range(count))
+
+
+@pytest.fixture
+def read_log(tmp_path):
+    def read_it(text, name="log.txt", **options):
+        (tmp_path / "yard").mkdir(exist_ok=True)
+        (tmp_path / "yard" / name).write_bytes(text.encode("latin-1"))
+        return read([tmp_path / "yard" / name], **options)
+
+    return read_it
+
+
+def test_a_capture_among_terminal_noise(read_log, caplog):
+    noise = "ESP-ROM:esp32s3-2021\r\n\xff\x00\x1b[0;32mftm> \x1b[0m\r\n"
+    first, second = read_log(noise + frames(0) + frames(1, 2) + "\x1b[6n\x00ftm> ", "05m.out")
+    assert {**first, "frame_rtt_ps": [*first["frame_rtt_ps"]], "frame_rssi_dbm": None} == {
+        **{"run": "yard", "time_s": 2.0, "status": "ok", "true_m": 5.0, "chip": "ESP32-S3"},
+        **{"rtt_raw_ns": 36, "rtt_est_ns": 36, "dist_est_m": 5.4, "rssi_dbm": -60.33},
+        **{"frame_rtt_ps": [30_000, 30_001, 30_002], "frame_rssi_dbm": None},
+    }
+    assert [*second["frame_rssi_dbm"]] == [-60, -61]
+    assert not caplog.text
+
+
+def test_a_repeated_command_starts_a_new_session(read_log):
+    assert [len(row["frame_rtt_ps"]) for row in read_log(frames(0, 30) * 2)] == [30, 30]
+
+
+@pytest.mark.parametrize("whole", [frames(0, 4), frames(0) + frames(1, 1)])
+def test_a_capture_cut_anywhere_in_its_last_line_gives_no_wrong_value(read_log, caplog, whole):
+    for cut in range(3, len(frames(0, 1))):
+        caplog.clear()
+        [row] = read_log(whole[:-cut])
+        assert (row["dist_est_m"], len(row["frame_rtt_ps"])) == (5.4, 3)
+        assert "skipped 1 line cut short or garbled (line 4)" in caplog.text
+
+
+def test_firmware_lines_behind_a_terminals_time_stamps(read_log, caplog):
+    [row] = read_log("boot text\n" + hello() + "12:00:01.5 -> " + ftm(1), true_m=4)
+    assert (row["dist_est_m"], row["true_m"], row["frames_requested"]) == (5.4, 4, 32)
+    assert [*row["frame_rtt_ps"]] == [10, 20]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("middle", "said"),
+    [
+        (ftm(2).replace("5.40", "5.41"), "skipped 1 line with a wrong checksum (line 2)."),
+        (ftm(2)[:30] + "\n", "skipped 1 line cut short or garbled (line 2)."),
+        (ftm(2)[:30], "skipped 1 line cut short or garbled (line 2)."),
+        (ftm(2)[30:], "skipped 1 line cut short or garbled (line 2)."),
+        ("", "1 line lost, by the sequence numbers."),
+    ],
+)
+def test_a_damaged_or_lost_line_is_noticed(read_log, caplog, middle, said):
+    assert len(read_log(ftm(1) + middle + ftm(3))) == 2
+    assert caplog.messages[0].endswith("log.txt: " + said)
+
+
+def test_no_changed_byte_gives_a_changed_value(read_log):
+    [good] = read_log(ftm(1))
+    for at in range(len(ftm(2))):
+        line = ftm(2)[:at] + chr(ord(ftm(2)[at]) ^ 1) + ftm(2)[at + 1 :]
+        assert all(row == good for row in read_log(ftm(1) + line))
+
+
+def test_a_restart_loses_nothing_and_scans_stay_apart(read_log, tmp_path, caplog):
+    read_log(hello() + ftm(1) + ftm(2, "bb") + hello() + ftm(1), "a.log")
+    read_log(ftm(7), "b.log")
+    assert [row["scan"] for row in read([tmp_path])] == [0, 0, 1, 2]
+    assert not caplog.text
+
+
+def test_a_later_protocol_is_refused(read_log):
+    with pytest.raises(UserError, match=r"Firmware 9\.0 .* Upgrade ftmkit"):
+        read_log(hello(protocol=2) + ftm(1))
+
+
+@pytest.mark.parametrize(
+    ("name", "true_m"),
+    [
+        *[("05m.out", 5), ("2.5m.log", 2.5), ("2,5m.log", 2.5), ("10 M.txt", 10), ("0m.log", 0)],
+        *[("desk_150cm.txt", 1.5), ("c3-idf55-1m.log", 1), ("2025-03-01_7m.log", 7)],
+        *[("run2_5m.log", 5), ("5m (2).log", 5), ("5m_2.log", 5), ("40MHz_3m.log", 3)],
+        *[("5min.log", None), ("100ms.log", None), ("2_5m.log", None), ("5m_h1m.log", None)],
+        *[("1m50.log", None), ("run.2.5m.log", 2.5), ("run.5m.log", 5)],
+    ],
+)
+def test_the_distance_in_a_name(name, true_m):
+    assert distance_in_name(Path(name)) == true_m
+
+
+def test_a_distance_belongs_to_one_anchor(read_log, caplog):
+    log = ftm(1, "aa") + ftm(2, "bb")
+    assert [row.get("true_m") for row in read_log(log, "3m.log")] == [None, None]
+    assert "--anchor" in caplog.text
+    assert [row.get("true_m") for row in read_log(log, "3m.log", anchor="BB")] == [None, 3]
+    with pytest.raises(UserError, match="--anchor"):
+        read_log(log, true_m=3)
+
+
+def test_a_folder_gives_each_session_once(tmp_path, caplog):
+    (tmp_path / "1m.out").write_text(frames(0))
+    (tmp_path / "notes.txt").write_text("windy")
+    (tmp_path / "all.csv").write_text("dist_est_m\n5.4\n")
+    (tmp_path / "._1m.out").write_text(frames(0))
+    assert len(read([tmp_path, tmp_path / "1m.out"], output=tmp_path / "all.csv")) == 1
+    assert "notes.txt: no sessions found" in caplog.text
+    with pytest.raises(UserError, match="one of the logs"):
+        read([tmp_path], output=tmp_path / "1m.out")
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "big.log").open("w") as file:
+        file.truncate(readers.MAX_FILE_BYTES + 1)
+    with pytest.raises(UserError, match="limit of 500 MB"):
+        read([tmp_path / "big.log"])

@@ -1,0 +1,162 @@
+import os
+import signal
+import subprocess
+import sys
+import tty
+from contextlib import closing
+from itertools import islice
+from threading import Thread
+
+import pytest
+from rich.console import Console
+
+from ftmkit import simulation
+from ftmkit.errors import UserError
+from ftmkit.monitor.dashboard import Dashboard
+from ftmkit.monitor.recorder import recorded
+from ftmkit.monitor.show import plain_line
+from ftmkit.monitor.sources import from_port, from_virtual_board
+from ftmkit.ranging.predict import predict
+from ftmkit.ranging.train import train
+from ftmkit.readers import read
+from support import row_of, signed
+from support.strategies import CORNER_ROWS
+
+ODD_ROWS = [
+    {"anchor": "Küche 1", "dist_est_m": 2.692, "rssi_dbm": -51.234, "note": "kept"},
+    {"anchor": "Küche 1", "rtt_raw_ns": 40, "own_est_m": 99, "own_flag": "stale"},
+    {"anchor": "b", "dist_est_m": -0.4, "scan": "x", "channel": 6},
+    {"anchor": "b", "status": "my own reason", "own_est_m": 99},
+    {"frame_rtt_ps": row_of([40_000, 41_000] * 8)["frame_rtt_ps"], "rssi_dbm": -60},
+    {"rssi_dbm": -60},
+]
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize("name", ["builtin", "linear", "tree", "mlp", "paper"])
+def test_the_virtual_board_answers_as_predict_does(name, native, models, survey, micropython):
+    rows = survey + ODD_ROWS + CORNER_ROWS
+    columns = ("anchor", "scan", "true_m", "note", "own_est_m", "own_flag")
+    board = list(from_virtual_board(rows, models[name], native))
+    host = predict(rows, models[name])
+    assert [[*map(row.get, columns)] for row in board] == [[*map(row.get, columns)] for row in host]
+    assert [row["status"] for row in board] == [row.get("status", "ok") for row in rows]
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_the_largest_tree_fits_the_virtual_board(native, micropython):
+    rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=90)
+    model = train(rows, "tree", "frames").model
+    assert len(model.integer_form.stages[0].value) == 2999
+    assert len(list(from_virtual_board(rows[:500], model, native))) == 500
+
+
+def test_a_failing_feed_does_not_pass_for_the_end_of_the_data(micropython):
+    def rows():
+        yield {"dist_est_m": 1}
+        raise LookupError
+
+    with pytest.raises(LookupError):
+        list(from_virtual_board(rows(), None))
+
+
+@pytest.fixture
+def port():
+    """A port, and a function that has its far end answer a monitor's greeting."""
+    board, host = os.openpty()
+    tty.setraw(host)
+
+    def answer(text):
+        def run():
+            os.read(board, 1)
+            os.write(board, text.encode())
+
+        Thread(target=run, daemon=True).start()
+
+    yield os.ttyname(host), answer, board
+    os.close(host)
+
+
+def test_a_port_reports_damage_and_unplugging(port, caplog):
+    name, answer, board = port
+    lines = [signed(f"ftm seq={n} anchor=a dist_est_m={n}.00 own_est_m=1.000") for n in range(5)]
+    answer(lines[0][20:] + lines[1] + lines[2].replace("2.00", "9.00") + lines[4])
+    sessions = from_port(name)
+    assert [row["dist_est_m"] for row in islice(sessions, 2)] == [1, 4]
+    os.close(board)
+    with pytest.raises(UserError, match="unplugged"):
+        next(sessions)
+    assert caplog.messages[-1].endswith(
+        ": skipped 1 line with a wrong checksum (line 3); 1 line lost, by the sequence numbers."
+    )
+
+
+def test_a_model_file_replaces_the_boards_estimate(port, models):
+    name, answer, _ = port
+    answer(signed("ftm seq=1 dist_est_m=9.00 own_est_m=1.000 rssi_dbm=-60.00"))
+    [expected] = predict([{"dist_est_m": 9, "rssi_dbm": -60}], models["paper"])
+    with closing(from_port(name, models["paper"])) as sessions:
+        assert next(sessions)["own_est_m"] == expected["own_est_m"] != 1
+
+
+def test_recording_adds_to_a_table_row_by_row(tmp_path):
+    path = tmp_path / "walk.csv"
+    path.write_text("scan;dist_est_m;note\n0;1,5;mine\n")
+    sessions = recorded(
+        [{"scan": 0, "dist_est_m": 2}, {"scan": 1, "dist_est_m": 3, "x": "y"}], path
+    )
+    next(sessions)
+    first_two = [{"scan": 0, "dist_est_m": 1.5, "note": "mine"}, {"scan": 1, "dist_est_m": 2}]
+    assert read([path]) == first_two
+    next(sessions)
+    assert read([path]) == [*first_two, {"scan": 2, "dist_est_m": 3, "x": "y"}]
+
+
+def test_recording_overwrites_no_other_file(tmp_path):
+    (tmp_path / "thesis.txt").write_text("chapter 1")
+    with pytest.raises(UserError, match="not a measurement table"):
+        list(recorded([{"dist_est_m": 2}], tmp_path / "thesis.txt"))
+
+
+def rendered(rows):
+    dashboard, console = Dashboard(), Console(width=80, color_system=None)
+    for row in rows:
+        dashboard.add(row)
+    with console.capture() as capture:
+        console.print(dashboard)
+    return [line.split() for line in capture.get().splitlines()[3:]]
+
+
+def test_the_dashboard_at_80_columns():
+    mac = {"anchor": "aa:bb:cc:dd:ee:ff", "true_m": 100, "rssi_dbm": -80.4}
+    rows = [
+        mac | {"time_s": 0, "status": "fail"},
+        mac | {"time_s": 0.5, "dist_est_m": 104, "own_est_m": 99},
+        mac | {"time_s": 1, "dist_est_m": 108, "own_est_m": 102},
+        {"anchor": "b", "dist_est_m": 0, "own_flag": "too_close"},
+    ]
+    assert rendered(rows) == [
+        [mac["anchor"], "108.00", "102.00", "6.00", "1.50", "-80", "2.0", "1", "▁█"],
+        ["b", "0.00", "too", "close", "-", "-", "-", "-", "0"],
+        ["Last", "failure:", "fail", "from", mac["anchor"]],
+    ]
+
+
+def test_an_anchors_name_cannot_drive_the_terminal():
+    row = {"anchor": "[red]\x1b[2J", "dist_est_m": 1}
+    assert rendered([row])[0][0] == plain_line(row).split()[0] == r"[red]\x1b[2J"
+
+
+def test_on_a_terminal_it_draws_the_table_until_ctrl_c(micropython, tmp_path):
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "ftmkit", "monitor", "--simulate", "-o", tmp_path / "t.csv"]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    process = subprocess.Popen(command, stdout=terminal, stderr=subprocess.PIPE, env=environment)
+    os.close(terminal)
+    drawn = b""
+    while b"shed" not in drawn:
+        drawn += os.read(screen, 4096)
+    process.send_signal(signal.SIGINT)
+    _, said = process.communicate(timeout=30)
+    assert (process.returncode, b"own_est" in drawn, b"Mean error" in said) == (0, True, True)
+    assert [row["anchor"] for row in read([tmp_path / "t.csv"])][:3] == ["desk", "door", "shed"]

@@ -1,0 +1,122 @@
+import os
+import stat
+from array import array
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ftmkit.errors import UserError
+from ftmkit.files import replacing
+from ftmkit.readers import read
+from ftmkit.table import write_table
+
+CLEAN = "run,anchor,true_m,dist_est_m,frame_rtt_ps\n01,007,2.5,3.15,10 20\n01,007,5,6,\n"
+ROWS = [
+    {"run": "01", "anchor": "007", "true_m": 2.5, "dist_est_m": 3.15}
+    | {"frame_rtt_ps": array("I", [10, 20])},
+    {"run": "01", "anchor": "007", "true_m": 5, "dist_est_m": 6},
+]
+
+
+def read_text(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    return read([tmp_path / "t.csv"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.rstrip(),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", ",,\n"),
+        "Yard survey,,,,\n\n" + CLEAN.replace("\n", "\n,,,,\n"),
+        CLEAN.replace("true_m,dist_est_m", "True (m),DIST_EST_M"),
+        CLEAN.replace("6,\n", "6,NaN\n"),
+        CLEAN.replace("6,\n", "6\n"),
+        CLEAN.replace("\n01,007,5", "\n" + CLEAN.splitlines()[0] + "\n01,007,5"),
+    ],
+)
+def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
+    assert read_text(tmp_path, text) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("3.15", "three"), "line 2: dist_est_m 'three' is not a number"),
+        (CLEAN.replace("3.15", "inf"), "line 2: dist_est_m 'inf' is out of range"),
+        (CLEAN.replace("2.5", "2,5"), "line 2: there are 6 cells under 5 columns"),
+        (CLEAN.replace("2.5", "-1"), "true_m '-1' is not a distance"),
+        (CLEAN.replace(",", ";").replace("2.5", "2,5"), "both as 3.15 and as 2,5"),
+        (CLEAN.replace("10 20", "1 " * 65), "65 frames"),
+        (CLEAN.replace("10 20", "4294967296"), "whole numbers from 0 to 4294967295"),
+        (CLEAN.replace("run", "TRUE_M"), "two columns named true_m"),
+        (CLEAN.replace("10 20", '"10 20'), "a stray"),
+        ("frame_rtt_ps,frame_rssi_dbm\n10 20,-120\n", "a spreadsheet took the RSSIs for a sum"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        read_text(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_and_no_letter_is_lost(tmp_path, encoding):
+    with pytest.raises(UserError, match="UTF-8"):
+        read_text(tmp_path, CLEAN.replace("007", "Küche"), encoding)
+
+
+def test_a_cut_last_row_is_skipped_and_reported(tmp_path, caplog):
+    assert read_text(tmp_path, CLEAN + "01,007,10,1") == ROWS
+    assert "skipped 1 line cut short or garbled (line 4)" in caplog.text
+
+
+def test_what_is_written_is_read_again_and_opens_in_pandas(tmp_path, survey):
+    rows = [row | {"my note": "a, b"} for row in survey]
+    write_table(rows, tmp_path / "t.csv")
+    assert read([tmp_path / "t.csv"]) == rows
+    frame = pd.read_csv(tmp_path / "t.csv")
+    assert frame["true_m"].tolist() == [row["true_m"] for row in rows]
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    assert read([tmp_path / "t.csv"]) == rows
+
+
+@given(st.text("'=+-@\"a1 ,;\né", min_size=1).filter(lambda name: name == name.strip()))
+def test_a_name_stays_text(tmp_path, name):
+    write_table([{"anchor": name, "dist_est_m": -1.5}], tmp_path / "t.csv")
+    assert read([tmp_path / "t.csv"]) == [{"anchor": name, "dist_est_m": -1.5}]
+
+
+def test_a_formula_is_not_left_for_a_spreadsheet_to_run(tmp_path):
+    write_table([{"anchor": "=1+1", "@note": "-2+A1", "x": "-2.5"}], tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "anchor,'@note,x\n'=1+1,'-2+A1,-2.5\n"
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_an_output_is_never_half_written(tmp_path, failure):
+    def write_half():
+        with replacing(tmp_path / "t.csv") as file:
+            file.write("new" * 10_000)
+            raise failure
+
+    (tmp_path / "t.csv").write_text("old")
+    with pytest.raises((KeyboardInterrupt, UserError)):
+        write_half()
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"t.csv": "old"}
+
+
+def test_a_replaced_file_keeps_its_mode_and_its_links(tmp_path):
+    (tmp_path / "real").touch(mode=0o600)
+    os.symlink("real", tmp_path / "link")
+    with replacing(tmp_path / "link") as file:
+        file.write("new")
+    assert (tmp_path / "real").read_text() == "new"
+    assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o600
