@@ -1,6 +1,6 @@
 """How a float input becomes the integer code that `predict_int` takes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +10,6 @@ from .graph import as_float32
 
 # What single precision holds exactly, so that the chip's float entry loses nothing.
 EXACT = 2**24
-_INFINITY_BITS = 0x7F80_0000
 
 
 class Fixed(Form):
@@ -30,28 +29,24 @@ class Fixed(Form):
 
 
 class FloatOrder(Form):
-    """The bits of `abs(x)` in single precision, with the sign of `x`.
+    """The rank of `x` among the single-precision floats, so a tree's comparisons stay exact.
 
-    Codes are ordered as the floats are, so a tree's comparisons stay exact.
+    To fit a small integer, sizes below 2**-64 share one rank, and so do those above 2**64.
     """
 
     kind: Literal["float_order"] = "float_order"
-
-    @property
-    def low(self) -> int:
-        return -_INFINITY_BITS
-
-    @property
-    def high(self) -> int:
-        return _INFINITY_BITS
+    high: ClassVar[int] = 2**30 - 2
+    low: ClassVar[int] = -high
+    floor_bits: ClassVar[int] = 63 << 23  # those of 2**-64
 
     def encode(self, values: Floats) -> Ints:
         bits = np.abs(as_float32(values)).astype(np.float32).view(np.int32).astype(np.int64)
-        return np.where(values < 0, -bits, bits)
+        rank = np.clip(bits - self.floor_bits, 1, self.high) * (bits > 0)
+        return np.where(values < 0, -rank, rank)
 
     def decode(self, codes: Ints) -> Floats:
-        size = np.abs(codes).astype(np.int32).view(np.float32).astype(np.float64)
-        return np.where(codes < 0, -size, size)
+        size = (np.abs(codes) + self.floor_bits).astype(np.int32).view(np.float32)
+        return np.asarray(np.sign(codes) * size, dtype=np.float64)
 
 
 Coding = Annotated[Fixed | FloatOrder, Field(discriminator="kind")]

@@ -72,7 +72,7 @@ class IntDense(Form):
 
 class IntTree(TreeShape):
     kind: Literal["tree"] = "tree"
-    value: list[Annotated[int, Field(gt=-(2**31), lt=2**31)]] = Field(max_length=MAX_TREE_NODES)
+    value: list[Word] = Field(max_length=MAX_TREE_NODES)
 
     def run(self, rows: Ints) -> Ints:
         value = np.array(self.value)

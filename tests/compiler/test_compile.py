@@ -106,6 +106,14 @@ def test_no_row_falls_in_a_wrong_leaf_even_at_a_threshold(scaler, leaves):
     assert built.predict(rows) == pytest.approx(pipeline.predict(rows), abs=1e-5)
 
 
+def test_a_split_at_zero_and_codes_that_are_small_integers():
+    built = sk2mpy.compile(DecisionTreeRegressor().fit([[-1], [1]], [1, 2]), [[0]])
+    rows = np.array([[-np.inf], [-1e-44], [0], [1e-44], [np.inf]])
+    assert built.predict(rows).tolist() == [1, 1, 1, 2, 2]
+    assert [built.module().predict(x) for [x] in rows] == [1, 1, 1, 2, 2]
+    assert np.abs(built.program.encode(rows)).max() < 2**30
+
+
 @settings(max_examples=40)
 @given(
     seed=st.integers(0, 1000),
@@ -176,6 +184,7 @@ def test_a_stored_form_that_could_overflow_or_loop_is_refused():
         (lambda: PoissonRegressor().fit(X / 100, Y), {}, "PoissonRegressor"),
         (lambda: make_pipeline(PolynomialFeatures(), Ridge()).fit(X, Y), {}, "PolynomialFeatures"),
         (lambda: MLPRegressor(activation="tanh", max_iter=1).fit(X, Y), {}, "tanh"),
+        (lambda: DecisionTreeRegressor().fit(X * 1e20, Y), {}, "change units"),
         (lambda: Ridge(), {}, "not a fitted"),
         (lambda: StandardScaler().fit(X), {}, "no regressor"),
         (lambda: Ridge().fit(X, X), {}, "Several outputs"),

@@ -9,6 +9,7 @@ def _fixed(value: float, scale: float, low: int, high: int) -> int:
     return int(max(low, min(high, array("f", [value])[0] * scale)))
 
 
-def _float_order(value: float) -> int:
+def _float_order(value: float, floor_bits: int, high: int) -> int:
     bits: int = unpack("i", array("f", [abs(value)]))[0]
-    return -bits if value < 0 else bits
+    rank = max(1, min(high, bits - floor_bits)) if bits else 0
+    return -rank if value < 0 else rank

@@ -1,6 +1,7 @@
 """A tree in integers, with its scalers folded into the thresholds."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..coding import EXACT, Coding, Fixed, FloatOrder
 from ..errors import CompileError
@@ -33,14 +34,21 @@ def _last_codes_going_left(
     coding: Coding, scalers: list[Affine], feature: Ints, threshold: Floats
 ) -> Ints:
     """Found by bisection through the scalers' own arithmetic: inverting them would round."""
+
+    def goes_left(values: Floats) -> NDArray[np.bool_]:
+        for scaler in scalers:
+            values = scaler.run(values, feature)
+        return as_float32(values) <= threshold
+
+    if isinstance(coding, FloatOrder):
+        ends = np.array([[-1e30], [-1e-45], [1e-45], [1e30]])
+        if (goes_left(ends) != goes_left(coding.decode(coding.encode(ends)))).any():
+            raise CompileError("The tree splits below 1e-19 or above 1e19 in size: change units.")
     left = np.full(len(feature), coding.low - 1)
     right = np.full(len(feature), coding.high + 1)
     while (unsettled := right - left > 1).any():
         middle = np.clip((left + right) // 2, coding.low, coding.high)
-        scaled = coding.decode(middle)
-        for scaler in scalers:
-            scaled = scaler.run(scaled, feature)
-        goes_left = as_float32(scaled) <= threshold
-        left = np.where(unsettled & goes_left, middle, left)
-        right = np.where(unsettled & ~goes_left, middle, right)
+        is_left = goes_left(coding.decode(middle))
+        left = np.where(unsettled & is_left, middle, left)
+        right = np.where(unsettled & ~is_left, middle, right)
     return left

@@ -137,7 +137,12 @@ def _stage_call(stage: Stage) -> _Call:
 def _coding_call(coding: Coding) -> tuple[Callable[..., object], list[str], str]:
     """A coding's function, its arguments after the value, and a remark for the header."""
     if not isinstance(coding, Fixed):
-        return codings._float_order, [], "its code is the float32 bits of abs(x), signed as x"
+        arguments = [str(coding.floor_bits), str(coding.high)]
+        return (
+            codings._float_order,
+            arguments,
+            "its code is its rank among floats: see _float_order",
+        )
     scale = 2.0**coding.shift
     code = f"int(x * 2**{coding.shift})" if coding.shift else "int(x)"
     remark = (
