@@ -32,6 +32,7 @@ def read_text(tmp_path, text, encoding="utf-8"):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN + "Total,,7.5,9.15,\n# the rain began\n",
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
@@ -60,7 +61,7 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         (CLEAN.replace("10 20", "4294967296"), "whole numbers from 0 to 4294967295"),
         (CLEAN.replace("run", "TRUE_M"), "two columns named true_m"),
         (CLEAN.replace("10 20", '"10 20'), "a stray"),
-        ("frame_rtt_ps,frame_rssi_dbm\n10 20,-120\n", "a spreadsheet took the RSSIs for a sum"),
+        ("frame_rtt_ps,frame_rssi_dbm\n10 20,-120\n", "2 values and frame_rssi_dbm has 1"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, message):
@@ -72,6 +73,12 @@ def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, message):
 def test_another_encoding_is_named_and_no_letter_is_lost(tmp_path, encoding):
     with pytest.raises(UserError, match="UTF-8"):
         read_text(tmp_path, CLEAN.replace("007", "Küche"), encoding)
+
+
+def test_rssis_that_a_spreadsheet_has_summed_give_way_to_their_mean(tmp_path, caplog):
+    [row] = read_text(tmp_path, "rssi_dbm,frame_rssi_dbm,frame_rtt_ps\n\u221270.5,-141,10 20\n")
+    assert row == {"rssi_dbm": -70.5, "frame_rtt_ps": array("I", [10, 20])}
+    assert "a spreadsheet has summed" in caplog.text
 
 
 def test_a_cut_last_row_is_skipped_and_reported(tmp_path, caplog):

@@ -13,6 +13,7 @@ DESCRIPTION = "a measurement table (a CSV with a column such as dist_est_m or fr
 
 _MEASURED = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns", "rssi_dbm", "frame_rtt_ps", "status"}
 _MEASURED_NAME = re.compile(r"dist.est|rtt.(raw|est|ps)|rssi.dbm|status", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _EMPTY = {"nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
@@ -28,12 +29,14 @@ def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
         chain([header], source), delimiter=delimiter, skipinitialspace=True, strict=True
     )
     try:
-        names = _names(next(records))
-        parser = _RowParser(names, decimal_comma=delimiter != ",")
+        names = _names(titles := next(records))
+        parser = _RowParser(names, skips, decimal_comma=delimiter != ",")
         for cells in records:
             if len(cells) < len(names) and not source.last.endswith("\n"):
                 skips.add(CUT, source.number)
-            elif cells != names and (row := parser.parse(cells)):
+            elif _is_remark(cells, names):
+                skips.add("with a total or a remark", source.number)
+            elif cells != titles and (row := parser.parse(cells)):
                 yield row
     except csv.Error as error:
         raise UserError(f'line {source.number}: {error}. Look for a stray " up to there.') from None
@@ -66,6 +69,12 @@ def _names(header: list[str]) -> list[str]:
     return names
 
 
+def _is_remark(cells: list[str], names: list[str]) -> bool:
+    words = [cell for cell in cells if cell.strip()]
+    lone = len(cells) == len(words) == 1 < len(names)
+    return lone or bool(words and _TOTAL.fullmatch(words[0].strip()))
+
+
 class _Lines:
     """Lines that know how far they have been read, and that refuse undecodable text."""
 
@@ -86,7 +95,8 @@ class _Lines:
 
 
 class _RowParser:
-    def __init__(self, names: list[str], decimal_comma: bool) -> None:
+    def __init__(self, names: list[str], skips: Skips, decimal_comma: bool) -> None:
+        self._skips = skips
         self._names = [name or f"column_{i}" for i, name in enumerate(names, 1)]
         self._decimal_comma = decimal_comma
         self._marks: dict[str, str] = {}  # each decimal mark seen, with an example
@@ -97,10 +107,13 @@ class _RowParser:
                 f"there are {len(cells)} cells under {len(self._names)} columns. "
                 "Between commas, write decimals with a point."
             )
-        row = {}
-        for name, cell in zip(self._names, cells, strict=False):
-            if (value := self._value(name, unquoted(cell.strip()))) != "":
-                row[name] = value
+        texts = {n: unquoted(c.strip()) for n, c in zip(self._names, cells, strict=False)}
+        # A spreadsheet takes "-61 -63" for a formula, and saves its result.
+        summed = re.fullmatch(r"-\d+", texts.get("frame_rssi_dbm", ""))
+        if summed and " " in texts.get("frame_rtt_ps", "") and texts.get("rssi_dbm"):
+            del texts["frame_rssi_dbm"]
+            self._skips.remarks.add("a spreadsheet has summed frame_rssi_dbm, so rssi_dbm is used")
+        row = {name: v for name, text in texts.items() if (v := self._value(name, text)) != ""}
         _check_frames(row)
         return row
 
@@ -115,6 +128,7 @@ class _RowParser:
             raise UserError(f"{name} {shown!r} {error}.") from None
 
     def _with_point(self, cell: str) -> str:
+        cell = cell.replace("\N{MINUS SIGN}", "-")
         if not self._decimal_comma:
             return cell
         self._marks |= {mark: cell for mark in ".," if mark in cell}
@@ -130,7 +144,6 @@ def _check_frames(row: Row) -> None:
     rtts, rssis = len(row.get("frame_rtt_ps", ())), len(row.get("frame_rssi_dbm", ()))
     if rtts and rssis and rtts != rssis:
         raise UserError(
-            f"frame_rtt_ps has {rtts} values and frame_rssi_dbm has {rssis}. Either the line is "
-            "cut (delete it), or a spreadsheet took the RSSIs for a sum (delete that column: "
-            "rssi_dbm gives the same result)."
+            f"frame_rtt_ps has {rtts} values and frame_rssi_dbm has {rssis}. "
+            "If the line is cut, delete it."
         )

@@ -11,6 +11,7 @@ class Skips:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.lost = 0  # lines that never arrived, known from their sequence numbers
+        self.remarks: set[str] = set()
         self._first_line: dict[str, int] = {}
 
     def add(self, reason: str, line_number: int) -> None:
@@ -25,4 +26,4 @@ class Skips:
         ]
         if self.lost:
             parts.append(f"{counted(self.lost, 'line')} lost, by the sequence numbers")
-        return "; ".join(parts)
+        return "; ".join([*parts, *sorted(self.remarks)])
