@@ -21,12 +21,12 @@ def obstacle(values: ptr32) -> str | None:
     if values[f.FRAME_COUNT] == f.MISSING:
         if values[f.DIST_EST_CM] == f.MISSING:
             return NO_RTT
-        clipped = values[f.DIST_EST_CM] == 0 and values[f.RTT_RAW_NS] == 0
+        clipped = values[f.DIST_EST_CM] <= 0
     elif values[f.FRAME_COUNT] < _MIN_FRAMES:
         return FEW_FRAMES
     else:
         # The driver clips negative RTTs to 0, which cuts off the edge that is to be measured.
-        clipped = values[f.RTT_P25_PS] == 0
+        clipped = values[f.RTT_MIN_PS] == 0
     if not clipped:
         return None
     return NO_RTT if f.MISSING < values[f.RSSI_CDBM] < _WEAK_CDBM else TOO_CLOSE

@@ -46,6 +46,8 @@ _MAX_DIST_CM = const(251_500)
 
 # Echoes only delay a frame, so one that is 3 m early and far outside the spread is a glitch.
 _EARLY_PS = const(20_000)
+# So are zeros and a lone frame, if the next frame is twice as long and 1.5 m more.
+_STRAY_PS = const(10_000)
 
 
 class Features:
@@ -127,9 +129,7 @@ def _summarise(sorted_ps: ptr32, count: int, values: ptr32) -> None:
     last = count - 1
     p25_ps = sorted_ps[last >> 2]
     spread_ps = sorted_ps[3 * last >> 2] - p25_ps
-    first = 0
-    while sorted_ps[first] < p25_ps - 2 * spread_ps - _EARLY_PS:
-        first += 1
+    first = _glitches(sorted_ps, last >> 2, spread_ps)
     values[RTT_MIN_PS] = sorted_ps[first]
     values[RTT_P10_PS] = sorted_ps[max(first, last // 10)]
     values[RTT_P25_PS] = p25_ps
@@ -138,14 +138,27 @@ def _summarise(sorted_ps: ptr32, count: int, values: ptr32) -> None:
     values[RTT_EDGE_PS] = _edge_ps(sorted_ps[first], sorted_ps[last >> 1], count)
 
 
+def _glitches(sorted_ps: ptr32, quartile: int, spread_ps: int) -> int:
+    """How many of the earliest frames are no measurement. All lie before the index `quartile`."""
+    count = 0
+    while count < quartile and (count == 0 or sorted_ps[count] == 0):
+        count += 1
+    if count and sorted_ps[count] <= 2 * sorted_ps[count - 1] + _STRAY_PS:
+        count = 0
+    while sorted_ps[count] < sorted_ps[quartile] - 2 * spread_ps - _EARLY_PS:
+        count += 1
+    return count
+
+
 def _edge_ps(min_ps: int, median_ps: int, count: int) -> int:
     """Where the smallest of 64 frames would lie, given the smallest of `count`.
 
     Each doubling of the count lowers the minimum by about a quarter of its gap to the median.
+    A few scattered frames would so lead to 0, which they do not show, hence no more than half.
     """
     doublings_q4 = 16
     while count <= 32:
         count <<= 1
         doublings_q4 += 16
     doublings_q4 -= (count - 32) >> 1  # the last doubling, in part
-    return max(0, min_ps - (((median_ps - min_ps) >> 2) * doublings_q4 >> 4))
+    return max(min_ps >> 1, min_ps - (((median_ps - min_ps) >> 2) * doublings_q4 >> 4))

@@ -4,9 +4,9 @@ import sys
 from binascii import crc32
 
 from .estimator import Estimator
-from .features import MISSING, RSSI_CDBM, RTT_BITS
+from .features import FRAME_COUNT, MISSING, RSSI_CDBM, RTT_BITS
 from .native import ptr32
-from .session import OK, STATUSES, Session
+from .session import NO_VALID_MSMT, OK, STATUSES, Session
 
 PROTOCOL = 1
 SEQ_MODULUS = 1_000_000
@@ -30,6 +30,8 @@ def session_fields(session: Session, estimator: Estimator) -> list[tuple[str, ob
     """A session's values under the measurement table's column names."""
     if session.status != OK:
         return [("status", STATUSES[session.status])]
+    if estimator.features.values[FRAME_COUNT] == 0:  # with no frames shown, dist_est looks sound
+        return [("status", STATUSES[NO_VALID_MSMT]), ("own_flag", estimator.flag)]
     rssi_cdbm = estimator.features.values[RSSI_CDBM]
     return [
         ("dist_est_m", _decimal(session.dist_est_cm, 2)),

@@ -16,6 +16,7 @@ STATUSES = (
 )
 OK = 0
 FAIL = 4
+NO_VALID_MSMT = 5
 
 
 class Session:

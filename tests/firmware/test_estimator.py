@@ -32,6 +32,19 @@ def test_a_stray_early_frame_is_ignored():
     assert answer(row_of([0, 0, *frames]))[0] == pytest.approx(19.9, abs=0.1)
 
 
+@pytest.mark.parametrize("true_m", [2, 4, 8, 20])
+@pytest.mark.parametrize("tick_ps", [300, 1562, 6000])
+def test_one_bad_frame_moves_no_estimate(true_m, tick_ps):
+    frames = [round(true_m * 6671) + tick_ps * (i % 12) for i in range(63)]
+    clean_m, _ = answer(row_of(frames))
+    for bad_ps in (0, frames[0] // 10):
+        assert answer(row_of([bad_ps, *frames])) == (pytest.approx(clean_m, abs=0.1), None)
+
+
+def test_a_few_scattered_frames_do_not_lead_to_zero():
+    assert answer(row_of([20_000, 45_000, 80_000, 90_000, 99_000])) == (1.499, None)
+
+
 def test_the_estimate_does_not_drift_with_the_frame_count():
     rows = [*filter(succeeded, simulation.campaign([5, 10, 20, 30] * 25, sessions=4))]
     full = [row["frame_rtt_ps"] for row in rows]
@@ -45,7 +58,10 @@ def test_the_estimate_does_not_drift_with_the_frame_count():
     [
         (row_of([0] * 22 + [1563] * 8), "too_close"),
         (row_of([0] * 10 + [3125] * 20), "too_close"),
+        (row_of([0] * 3 + [1563] * 27), "too_close"),
         ({"dist_est_m": 0.0, "rssi_dbm": -40}, "too_close"),
+        ({"dist_est_m": 0.0, "rtt_raw_ns": 0.52}, "too_close"),
+        ({"dist_est_m": -0.4}, "too_close"),
         (row_of([0] * 30, rssi_dbm=-85), "no_rtt"),
         ({"rssi_dbm": -40}, "no_rtt"),
         (row_of([480_000]), "few_frames"),
@@ -58,12 +74,14 @@ def test_no_distance_is_made_up(row, flag, name, models):
     assert answer(row, models[name]) == (None, flag)
 
 
-def test_real_boards_on_a_desk_are_too_close(dataset):
+@pytest.mark.parametrize("frames", [16, 32])
+def test_real_boards_on_a_desk_are_too_close(dataset, frames):
     log = (dataset("serial-logs") / "c3-idf55-1m.log").read_text()
     reports = [
         re.findall(r"\| +\d+\| *(\d+) .* (-\d+) +\|", r) for r in log.split("FTM Report")[1:]
     ]
-    rows = [row_of(*(list(map(int, column)) for column in zip(*r, strict=True))) for r in reports]
+    columns = [zip(*report[:frames], strict=True) for report in reports]
+    rows = [row_of([*map(int, rtt_ps)], [*map(int, rssi_dbm)]) for rtt_ps, rssi_dbm in columns]
     assert [answer(row) for row in rows] == [(None, "too_close")] * 8
 
 

@@ -9,13 +9,14 @@ from ftmkit import simulation
 from ftmkit.device.bundle import write_bundle
 from ftmkit.device.link import Link
 from ftmkit.device.virtual import VirtualBoard
+from ftmkit.ranging.sessions import session_of
 from ftmkit.readers.firmware_log import Decoder
 from ftmkit.readers.skips import Skips
 from ftmtag import VERSION
 from ftmtag.estimator import Estimator
 from ftmtag.lines import SEQ_MODULUS, LineWriter, session_fields
 from ftmtag.session import Session
-from support import row_of, run_micropython
+from support import UINT32_MAX, row_of, run_micropython
 
 SCRIPTED = """
 import sys, time
@@ -103,6 +104,13 @@ def test_the_longest_line_takes_under_100_ms(capsys):
     line = capsys.readouterr().out.replace("\n", "\r\n")
     assert line.count("16777215") == 64
     assert len(line) * 10 / 115_200 <= 0.1  # ten bits a byte
+
+
+def test_a_session_with_no_valid_frame_is_written_as_a_failure():
+    session, estimator = session_of(row_of([UINT32_MAX] * 31, dist_est_m=72)), Estimator()
+    estimator.update(session)
+    fields = dict(session_fields(session, estimator))
+    assert fields == {"status": "no_valid_msmt", "own_flag": "few_frames"}
 
 
 def test_a_monitor_that_attaches_late_is_greeted(micropython, models):

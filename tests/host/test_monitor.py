@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tty
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from threading import Thread
 
@@ -151,7 +152,11 @@ def test_on_a_terminal_it_draws_the_table_until_ctrl_c(micropython, tmp_path):
     screen, terminal = os.openpty()
     command = [sys.executable, "-m", "ftmkit", "monitor", "--simulate", "-o", tmp_path / "t.csv"]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    process = subprocess.Popen(command, stdout=terminal, stderr=subprocess.PIPE, env=environment)
+    # A shell starts a background job with Ctrl-C ignored, and children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(
+        command, stdout=terminal, stderr=subprocess.PIPE, env=environment, preexec_fn=heed
+    )
     os.close(terminal)
     drawn = b""
     while b"shed" not in drawn:
