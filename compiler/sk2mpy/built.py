@@ -25,6 +25,7 @@ class Built:
     target: str = "viper"
     arch: str = "xtensawin"
     meta: Mapping[str, Any] = field(default_factory=dict)  # JSON data: the module's META
+    deviation: float | None = None  # the largest from the estimator on `compile`'s samples
 
     def __post_init__(self) -> None:
         target_named(self.target)
@@ -50,17 +51,23 @@ class Built:
         """Write the module `name`, and return the file that goes on the board."""
         files = self.files(name)
         folder = Path(folder)
-        source = folder / f"{name}.py"  # it would be overwritten, or imported in place of a .mpy
-        if source.exists() and not source.read_bytes().startswith(SIGNATURE.encode()):
-            raise CompileError(f"{source} is in the way and is not a generated file: move it.")
+        plain, viper = folder / f"{name}.py", folder / f"{name}.viper.py"
+        if plain.exists() and not _generated(plain):  # it is imported in place of a .mpy
+            raise CompileError(f"{plain} is in the way and is not a generated file: move it.")
+        earlier = [plain, folder / f"{name}.mpy", viper] if _generated(viper) else [plain]
         folder.mkdir(parents=True, exist_ok=True)
         for file_name, content in files.items():
             partial = folder / f".{file_name}.partial"
             partial.write_bytes(content)
             partial.replace(folder / file_name)
-        if source.name not in files:
-            source.unlink(missing_ok=True)
+        for file in earlier:
+            if file.name not in files:
+                file.unlink(missing_ok=True)
         return folder / next(iter(files))
+
+
+def _generated(source: Path) -> bool:
+    return source.exists() and source.read_bytes().startswith(SIGNATURE.encode())
 
 
 def as_rows(rows: ArrayLike, names: list[str]) -> Floats:

@@ -135,6 +135,15 @@ def test_random_networks_are_close_and_never_overflow(seed, count, hidden, expon
     assert [chip.predict_int(x) for x in corners] == [*built.program.predict_int(corners)]
 
 
+def test_the_deviation_is_measured_and_held_to_the_tolerance():
+    line = Ridge().fit(X, Y)
+    built = sk2mpy.compile(line, X, ranges=[(-1e7, 1e7)] * 2, tolerance=1e3)
+    assert built.deviation == pytest.approx(np.abs(built.predict(X) - line.predict(X)).max())
+    assert built.deviation > 1
+    with pytest.raises(sk2mpy.CompileError, match="32-bit"):
+        sk2mpy.compile(line, X.round(), ranges=[(0, 1e9)] * 2, whole_inputs=True)
+
+
 def test_inputs_are_held_within_their_ranges():
     line = LinearRegression().fit([[0], [10]], [0, 20])
     assert sk2mpy.compile(line, [[0], [10]]).predict([[-99], [14], [99]]) == pytest.approx(
@@ -192,7 +201,8 @@ def test_a_stored_form_that_could_overflow_or_loop_is_refused():
         (lambda: Ridge().fit(X, Y), {"target": "rust"}, "no target"),
         (lambda: Ridge().fit(X, Y), {"arch": "z80"}, "no architecture"),
         (lambda: Ridge().fit(X, Y), {"output_step": 1e-12}, "output_step"),
-        (lambda: Ridge().fit(X, Y), {"ranges": [(0, 1e9)] * 2, "whole_inputs": True}, "ranges"),
+        (lambda: Ridge().fit(X, Y), {"whole_inputs": True}, "drop the fractions"),
+        (lambda: Ridge().fit(X, Y), {"ranges": [(-1e7, 1e7)] * 2}, "Narrow the ranges"),
     ],
 )
 def test_what_cannot_be_compiled_is_refused_by_name(estimator, options, named):
@@ -205,6 +215,8 @@ def test_no_older_module_hides_the_new_one_and_no_file_of_the_user_is_lost(tmp_p
     sk2mpy.compile(line, X, "python").write(tmp_path)
     sk2mpy.compile(line, X, "viper").write(tmp_path)
     assert not (tmp_path / "model.py").exists()
+    sk2mpy.compile(line, X, "python").write(tmp_path)
+    assert [file.name for file in tmp_path.iterdir()] == ["model.py"]
     (tmp_path / "model.py").write_text("mine")
     with pytest.raises(sk2mpy.CompileError, match="in the way"):
         sk2mpy.compile(line, X, "python").write(tmp_path)
