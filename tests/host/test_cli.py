@@ -24,6 +24,8 @@ def files(tmp_path, models, survey):
         "cut.log": LINE[:40],
         "wrong.log": LINE.replace("5.40", "5.41"),
         "summary.csv": "dist_est_m,rssi_dbm\n3.5,-50\n",
+        "titled.csv": "Yard, in May\ndist_est_m,rssi_dbm\n3.5,-50\n",
+        "remarks.csv": "dist_est_m,rssi_dbm\nthe rain began\n",
         "rssi.csv": "rssi_dbm\n-50\n",
         "later.json": model.replace('"version": 1', '"version": 2'),
         "half.json": model[:300],
@@ -51,7 +53,12 @@ def files(tmp_path, models, survey):
         ("train survey.csv -o survey.csv", "holds measurements"),
         ("predict survey.csv --model-file later.json -o out", "later version"),
         ("predict survey.csv --model-file half.json -o out", "not a model file"),
-        ("predict survey.csv --model-file model.json -o model.json", "is the model"),
+        ("predict survey.csv --model-file model.json -o model.json", "is a model"),
+        ("import survey.csv -o later.json", "is a model"),
+        ("import survey.csv -o cut.log", "is a log"),
+        ("predict titled.csv -o titled.csv", "would lose the lines above its header"),
+        ("import remarks.csv survey.csv -o remarks.csv", "would lose its skipped lines"),
+        ("monitor --simulate --count 1 -o remarks.csv", "would lose its skipped lines"),
         ("predict summary.csv --model-file model.json -o out", "no frame_rtt_ps"),
         ("predict rssi.csv -o out", "no round-trip times"),
         ("monitor --replay summary.csv --model-file model.json", "no frame_rtt_ps"),
@@ -78,6 +85,23 @@ def test_the_loop_from_a_table_to_the_board(cli, files, micropython):
     assert f"model {figures['model']}" in shown.stderr
     assert read([files / "board.csv"]) == read([files / "host.csv"])
     assert shown.stdout.startswith("spot0 dist_est_m=")
+
+
+def test_predict_adds_to_a_table_in_place(cli, files):
+    cli("predict", "summary.csv", "-o", "summary.csv")
+    assert read([files / "summary.csv"]) == [{"dist_est_m": 3.5, "own_est_m": 3.5, "rssi_dbm": -50}]
+
+
+def test_import_lists_the_distances_that_it_took(cli, tmp_path):
+    for name in ("2.5m.log", "150cm.log"):
+        (tmp_path / name).write_text(LINE)
+    assert "True distances: 1.5, 2.5 m." in cli("import", ".", "-o", "t.csv").stdout
+
+
+def test_a_name_that_the_output_cannot_encode_is_spelled_out(cli, tmp_path):
+    write_table([{"anchor": "塔", "dist_est_m": 2}], tmp_path / "t.csv")
+    result = cli("monitor", "--replay", "t.csv", PYTHONIOENCODING="cp1252")
+    assert result.stdout.startswith("\\u5854 dist_est_m=2.00")
 
 
 @pytest.mark.parametrize("board", sorted(path.name for path in boards.FOLDER.glob("*/")))

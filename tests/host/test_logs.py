@@ -6,6 +6,7 @@ from ftmkit import readers
 from ftmkit.errors import UserError
 from ftmkit.readers import read
 from ftmkit.readers.truth import distance_in_name
+from ftmkit.table import write_table
 from support import signed
 
 
@@ -57,6 +58,31 @@ def test_a_capture_cut_anywhere_in_its_last_line_gives_no_wrong_value(read_log, 
         assert "skipped 1 line cut short or garbled (line 4)" in caplog.text
 
 
+def stamped(session, token, rtt_ps, printed_ps=None):
+    t2_ps = 10**12 + token * 3 * 10**9
+    stamps = f"500, {t2_ps}, {t2_ps + 9000}, {9500 + rtt_ps}"
+    return f"{session}, {token}, {printed_ps or max(rtt_ps, 0)}, {stamps}, -60, 36, 36, 540\n"
+
+
+@pytest.mark.parametrize("start", ["1, 27,", "12, 7,"])
+def test_a_lost_digit_does_not_split_a_session(read_log, start):
+    log = "".join(stamped(12, token, 30_000) for token in range(20, 36))
+    [row] = read_log(log.replace("12, 27,", start))
+    assert len(row["frame_rtt_ps"]) == 16
+
+
+def test_an_rtt_that_its_time_stamps_deny_is_skipped(read_log, caplog):
+    log = stamped(0, 1, 30_000) + stamped(0, 2, 31_250, printed_ps=3150) + stamped(0, 3, -1563)
+    assert [*read_log(log)[0]["frame_rtt_ps"]] == [30_000, 0]
+    assert "skipped 1 line cut short or garbled (line 2)" in caplog.text
+
+
+def test_a_log_that_powershell_saved(read_log, tmp_path):
+    clean = read_log(ftm(1) + ftm(2))
+    (tmp_path / "yard" / "log.txt").write_bytes((ftm(1) + ftm(2)).encode("utf-16"))
+    assert read([tmp_path / "yard" / "log.txt"]) == clean
+
+
 def test_firmware_lines_behind_a_terminals_time_stamps(read_log, caplog):
     [row] = read_log("boot text\n" + hello() + "12:00:01.5 -> " + ftm(1), true_m=4)
     assert (row["dist_est_m"], row["true_m"], row["frames_requested"]) == (5.4, 4, 32)
@@ -105,6 +131,10 @@ def test_a_later_protocol_is_refused(read_log):
         *[("desk_150cm.txt", 1.5), ("c3-idf55-1m.log", 1), ("2025-03-01_7m.log", 7)],
         *[("run2_5m.log", 5), ("5m (2).log", 5), ("5m_2.log", 5), ("40MHz_3m.log", 3)],
         *[("5min.log", None), ("100ms.log", None), ("2_5m.log", None), ("5m_h1m.log", None)],
+        *[(".5m.log", None), ("los_.5m.log", None), ("d2_5m.log", None), ("d2p5m.log", None)],
+        *[("site1_2_5m.log", None), ("1,000mm.log", None), ("1.500mm", None), ("1.500m", 1.5)],
+        *[("14h05m.log", None), ("14h05m_3m.log", 3), ("bw40M.log", None), ("bw40M_3m.log", 3)],
+        *[("2026-01-05.10m.log", 10), ("2026-01-05_12-30-05_2.5m.log", 2.5)],
         *[("1m50.log", None), ("run.2.5m.log", 2.5), ("run.5m.log", 5)],
     ],
 )
@@ -128,8 +158,27 @@ def test_a_folder_gives_each_session_once(tmp_path, caplog):
     (tmp_path / "._1m.out").write_text(frames(0))
     assert len(read([tmp_path, tmp_path / "1m.out"], output=tmp_path / "all.csv")) == 1
     assert "notes.txt: no sessions found" in caplog.text
-    with pytest.raises(UserError, match="one of the logs"):
+    with pytest.raises(UserError, match="is a log"):
         read([tmp_path], output=tmp_path / "1m.out")
+
+
+def test_a_table_beside_its_logs_repeats_no_session(tmp_path, caplog):
+    failed = signed("ftm seq=1 time_s=1.000 anchor=aa status=fail")
+    (tmp_path / "a.out").write_text(frames(0))
+    (tmp_path / "1m.log").write_text(failed)
+    rows = read([tmp_path / "1m.log"]) + read([tmp_path / "a.out"], true_m=2)
+    write_table(rows, tmp_path / "table.csv")
+    assert read([tmp_path]) == rows
+    assert "table.csv: left out 2 sessions also in" in caplog.text
+    (tmp_path / "a.out").rename(tmp_path / "3m.out")
+    with pytest.raises(UserError, match="the same session, at 3 m and at 2 m"):
+        read([tmp_path])
+
+
+@pytest.mark.parametrize("option", [{"true_m": 3}, {"anchor": "aa"}])
+def test_an_option_that_changes_nothing_is_pointed_out(read_log, caplog, option):
+    assert read_log("anchor,true_m,dist_est_m\naa,1,2\n", **option)[0]["true_m"] == 1
+    assert "changes nothing" in caplog.text
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):

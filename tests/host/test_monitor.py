@@ -92,6 +92,15 @@ def test_a_port_reports_damage_and_unplugging(port, caplog):
     )
 
 
+def test_the_cause_of_a_restart_is_shown(port, caplog):
+    name, answer, _ = port
+    crash = "Traceback (most recent call last):\r\nMemoryError: no room\r\n" + "boot text\n" * 20
+    answer(crash + signed("hello seq=0 protocol=1 boot=1") + signed("ftm seq=1 dist_est_m=1.00"))
+    with closing(from_port(name)) as sessions:
+        next(sessions)
+    assert "The board restarted after: MemoryError: no room" in caplog.messages
+
+
 def test_a_model_file_replaces_the_boards_estimate(port, models):
     name, answer, _ = port
     answer(signed("ftm seq=1 dist_est_m=9.00 own_est_m=1.000 rssi_dbm=-60.00"))

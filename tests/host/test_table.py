@@ -69,10 +69,24 @@ def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, message):
         read_text(tmp_path, text)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_named_and_no_letter_is_lost(tmp_path, encoding):
-    with pytest.raises(UserError, match="UTF-8"):
-        read_text(tmp_path, CLEAN.replace("007", "Küche"), encoding)
+def test_no_letter_is_lost_to_an_encoding(tmp_path):
+    text = CLEAN.replace("007", "Küche")
+    assert read_text(tmp_path, text, "utf-16") == [row | {"anchor": "Küche"} for row in ROWS]
+    with pytest.raises(UserError, match="line 2: the text is not UTF-8"):
+        read_text(tmp_path, text, "cp1252")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"run": "average", "dist_est_m": 1}] * 2,
+        [{"run": run, "status": "ok", "dist_est_m": 1} for run in ("a", "Total")],
+        [ROWS[0], ROWS[0] | {"run": "sum"}],
+    ],
+)
+def test_a_run_may_be_named_like_a_total(tmp_path, rows):
+    write_table(rows, tmp_path / "t.csv")
+    assert read([tmp_path / "t.csv"]) == rows
 
 
 def test_rssis_that_a_spreadsheet_has_summed_give_way_to_their_mean(tmp_path, caplog):
@@ -84,6 +98,21 @@ def test_rssis_that_a_spreadsheet_has_summed_give_way_to_their_mean(tmp_path, ca
 def test_a_cut_last_row_is_skipped_and_reported(tmp_path, caplog):
     assert read_text(tmp_path, CLEAN + "01,007,10,1") == ROWS
     assert "skipped 1 line cut short or garbled (line 4)" in caplog.text
+
+
+def test_a_table_cut_anywhere_in_its_last_row_says_so(tmp_path, caplog):
+    header, line = "true_m,dist_est_m,frame_rssi_dbm,frame_rtt_ps\n", "2.5,3.15,-60 -61,100 200\n"
+    [whole] = read_text(tmp_path, header + line)
+    for cut in range(1, len(line)):
+        caplog.clear()
+        rows = read_text(tmp_path, header + line + line[:cut])
+        assert rows[0] == whole
+        assert ("skipped 1 line" if len(rows) == 1 else "check that it is whole") in caplog.text
+
+
+def test_a_short_row_in_the_middle_is_pointed_out(tmp_path, caplog):
+    read_text(tmp_path, CLEAN.replace("3.15,10 20", "3"))
+    assert "1 line with fewer cells than the header, from line 2" in caplog.text
 
 
 def test_what_is_written_is_read_again_and_opens_in_pandas(tmp_path, survey):

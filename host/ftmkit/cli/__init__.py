@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import io
 import logging
 import os
 import sys
@@ -50,6 +51,8 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("ftmkit")
     log.handlers = [_Notices()]
     log.setLevel(logging.INFO)

@@ -1,6 +1,7 @@
 """Commands that write a table."""
 
 import json
+from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
@@ -9,6 +10,8 @@ from typer import Option
 from ..errors import UserError
 from ..text import counted
 from .options import Anchor, Data, Distance, Json, ModelFile, TableOut
+
+_LISTED = 30  # so many distances are spelled out, for a misread name to be noticed
 
 
 def import_(
@@ -25,6 +28,7 @@ def import_(
     from ..readers import read
     from ..table import succeeded, write_table
 
+    _spare_a_model(output)
     rows = read(data, true_m=distance, anchor=anchor, run=run, output=output)
     write_table(rows, output)
     good = [row for row in rows if succeeded(row)]
@@ -32,6 +36,7 @@ def import_(
     errors_m = [
         abs(r["dist_est_m"] - r["true_m"]) for r in good if {"dist_est_m", "true_m"} <= {*r}
     ]
+    truths_m = sorted({row["true_m"] for row in rows if "true_m" in row})
     figures = {
         "sessions": len(rows),
         "failed": len(rows) - len(good),
@@ -44,10 +49,14 @@ def import_(
         return
     failed = f" ({figures['failed']:,} failed)" if figures["failed"] else ""
     print(f"Wrote {output}: {counted(len(rows), 'session')}{failed}, {counted(frames, 'frame')}.")
+    if not truths_m:
+        print("None has a true distance. To train, name logs like 05m.log, or give --distance.")
+    elif len(truths_m) <= _LISTED:
+        print(f"True distances: {', '.join(f'{true_m:g}' for true_m in truths_m)} m.")
+    else:
+        print(f"True distances: {len(truths_m):,}, from {truths_m[0]:g} to {truths_m[-1]:g} m.")
     if errors_m:
         print(f"The chip's mean error is {fmean(errors_m):.2f} m, over {len(errors_m):,}.")
-    elif not figures["with_truth"]:
-        print("None has a true distance. To train, name logs like 05m.log, or give --distance.")
 
 
 def predict(
@@ -61,8 +70,7 @@ def predict(
     from ..table import columns_of, write_table
 
     model = load_model(model_file) if model_file else None
-    if model_file and output.exists() and output.samefile(model_file):
-        raise UserError(f"{output} is the model. Give the table another name.")
+    _spare_a_model(output)
     rows = ranging.predict(read(data, output=output), model)
     write_table(rows, output, columns_of([*rows, {"own_est_m": None}]))
     score = Score.of(rows)
@@ -72,3 +80,10 @@ def predict(
         print(json.dumps({name: getattr(score, name) for name in names}))
     else:
         print(f"Wrote {output}: {score}")
+
+
+def _spare_a_model(output: Path) -> None:
+    from ..ranging.model import is_model_file
+
+    if is_model_file(output):
+        raise UserError(f"{output} is a model, which would be lost. Give the table another name.")

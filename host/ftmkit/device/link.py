@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 BAUD = 115_200
 _SILENCE_S = 10
 _LONGEST_LINE = 4096
+_CRASH = re.compile(r"^\w+Error\b|Guru Meditation|Brownout")
 
 
 def only_port() -> str:
@@ -44,6 +46,7 @@ class Link:
         self.port = port
         self.skips = Skips()
         self.other_text: deque[str] = deque(maxlen=5)  # the latest, such as a traceback
+        self.crash: str | None = None  # what the board has said of one since its last message
         try:
             self._serial = serial.serial_for_url(
                 port, BAUD, timeout=0.05, write_timeout=1, exclusive=True
@@ -64,7 +67,10 @@ class Link:
             if line and (message := decoder.decode(line)):
                 warn_at = time.monotonic() + _SILENCE_S
                 yield message
+                self.crash = None
                 continue
+            if _CRASH.search(line):
+                self.crash = line.strip()[:200]
             if line.strip():
                 self.other_text.append(line.strip())
             if warn_at and time.monotonic() > warn_at:

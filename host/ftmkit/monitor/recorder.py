@@ -36,7 +36,7 @@ def _earlier_rows(path: Path) -> list[Row]:
     if readers.format_of(path) is not measurement_table:
         raise UserError(f"{path} exists and is not a measurement table. Record to another file.")
     try:
-        rows = readers.read([path])
+        rows = readers.read([path], output=path)
     except readers.NoSessions:
         return []
     log.info("Adding to the table %s.", path)

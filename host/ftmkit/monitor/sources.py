@@ -44,6 +44,8 @@ def _sessions(link: Link) -> Sessions:
         if kind == "ftm":
             yield fields
         elif kind == "hello":
+            if "boot" in fields and link.crash:
+                log.warning("The board restarted after: %s", link.crash)
             log.info("%s%s.", "Started: " * ("boot" in fields), _introduction(fields))
             if "model_error" in fields:
                 log.warning("The board cannot use its model: %s.", _model_error(fields))

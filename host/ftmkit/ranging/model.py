@@ -82,6 +82,12 @@ class Model(_Record):
             file.write("{\n" + ",\n".join(entries) + "\n}\n")
 
 
+def is_model_file(path: Path) -> bool:
+    """Of any version, whole or not."""
+    small = path.is_file() and path.stat().st_size <= MAX_FILE_BYTES
+    return small and f'"{FORMAT}"'.encode() in path.read_bytes()
+
+
 def load_model(path: Path) -> Model:
     remedy = "`ftmkit train` writes one."
     if not path.is_file():

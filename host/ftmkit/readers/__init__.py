@@ -4,16 +4,20 @@ A format is one file here, listed in FORMATS.
 """
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Protocol, TextIO
+from typing import Protocol
+
+import webencodings
 
 from ..errors import UserError
 from ..table import MAX_DISTANCE_M, Row
 from . import firmware_log, frame_log, measurement_table
+from .repeats import Repeats
 from .skips import Skips
-from .truth import add_truth, distance_in_name
+from .truth import add_truth, add_truth_in_name
 
 log = logging.getLogger(__name__)
 
@@ -47,40 +51,63 @@ def read(
     """The sessions of every file, in order. Damaged lines are skipped and logged as warnings.
 
     `true_m` is the distance to `anchor`, for rows that have none. `output` is the file that the
-    caller will write: it is left out of folders, and refused if it is one of the logs.
+    caller will write. It is left out of folders, and refused if it is a log, or one of `paths`
+    that holds more than its sessions.
     """
     if true_m is not None and not 0 <= true_m <= MAX_DISTANCE_M:
         raise UserError(f"--distance must be from 0 to {MAX_DISTANCE_M} metres.")
+    if output and output.is_file() and format_of(output) not in (measurement_table, None):
+        raise UserError(f"{output} is a log, which would be lost. Give the output another name.")
     rows: list[Row] = []
-    scans = count()
+    scans, repeats, placed = count(), Repeats(), 0
     for path, named in _files(paths, output):
         try:
-            kind, found = _read_file(path)
+            kind, found = _read_file(path, rewritten=_same(path, output))
         except NoSessions as error:
             if named:
                 raise
             log.warning("Left out %s", str(error).partition(". ")[0] + ".")
             continue
         if kind is not measurement_table:
-            _place_log(found, path, scans, anchor, from_name=true_m is None)
+            _place_log(found, path, scans)
         if true_m is not None:
-            add_truth(found, true_m, anchor)
-        rows += ({**row, "run": run} for row in found) if run else found
+            placed += add_truth(found, true_m, anchor)
+        elif kind is not measurement_table:
+            placed += add_truth_in_name(found, path, anchor)
+        rows += repeats.new_among(found, path, is_table=kind is measurement_table)
     if not rows:
         raise UserError(f"There are no sessions in {', '.join(map(str, paths))}. {_FORMATS_READ}")
-    return rows
+    if not placed and true_m is not None:
+        log.warning("--distance changes nothing: those sessions have a true distance already.")
+    elif not placed and anchor:
+        log.warning("--anchor changes nothing: it says whose distance a log's name gives.")
+    return [row | {"run": run} for row in rows] if run else rows
 
 
 def format_of(path: Path) -> Format | None:
-    with _open(path) as lines:
-        return next((kind for line in lines for kind in FORMATS if kind.recognises(line)), None)
+    return _format_of(_text(path))
 
 
-_FORMATS_READ = f"ftmkit reads, as UTF-8 text: {'; '.join(kind.DESCRIPTION for kind in FORMATS)}."
+_FORMATS_READ = f"ftmkit reads: {'; '.join(kind.DESCRIPTION for kind in FORMATS)}."
 
 
-def _open(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig", errors="replace")  # a log may hold line noise
+def _format_of(text: str) -> Format | None:
+    return next((kind for line in _lines(text) for kind in FORMATS if kind.recognises(line)), None)
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
+    text: str = webencodings.decode(path.read_bytes(), "utf-8")[0]  # line noise becomes U+FFFD
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(".*\n|.+", text))
+
+
+def _same(path: Path, output: Path | None) -> bool:
+    return output is not None and output.exists() and path.samefile(output)
 
 
 def _files(paths: Sequence[Path], output: Path | None) -> Iterator[tuple[Path, bool]]:
@@ -92,12 +119,7 @@ def _files(paths: Sequence[Path], output: Path | None) -> Iterator[tuple[Path, b
         if not given.is_dir() and not given.is_file():
             raise UserError(f"{given} is not a file. Save the data first; for a port, use monitor.")
         for path in _files_in(given) if given.is_dir() else [given]:
-            if output and output.exists() and path.samefile(output):
-                if format_of(path) not in (measurement_table, None):
-                    raise UserError(f"{path} is one of the logs. Give the output another name.")
-                if path != given:
-                    continue
-            if path.resolve() not in seen:
+            if path.resolve() not in seen and (path == given or not _same(path, output)):
                 seen.add(path.resolve())
                 yield path, path == given
 
@@ -107,38 +129,31 @@ def _files_in(folder: Path) -> list[Path]:
     return [p for p in paths if not any(part[0] == "." for part in p.relative_to(folder).parts)]
 
 
-def _read_file(path: Path) -> tuple[Format, list[Row]]:
-    size = path.stat().st_size
-    if size > MAX_FILE_BYTES:
-        raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
-    if size == 0:
+def _read_file(path: Path, rewritten: bool) -> tuple[Format, list[Row]]:
+    if not (text := _text(path)):
         raise NoSessions(f"{path}: the file is empty.")
-    if (kind := format_of(path)) is None:
+    if (kind := _format_of(text)) is None:
         raise NoSessions(f"{path}: no sessions found. {_FORMATS_READ}")
     skips = Skips()
     try:
-        with _open(path) as lines:
-            rows = list(kind.read(lines, skips))
+        rows = list(kind.read(_lines(text), skips))
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     if str(skips):
         log.warning("%s: %s.", path, skips)
+    if rewritten and (skips.counts or skips.title):
+        lost = "its skipped lines" if skips.counts else "the lines above its header"
+        raise UserError(f"Writing to {path} would lose {lost}. Give the output another name.")
     if not rows:
         raise NoSessions(f"{path}: no sessions found. It is {kind.DESCRIPTION}, but holds none.")
     return kind, rows
 
 
-def _place_log(
-    rows: list[Row], path: Path, scans: Iterator[int], anchor: str | None, from_name: bool
-) -> None:
-    """Add what a log leaves unsaid: its run, its distance, and scan numbers of its own."""
+def _place_log(rows: list[Row], path: Path, scans: Iterator[int]) -> None:
+    """Add what a log leaves unsaid: its run, and scan numbers of its own."""
     numbers = {scan: next(scans) for scan in dict.fromkeys(r["scan"] for r in rows if "scan" in r)}
+    run = path.absolute().parent.resolve().name
     for row in rows:
-        row["run"] = path.absolute().parent.resolve().name
+        row["run"] = run
         if "scan" in row:
             row["scan"] = numbers[row["scan"]]
-    if from_name and (true_m := distance_in_name(path)) is not None:
-        try:
-            add_truth(rows, true_m, anchor)
-        except UserError as error:
-            log.warning("%s: no true distance is taken: %s", path, error)

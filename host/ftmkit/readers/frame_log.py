@@ -20,11 +20,13 @@ DESCRIPTION = "a terminal capture with eleven numbers on a line for each frame"
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 _FRAME = re.compile(
     r"(?:\D*|\[[^]]*\]\s*|[\d:.]+ -> )"  # a prompt, or the terminal's own time stamp
-    r"(\d{1,9}), *(\d{1,3}), *(-?\d{1,10}), *\d+, *(\d{1,20}), *\d+, *\d+, *(-?\d{1,3}), *"
+    r"(\d{1,9}), *(\d{1,3}), *(-?\d{1,10}), *"
+    r"(\d{1,20}), *(\d{1,20}), *(\d{1,20}), *(\d{1,20}), *(-?\d{1,3}), *"
     r"(\d{1,10}), *(\d{1,10}), *(\d{1,10})\s*"
 )
 _FRAGMENT = re.compile(r"^\s*\d+(,|\s*$)|\d, +-?\d+")
 _CHIP = re.compile(r"ESP-ROM:esp32([a-z]\d+)")
+_BURST_PS = 20 * 10**9  # a burst's frames are some 3 ms apart, and sessions much further
 
 
 class _Frame(NamedTuple):
@@ -32,6 +34,7 @@ class _Frame(NamedTuple):
     session: int
     token: int
     rtt_ps: int
+    adds_up: bool  # whether the RTT is that of the time stamps
     t2_ps: int
     rssi_dbm: int
     summary: tuple[int, ...]  # rtt_raw, rtt_est and dist_est, repeated on each line
@@ -65,28 +68,38 @@ def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
 def _frame(line: str, number: int) -> _Frame | None:
     if not (match := _FRAME.fullmatch(line)):
         return None
-    session, token, rtt_ps, t2_ps, rssi_dbm, *summary = map(int, match.groups())
+    session, token, rtt_ps, t1_ps, t2_ps, t3_ps, t4_ps, rssi_dbm, *summary = map(
+        int, match.groups()
+    )
     if not -128 <= rssi_dbm <= 127 or rtt_ps >= 2**32:
         return None
-    return _Frame(number, session, token, rtt_ps % 2**32, t2_ps, rssi_dbm, tuple(summary))
+    adds_up = rtt_ps in (stamped_ps := (t4_ps - t1_ps) - (t3_ps - t2_ps), max(0, stamped_ps))
+    return _Frame(number, session, token, rtt_ps % 2**32, adds_up, t2_ps, rssi_dbm, tuple(summary))
 
 
 def _continues(frames: list[_Frame], frame: _Frame) -> bool:
     """The session number starts again with each command. Tokens rise, and wrap after 255."""
     last = frames[-1]
     rises = 0 < (frame.token - last.token) % 256 < 128
-    return frame.session == last.session and rises and len(frames) < MAX_FRAMES
+    # Where the session number or the token has lost a digit, the time stamps still show it.
+    in_burst = frame.summary == last.summary and 0 < frame.t2_ps - last.t2_ps < _BURST_PS
+    return (in_burst or (frame.session == last.session and rises)) and len(frames) < MAX_FRAMES
 
 
 def _row(frames: list[_Frame], skips: Skips) -> Row:
     # A line that lost digits disagrees with the others, and in a tie is the smaller.
     summary = max(multimode(frame.summary for frame in frames))
+    # Not every firmware prints the time stamps that its RTTs come from.
+    stamped = 2 * sum(frame.adds_up for frame in frames) > len(frames)
+    valid = []
     for frame in frames:
-        if frame.summary != summary:
+        measured = frame.rtt_ps >> RTT_BITS == 0
+        if frame.summary != summary or (measured and stamped and not frame.adds_up):
             skips.add(CUT, frame.line_number)
+        elif measured:
+            valid.append(frame)
     row: Row = {"time_s": round(frames[0].t2_ps / 1e12, 3), "status": "ok"}
     row |= {"rtt_raw_ns": summary[0], "rtt_est_ns": summary[1], "dist_est_m": summary[2] / 100}
-    valid = [f for f in frames if f.summary == summary and f.rtt_ps >> RTT_BITS == 0]
     if not valid:
         return row | {"status": "no_valid_msmt"}
     rssi_dbm = array("b", [frame.rssi_dbm for frame in valid])

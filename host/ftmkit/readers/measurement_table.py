@@ -7,12 +7,14 @@ from itertools import chain
 
 from ..errors import UserError
 from ..table import COLUMNS, NUMBER_COLUMNS, Row, unquoted
+from ..text import counted
 from .skips import CUT, Skips
 
 DESCRIPTION = "a measurement table (a CSV with a column such as dist_est_m or frame_rtt_ps)"
 
 _MEASURED = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns", "rssi_dbm", "frame_rtt_ps", "status"}
 _MEASURED_NAME = re.compile(r"dist.est|rtt.(raw|est|ps)|rssi.dbm|status", re.IGNORECASE)
+_TITLE = re.compile(r"(?!sep=)\W*\w")
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _EMPTY = {"nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
@@ -23,25 +25,44 @@ def recognises(line: str) -> bool:
 
 def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
     source = _Lines(lines)
-    header = next(line for line in source if recognises(line))  # title rows may come first
-    delimiter = _delimiter(header) or ","
-    records = csv.reader(
-        chain([header], source), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
     try:
-        names = _names(titles := next(records))
-        parser = _RowParser(names, skips, decimal_comma=delimiter != ",")
-        for cells in records:
-            if len(cells) < len(names) and not source.last.endswith("\n"):
-                skips.add(CUT, source.number)
-            elif _is_remark(cells, names):
-                skips.add("with a total or a remark", source.number)
-            elif cells != titles and (row := parser.parse(cells)):
-                yield row
+        while not (delimiter := _delimiter(next(source))):
+            skips.title |= _TITLE.match(source.last) is not None
+        records = csv.reader(
+            chain([source.last], source), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
+        yield from _rows(records, source, skips, decimal_comma=delimiter != ",")
     except csv.Error as error:
         raise UserError(f'line {source.number}: {error}. Look for a stray " up to there.') from None
     except UserError as error:
         raise UserError(f"line {source.number}: {error}") from None
+
+
+def _rows(
+    records: Iterator[list[str]], source: "_Lines", skips: Skips, decimal_comma: bool
+) -> Iterator[Row]:
+    names = _names(titles := next(records))
+    parser = _RowParser(names, skips, decimal_comma)
+    first: list[str] = []
+    short_lines = []
+    for cells in records:
+        if cells == titles or not any(map(str.strip, cells)):
+            continue
+        if not source.last.endswith("\n") and not parser.is_whole(cells):
+            skips.add(CUT, source.number)
+        elif len(cells) == 1 < len(names) or _is_total(cells, names, first or cells):
+            skips.add("with a total or a remark", source.number)
+        elif row := parser.parse(cells):
+            first = first or cells
+            short_lines += [source.number] * (len(cells) < len(names))
+            if not source.last.endswith("\n"):
+                skips.remarks.add("the last line has no line end, so check that it is whole")
+            yield row
+    if short_lines:
+        skips.remarks.add(
+            f"{counted(len(short_lines), 'line')} with fewer cells than the header, from line "
+            f"{short_lines[0]} on: check that nothing is cut"
+        )
 
 
 def _delimiter(line: str) -> str | None:
@@ -69,10 +90,13 @@ def _names(header: list[str]) -> list[str]:
     return names
 
 
-def _is_remark(cells: list[str], names: list[str]) -> bool:
-    words = [cell for cell in cells if cell.strip()]
-    lone = len(cells) == len(words) == 1 < len(names)
-    return lone or bool(words and _TOTAL.fullmatch(words[0].strip()))
+def _is_total(cells: list[str], names: list[str], first: list[str]) -> bool:
+    """A run may be called "average" too. Then its rows have a status or frames, or come first."""
+    label = next(filter(str.strip, cells))
+    if label in first or not _TOTAL.fullmatch(label.strip()):
+        return False
+    named = dict(zip(names, map(str.strip, cells), strict=False))
+    return named.get("status", "") in ("", label) and " " not in named.get("frame_rtt_ps", "")
 
 
 class _Lines:
@@ -100,6 +124,17 @@ class _RowParser:
         self._names = [name or f"column_{i}" for i, name in enumerate(names, 1)]
         self._decimal_comma = decimal_comma
         self._marks: dict[str, str] = {}  # each decimal mark seen, with an example
+
+    def is_whole(self, cells: list[str]) -> bool:
+        """Whether a last line with no line end could be complete."""
+        if len(cells) != len(self._names):
+            return len(cells) > len(self._names)
+        try:
+            self.parse(cells)
+        except UserError:
+            self.parse([*cells[:-1], ""])  # a cut spoils the last cell only
+            return False
+        return True
 
     def parse(self, cells: list[str]) -> Row:
         if any(cell.strip() for cell in cells[len(self._names) :]):

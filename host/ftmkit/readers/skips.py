@@ -11,6 +11,7 @@ class Skips:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.lost = 0  # lines that never arrived, known from their sequence numbers
+        self.title = False  # whether text stands above a table's header, which needs no warning
         self.remarks: set[str] = set()
         self._first_line: dict[str, int] = {}
 

@@ -13,17 +13,27 @@ _DISTANCE = re.compile(
     r"(?<!\d)(?<!\d[.,])(\d+(?:[.,]\d+)?)[ _]?(cm|mm|m|met(?:re|er)s?)(?![a-z\d])", re.IGNORECASE
 )
 _PER_METRE = {"cm": 100, "mm": 1000}
-# 2_5m, 2-5m and 2p5m may be 2.5 m, or 5 m in take 2. A date before the distance is no such case.
-_SPLIT_NUMBER = re.compile(r"(?<![a-z\d])(?<!\d[_-])\d{1,2}[_p-]\d+c?m(?![a-z\d])", re.IGNORECASE)
+_NO_DISTANCE = re.compile(
+    r"\d\d([._-])\d\d\1\d\d[._-]|\dh\d\dm|(bw|ht)[ _-]?[2-8]0m",  # a date, a time, a bandwidth
+    re.IGNORECASE,
+)
+_UNCLEAR = re.compile(
+    # 2_5m and d2-5m may be 2.5 m, or 5 m in take 2. Not so run2_5m and idf55-1m.
+    r"(?<![a-z\d])(d|dist|distance|n?los|r|range)?\d{1,2}[_-]\d+c?m(?![a-z\d])"
+    r"|\dp\d+c?m|(?<![a-z\d])[.,]\d+c?m"  # 2p5m and .5m
+    r"|\d(,\d{3}|\.\d{3}[cm])[cm]?m",  # the mark may stand for thousands
+    re.IGNORECASE,
+)
 
 
 def distance_in_name(path: Path) -> float | None:
     """The metres in a name such as 05m.out, 2.5m.log or desk_150cm.txt."""
+    name = _NO_DISTANCE.sub(" ", path.name)
     found = {
         float(number.replace(",", ".")) / _PER_METRE.get(unit.lower(), 1)
-        for number, unit in _DISTANCE.findall(path.name)
+        for number, unit in _DISTANCE.findall(name)
     }
-    if len(found) > 1 or _SPLIT_NUMBER.search(path.name) or max(found, default=0) > MAX_DISTANCE_M:
+    if len(found) > 1 or _UNCLEAR.search(name) or max(found, default=0) > MAX_DISTANCE_M:
         log.warning(
             "%s: the distance in the name is unclear, so none is taken. "
             "Name it like 2.5m.log, or give --distance.",
@@ -33,8 +43,18 @@ def distance_in_name(path: Path) -> float | None:
     return found.pop() if found else None
 
 
-def add_truth(rows: list[Row], true_m: float, anchor: str | None) -> None:
-    """Give `true_m` to the rows of `anchor` that have none. A distance belongs to one anchor."""
+def add_truth_in_name(rows: list[Row], path: Path, anchor: str | None) -> int:
+    """`add_truth` for the distance in a log's name. A name is no reason to refuse a log."""
+    if (true_m := distance_in_name(path)) is not None:
+        try:
+            return add_truth(rows, true_m, anchor)
+        except UserError as error:
+            log.warning("%s: no true distance is taken: %s", path, error)
+    return 0
+
+
+def add_truth(rows: list[Row], true_m: float, anchor: str | None) -> int:
+    """Give `true_m` to the rows of `anchor` that have none, and count them."""
     anchors = sorted({row["anchor"] for row in rows if "anchor" in row})
     if anchor is None and len(anchors) > 1:
         raise UserError(
@@ -43,6 +63,10 @@ def add_truth(rows: list[Row], true_m: float, anchor: str | None) -> None:
         )
     if anchor and anchors and anchor.lower() not in map(str.lower, anchors):
         raise UserError(f"--anchor {anchor} is not among {', '.join(anchors)}.")
-    for row in rows:
-        if anchor is None or row.setdefault("anchor", anchor).lower() == anchor.lower():
-            row.setdefault("true_m", true_m)
+    ours = [
+        r for r in rows if not anchor or r.setdefault("anchor", anchor).lower() == anchor.lower()
+    ]
+    lacking = [row for row in ours if "true_m" not in row]
+    for row in lacking:
+        row["true_m"] = true_m
+    return len(lacking)

@@ -1,0 +1,52 @@
+"""Sessions that several files hold, as a log does and the table that was imported from it."""
+
+import logging
+from collections.abc import Hashable
+from pathlib import Path
+
+from ..errors import UserError
+from ..table import Row
+from ..text import counted
+
+log = logging.getLogger(__name__)
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._first: dict[Hashable, tuple[Path, bool, Row]] = {}
+
+    def new_among(self, rows: list[Row], path: Path, is_table: bool) -> list[Row]:
+        """The rows that no earlier file held. One that it held gains the repeat's other columns."""
+        new, sources = [], []
+        for row in rows:
+            key = _identity(row)
+            here = (path, is_table, row)
+            source, was_table, first = self._first.setdefault(key, here) if key else here
+            if source == path or not (is_table or was_table):
+                new.append(row)
+                continue
+            if "true_m" in first and first["true_m"] != row.get("true_m", first["true_m"]):
+                raise UserError(
+                    f"{source} and {path} hold the same session, at {first['true_m']:g} m and at "
+                    f"{row['true_m']:g} m. Leave out the file that is wrong."
+                )
+            first |= row | first
+            sources.append(source)
+        if sources:
+            where = f"{sources[0]}{' and others' * (len(set(sources)) > 1)}"
+            log.warning(
+                "%s: left out %s also in %s.", path, counted(len(sources), "session"), where
+            )
+        return new
+
+
+def _identity(row: Row) -> Hashable:
+    """What no other session has. None where a row says too little to tell."""
+    if "time_s" not in row:
+        return None
+    if "frame_rtt_ps" in row:
+        return row["time_s"], row["frame_rtt_ps"].tobytes()
+    if "run" in row and "anchor" in row:
+        names = ("run", "time_s", "tag", "anchor", "status", "dist_est_m", "rssi_dbm", "true_m")
+        return tuple(map(row.get, names))
+    return None
