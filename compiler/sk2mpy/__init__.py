@@ -51,15 +51,14 @@ def compile(
     ranges = np.asarray(ranges, dtype=np.float64)
     program = quantise(graph, ranges, whole_inputs, output_step)
 
-    held = np.clip(rows, *ranges.T)
-    exact = graph.predict(held)
-    deviation = float(np.abs(program.predict(held) - exact).max())
+    exact = graph.predict(rows)
+    deviation = float(np.abs(program.predict(rows) - exact).max())
     if tolerance is None:
         tolerance = 0.01 * (np.ptp(exact) or np.abs(exact).max()) + program.output_step
     if not deviation <= tolerance:
         raise CompileError(
             f"In integers the model is up to {deviation:.3g} off on the samples, and the tolerance "
-            f"is {tolerance:.3g}. Narrow the ranges, take outliers out of the samples, or give a "
-            "larger tolerance."
+            f"is {tolerance:.3g}. Make the ranges just hold the samples, take outliers out of "
+            "those, or give a larger tolerance."
         )
     return Built(program, target, arch, deviation=deviation)

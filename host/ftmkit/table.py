@@ -48,7 +48,8 @@ def _frames(typecode: str, span: str) -> Callable[[str], "array[int]"]:
 
 
 def _scan(cell: str) -> int | str:
-    return int(cell) if re.fullmatch(r"0|[1-9][0-9]{0,14}", cell) else cell
+    whole = re.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?", cell)  # pandas writes 7.0 beside a gap
+    return int(whole[1]) if whole else cell
 
 
 def _status(cell: str) -> str:

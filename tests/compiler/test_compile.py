@@ -140,6 +140,8 @@ def test_the_deviation_is_measured_and_held_to_the_tolerance():
     built = sk2mpy.compile(line, X, ranges=[(-1e7, 1e7)] * 2, tolerance=1e3)
     assert built.deviation == pytest.approx(np.abs(built.predict(X) - line.predict(X)).max())
     assert built.deviation > 1
+    tree = DecisionTreeRegressor().fit(X, Y)
+    assert sk2mpy.compile(tree, X, ranges=[(0, 1)] * 2).deviation < 1e-5
     with pytest.raises(sk2mpy.CompileError, match="32-bit"):
         sk2mpy.compile(line, X.round(), ranges=[(0, 1e9)] * 2, whole_inputs=True)
 
@@ -202,7 +204,8 @@ def test_a_stored_form_that_could_overflow_or_loop_is_refused():
         (lambda: Ridge().fit(X, Y), {"arch": "z80"}, "no architecture"),
         (lambda: Ridge().fit(X, Y), {"output_step": 1e-12}, "output_step"),
         (lambda: Ridge().fit(X, Y), {"whole_inputs": True}, "drop the fractions"),
-        (lambda: Ridge().fit(X, Y), {"ranges": [(-1e7, 1e7)] * 2}, "Narrow the ranges"),
+        (lambda: Ridge().fit(X, Y), {"ranges": [(-1e7, 1e7)] * 2}, "off on the samples"),
+        (lambda: Ridge().fit(X, Y), {"ranges": [(0, 1)] * 2}, "off on the samples"),
     ],
 )
 def test_what_cannot_be_compiled_is_refused_by_name(estimator, options, named):

@@ -135,6 +135,7 @@ def test_a_later_protocol_is_refused(read_log):
         *[("site1_2_5m.log", None), ("1,000mm.log", None), ("1.500mm", None), ("1.500m", 1.5)],
         *[("14h05m.log", None), ("14h05m_3m.log", 3), ("bw40M.log", None), ("bw40M_3m.log", 3)],
         *[("2026-01-05.10m.log", 10), ("2026-01-05_12-30-05_2.5m.log", 2.5)],
+        *[("01_02_12.5m.out", None), ("straight_20m.out", 20), ("straight_20m_h1m.out", None)],
         *[("1m50.log", None), ("run.2.5m.log", 2.5), ("run.5m.log", 5)],
     ],
 )
@@ -158,21 +159,26 @@ def test_a_folder_gives_each_session_once(tmp_path, caplog):
     (tmp_path / "._1m.out").write_text(frames(0))
     assert len(read([tmp_path, tmp_path / "1m.out"], output=tmp_path / "all.csv")) == 1
     assert "notes.txt: no sessions found" in caplog.text
-    with pytest.raises(UserError, match="is a log"):
-        read([tmp_path], output=tmp_path / "1m.out")
 
 
 def test_a_table_beside_its_logs_repeats_no_session(tmp_path, caplog):
     failed = signed("ftm seq=1 time_s=1.000 anchor=aa status=fail")
     (tmp_path / "a.out").write_text(frames(0))
     (tmp_path / "1m.log").write_text(failed)
-    rows = read([tmp_path / "1m.log"]) + read([tmp_path / "a.out"], true_m=2)
+    rows = read([tmp_path / "1m.log"]) + read([tmp_path / "a.out"], true_m=2, run="hall")
     write_table(rows, tmp_path / "table.csv")
     assert read([tmp_path]) == rows
     assert "table.csv: left out 2 sessions also in" in caplog.text
     (tmp_path / "a.out").rename(tmp_path / "3m.out")
     with pytest.raises(UserError, match="the same session, at 3 m and at 2 m"):
         read([tmp_path])
+
+
+def test_a_session_without_frames_is_known_in_another_table(tmp_path):
+    row = {"run": "r", "time_s": 0, "anchor": "a", "dist_est_m": 1.5}
+    write_table([row, row | {"time_s": 1}], tmp_path / "a.csv")
+    write_table([row | {"true_m": 1}], tmp_path / "b.csv")
+    assert read([tmp_path]) == [row | {"true_m": 1}, row | {"time_s": 1}]
 
 
 @pytest.mark.parametrize("option", [{"true_m": 3}, {"anchor": "aa"}])

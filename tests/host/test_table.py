@@ -35,6 +35,7 @@ def read_text(tmp_path, text, encoding="utf-8"):
         CLEAN + "Total,,7.5,9.15,\n# the rain began\n",
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", "\nTotal,,7.5,9.15,\n", 1),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("\n", ",,\n"),
@@ -79,7 +80,6 @@ def test_no_letter_is_lost_to_an_encoding(tmp_path):
 @pytest.mark.parametrize(
     "rows",
     [
-        [{"run": "average", "dist_est_m": 1}] * 2,
         [{"run": run, "status": "ok", "dist_est_m": 1} for run in ("a", "Total")],
         [ROWS[0], ROWS[0] | {"run": "sum"}],
     ],
@@ -108,6 +108,10 @@ def test_a_table_cut_anywhere_in_its_last_row_says_so(tmp_path, caplog):
         rows = read_text(tmp_path, header + line + line[:cut])
         assert rows[0] == whole
         assert ("skipped 1 line" if len(rows) == 1 else "check that it is whole") in caplog.text
+
+
+def test_a_scan_that_pandas_made_a_float_is_the_same_scan(tmp_path):
+    assert [row["scan"] for row in read_text(tmp_path, "scan,dist_est_m\n7,1\n7.0,2\n")] == [7, 7]
 
 
 def test_a_short_row_in_the_middle_is_pointed_out(tmp_path, caplog):

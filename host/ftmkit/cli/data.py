@@ -1,13 +1,11 @@
 """Commands that write a table."""
 
 import json
-from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
 from typer import Option
 
-from ..errors import UserError
 from ..text import counted
 from .options import Anchor, Data, Distance, Json, ModelFile, TableOut
 
@@ -27,8 +25,9 @@ def import_(
     """Join logs and tables into one measurement table."""
     from ..readers import read
     from ..table import succeeded, write_table
+    from .outputs import check_table_output
 
-    _spare_a_model(output)
+    check_table_output(output)
     rows = read(data, true_m=distance, anchor=anchor, run=run, output=output)
     write_table(rows, output)
     good = [row for row in rows if succeeded(row)]
@@ -68,9 +67,10 @@ def predict(
     from ..ranging.score import Score
     from ..readers import read
     from ..table import columns_of, write_table
+    from .outputs import check_table_output
 
     model = load_model(model_file) if model_file else None
-    _spare_a_model(output)
+    check_table_output(output)
     rows = ranging.predict(read(data, output=output), model)
     write_table(rows, output, columns_of([*rows, {"own_est_m": None}]))
     score = Score.of(rows)
@@ -80,10 +80,3 @@ def predict(
         print(json.dumps({name: getattr(score, name) for name in names}))
     else:
         print(f"Wrote {output}: {score}")
-
-
-def _spare_a_model(output: Path) -> None:
-    from ..ranging.model import is_model_file
-
-    if is_model_file(output):
-        raise UserError(f"{output} is a model, which would be lost. Give the table another name.")

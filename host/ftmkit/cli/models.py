@@ -35,9 +35,9 @@ def train(
     """Train a model on sessions with a true distance."""
     from .. import readers
     from ..ranging import train as training
+    from .outputs import check_model_output
 
-    if output.is_file() and readers.format_of(output):
-        raise UserError(f"{output} holds measurements. Give the model file another name.")
+    check_model_output(output)
     rows = readers.read(data, anchor=anchor, output=output)
     log.info("Training on %s sessions ...", f"{len(rows):,}")
     result = training.train(rows, model, features)

@@ -51,13 +51,11 @@ def read(
     """The sessions of every file, in order. Damaged lines are skipped and logged as warnings.
 
     `true_m` is the distance to `anchor`, for rows that have none. `output` is the file that the
-    caller will write. It is left out of folders, and refused if it is a log, or one of `paths`
-    that holds more than its sessions.
+    caller will write. It is left out of folders, and refused if it is one of `paths` and holds
+    more than its sessions.
     """
     if true_m is not None and not 0 <= true_m <= MAX_DISTANCE_M:
         raise UserError(f"--distance must be from 0 to {MAX_DISTANCE_M} metres.")
-    if output and output.is_file() and format_of(output) not in (measurement_table, None):
-        raise UserError(f"{output} is a log, which would be lost. Give the output another name.")
     rows: list[Row] = []
     scans, repeats, placed = count(), Repeats(), 0
     for path, named in _files(paths, output):
@@ -143,7 +141,7 @@ def _read_file(path: Path, rewritten: bool) -> tuple[Format, list[Row]]:
         log.warning("%s: %s.", path, skips)
     if rewritten and (skips.counts or skips.title):
         lost = "its skipped lines" if skips.counts else "the lines above its header"
-        raise UserError(f"Writing to {path} would lose {lost}. Give the output another name.")
+        raise UserError(f"Writing to {path} would lose {lost}. Delete them, or write elsewhere.")
     if not rows:
         raise NoSessions(f"{path}: no sessions found. It is {kind.DESCRIPTION}, but holds none.")
     return kind, rows

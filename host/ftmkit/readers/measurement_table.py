@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from ftmtag.session import STATUSES
+
 from ..errors import UserError
 from ..table import COLUMNS, NUMBER_COLUMNS, Row, unquoted
 from ..text import counted
@@ -43,17 +45,15 @@ def _rows(
 ) -> Iterator[Row]:
     names = _names(titles := next(records))
     parser = _RowParser(names, skips, decimal_comma)
-    first: list[str] = []
     short_lines = []
     for cells in records:
         if cells == titles or not any(map(str.strip, cells)):
             continue
         if not source.last.endswith("\n") and not parser.is_whole(cells):
             skips.add(CUT, source.number)
-        elif len(cells) == 1 < len(names) or _is_total(cells, names, first or cells):
+        elif len(cells) == 1 < len(names) or _is_total(cells, names):
             skips.add("with a total or a remark", source.number)
         elif row := parser.parse(cells):
-            first = first or cells
             short_lines += [source.number] * (len(cells) < len(names))
             if not source.last.endswith("\n"):
                 skips.remarks.add("the last line has no line end, so check that it is whole")
@@ -90,13 +90,12 @@ def _names(header: list[str]) -> list[str]:
     return names
 
 
-def _is_total(cells: list[str], names: list[str], first: list[str]) -> bool:
-    """A run may be called "average" too. Then its rows have a status or frames, or come first."""
-    label = next(filter(str.strip, cells))
-    if label in first or not _TOTAL.fullmatch(label.strip()):
+def _is_total(cells: list[str], names: list[str]) -> bool:
+    """A run may be called "average" too, but then its rows have a status or frames."""
+    if not _TOTAL.fullmatch(next(filter(str.strip, cells)).strip()):
         return False
     named = dict(zip(names, map(str.strip, cells), strict=False))
-    return named.get("status", "") in ("", label) and " " not in named.get("frame_rtt_ps", "")
+    return named.get("status") not in STATUSES and " " not in named.get("frame_rtt_ps", "")
 
 
 class _Lines:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from pathlib import Path
 
 from ..errors import UserError
-from ..table import Row
+from ..table import Row, succeeded
 from ..text import counted
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,8 @@ class Repeats:
                     f"{row['true_m']:g} m. Leave out the file that is wrong."
                 )
             first |= row | first
+            if is_table and not was_table and "run" in row:  # a log's is only its folder's name
+                first["run"] = row["run"]
             sources.append(source)
         if sources:
             where = f"{sources[0]}{' and others' * (len(set(sources)) > 1)}"
@@ -47,6 +49,7 @@ def _identity(row: Row) -> Hashable:
     if "frame_rtt_ps" in row:
         return row["time_s"], row["frame_rtt_ps"].tobytes()
     if "run" in row and "anchor" in row:
-        names = ("run", "time_s", "tag", "anchor", "status", "dist_est_m", "rssi_dbm", "true_m")
-        return tuple(map(row.get, names))
+        # Two logs can have a failure at the same time from their start.
+        telling = ("dist_est_m", "rssi_dbm") if succeeded(row) else ("status", "true_m")
+        return tuple(map(row.get, ("run", "time_s", "tag", "anchor", *telling)))
     return None

@@ -14,13 +14,15 @@ _DISTANCE = re.compile(
 )
 _PER_METRE = {"cm": 100, "mm": 1000}
 _NO_DISTANCE = re.compile(
-    r"\d\d([._-])\d\d\1\d\d[._-]|\dh\d\dm|(bw|ht)[ _-]?[2-8]0m",  # a date, a time, a bandwidth
+    r"20\d\d([._-])\d\d\1\d\d[._-]|\d\d([._-])\d\d\2\d\d[_-]|\dh\d\dm"  # a date or a time
+    r"|(?<![a-z])(bw|v?ht)[ _-]?[248]0m",  # a bandwidth
     re.IGNORECASE,
 )
 _UNCLEAR = re.compile(
     # 2_5m and d2-5m may be 2.5 m, or 5 m in take 2. Not so run2_5m and idf55-1m.
     r"(?<![a-z\d])(d|dist|distance|n?los|r|range)?\d{1,2}[_-]\d+c?m(?![a-z\d])"
     r"|\dp\d+c?m|(?<![a-z\d])[.,]\d+c?m"  # 2p5m and .5m
+    r"|\d\d[_-]\d\d[_-]\d\d\.\d+c?m"  # 12-30-05.10m
     r"|\d(,\d{3}|\.\d{3}[cm])[cm]?m",  # the mark may stand for thousands
     re.IGNORECASE,
 )
