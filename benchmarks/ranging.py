@@ -1,6 +1,7 @@
 """The figures of docs/ranging.md: `make bench DATA=folder/that/holds/esp32s3-bike`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,15 @@ def first_frames(rows: list[Row], count: int) -> list[Row]:
     return [row | {name: row[name][:count] for name in columns} for row in rows]
 
 
+def smallest_frame_error_m(row: Row) -> float:
+    return float(min(row["frame_rtt_ps"]) / simulation.PS_PER_M - row["true_m"])
+
+
 def built_in(rows: list[Row]) -> None:
     print("| Frames | Smallest frame | Built-in |\n|---|---|---|")
     for count in (64, 32, 16, 8):
         cut = first_frames(rows, count)
-        smallest = np.mean([abs(min(r["frame_rtt_ps"]) / 6671.28 - r["true_m"]) for r in cut])
+        smallest = np.mean([abs(smallest_frame_error_m(row)) for row in cut])
         print(f"| {count} | {smallest:.2f} | {Score.of(predict(cut)).own_error_m:.2f} |")
 
 
@@ -45,9 +50,9 @@ def trained(rows: list[Row]) -> None:
 def simulated(rows: list[Row]) -> None:
     distances_m = [true_m for _, true_m in sorted({(row["run"], row["true_m"]) for row in rows})]
     made = [row for row in simulation.campaign(20 * distances_m, sessions=2) if succeeded(row)]
-    measures = {
+    measures: dict[str, Callable[[Row], float]] = {
         "Chip's error, m": lambda row: row["dist_est_m"] - row["true_m"],
-        "Smallest frame's error, m": lambda row: min(row["frame_rtt_ps"]) / 6671.28 - row["true_m"],
+        "Smallest frame's error, m": smallest_frame_error_m,
         "Deviation of the frames, ns": lambda row: np.std(row["frame_rtt_ps"]) / 1000,
         "RSSI, dBm": lambda row: row["rssi_dbm"],
         "Valid frames": lambda row: len(row["frame_rtt_ps"]),

@@ -9,6 +9,10 @@ from array import array
 from .native import const, micropython, ptr8, ptr32
 from .session import MAX_FRAMES, Session
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 # A model records this. Raise it with any change to a feature or to the built-in estimate.
 FEATURE_VERSION = 1
 
@@ -75,6 +79,11 @@ class Features:
         else:
             for index in range(RTT_MIN_PS, RTT_EDGE_PS + 1):
                 values[index] = MISSING
+
+
+def need_frames(names: "Sequence[str]") -> bool:
+    """Whether any of these features comes from the frames."""
+    return any(NAMES.index(name) >= FRAME_COUNT for name in names)
 
 
 def _bounded(value: int | None, limit: int) -> int:

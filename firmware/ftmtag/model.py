@@ -2,7 +2,7 @@
 
 from array import array
 
-from .features import DIST_EST_CM, FEATURE_VERSION, FRAME_COUNT, MISSING, NAMES
+from .features import DIST_EST_CM, FEATURE_VERSION, MISSING, NAMES, need_frames
 from .native import ptr32
 
 TYPE_CHECKING = False
@@ -25,7 +25,7 @@ class Model:
         self._predict_int = predict_int
         self._indices = bytes(NAMES.index(name) for name in inputs)
         self._inputs = array("i", bytes(4 * len(inputs)))
-        self.uses_frames = max(self._indices) >= FRAME_COUNT
+        self.uses_frames = need_frames(inputs)
         for check_inputs, expected in meta["checks"]:
             if predict_int(array("i", check_inputs)) != expected:
                 raise ValueError("fails its check vectors")

@@ -12,8 +12,8 @@ from .table import Row
 
 SESSION_S = 0.25
 SITE_M = {"desk": 2.5, "door": 6.0, "shed": 12.0, "oak": 19.0, "gate": 27.0, "barn": 36.0}
+PS_PER_M = 6671.28  # there and back
 
-_PS_PER_M = 6671.28
 _TICK_PS = 1562.5  # the resolution of the chip's time stamps
 _LATE_M = 1.87  # some frames are stamped one 80 MHz clock late
 _BURST = 8
@@ -45,7 +45,7 @@ class RadioPath:
         heard = rssi_dbm + random.logistic(0, 3.5, len(burst)) > -86
         if random.random() < 0.02 or not heard.any():
             return {"status": "no_response"}
-        ticks = np.rint(np.maximum(path_m[heard], 0) * _PS_PER_M / _TICK_PS)
+        ticks = np.rint(np.maximum(path_m[heard], 0) * PS_PER_M / _TICK_PS)
         frame_rtt_ps = array("I", (ticks * _TICK_PS).astype(int).tolist())
         frame_rssi_dbm = array("b", np.rint(rssi_dbm[heard]).astype(int).tolist())
         rtt_ns = sum(frame_rtt_ps) // len(ticks) // 1000

@@ -59,6 +59,8 @@ def _figures(result: "Result") -> str:
 
 
 def _report(result: "Result", output: Path) -> str:
+    from ..ranging.fit import BUILTIN
+
     model, training = result.model, result.model.training
     lines = [
         f"Mean error on unseen distances ({training.sessions:,} sessions, "
@@ -67,10 +69,10 @@ def _report(result: "Result", output: Path) -> str:
         f"  {result.builtin_error_m:6.2f} m  built-in",
     ]
     for (family, inputs), error_m in result.errors_m.items():
-        if family != "builtin":
+        if family != BUILTIN:
             mark = "*" if (family, list(inputs)) == (model.family, model.inputs) else " "
             lines.append(f"{mark} {error_m:6.2f} m  {family} on {', '.join(inputs)}")
-    if model.family == "builtin":
+    if model.family == BUILTIN:
         lines.append("No model is clearly better, so this one leaves the estimate as it is.")
     lines.append(
         f"Wrote {output} ({model.name}). Held-out error, the choice included: "

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from ..errors import UserError
-from ..ranging.model import is_model_file
 from ..readers import format_of, measurement_table
 
 
@@ -18,6 +17,8 @@ def check_model_output(path: Path) -> None:
 def _check(path: Path, own_kind: str, own_suffix: str) -> None:
     if not path.is_file() or not path.stat().st_size:
         return
+    from ..ranging.model import is_model_file  # numpy and pydantic, which `import` can do without
+
     if is_model_file(path):
         kind = "a model"
     elif found := format_of(path):

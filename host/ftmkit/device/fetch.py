@@ -1,4 +1,4 @@
-"""Install conda-forge's MicroPython into a folder: `python -m ftmkit.device.fetch FOLDER`.
+"""Install conda-forge's MicroPython into a folder: `python -m ftmkit.device.fetch VERSION FOLDER`.
 
 It is a program of its own so that the caller can bound its time and outlive its failures.
 """
@@ -8,14 +8,12 @@ import sys
 
 from rattler import VirtualPackage, install, solve
 
-VERSION = "1.29"
 
-
-async def fetch(folder: str) -> None:
-    wanted = [f"micropython {VERSION}.*"]
+async def fetch(version: str, folder: str) -> None:
+    wanted = [f"micropython {version}.*"]
     records = await solve(["conda-forge"], wanted, virtual_packages=VirtualPackage.detect())
     await install(records, folder, show_progress=False)
 
 
 if __name__ == "__main__":
-    asyncio.run(fetch(sys.argv[1]))
+    asyncio.run(fetch(sys.argv[1], sys.argv[2]))

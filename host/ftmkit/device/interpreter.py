@@ -22,6 +22,7 @@ _PROBE = "import sys; i = sys.implementation; print(i._mpy, *i.version[:3])"
 _OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
 _NATIVE_FORMAT = 0x306
 _ARCHS = {1: "x86", 2: "x64"}
+_FETCHED_VERSION = "1.29"
 _FETCH_S = 120
 
 
@@ -50,9 +51,8 @@ def find_interpreter() -> Interpreter:
             "Correct it, or unset it to have one fetched."
         )
     cache = Path(os.environ.get("FTMKIT_CACHE") or user_cache_path("ftmkit"))
-    folder = cache / "micropython-1.29"
-    fetched = str(folder / "bin" / "micropython")
-    return _probe(fetched) or _probe("micropython") or _fetch(folder)
+    folder = cache / f"micropython-{_FETCHED_VERSION}"
+    return _probe_in(folder) or _probe("micropython") or _fetch(folder)
 
 
 def _probe(command: str) -> Interpreter | None:
@@ -71,23 +71,26 @@ def _probe(command: str) -> Interpreter | None:
     return Interpreter(os.path.abspath(path), ".".join(map(str, version)), arch)
 
 
+def _probe_in(folder: Path) -> Interpreter | None:
+    return _probe(str(folder / "bin" / "micropython"))
+
+
 def _fetch(folder: Path) -> Interpreter:
     log.info("Fetching MicroPython from conda-forge, once.")
-    program = str(folder / "bin" / "micropython")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             staged = Path(scratch, "prefix")
-            command = [sys.executable, "-m", "ftmkit.device.fetch", str(staged)]
+            command = [sys.executable, "-m", "ftmkit.device.fetch", _FETCHED_VERSION, str(staged)]
             result = subprocess.run(command, capture_output=True, text=True, timeout=_FETCH_S)
-            if _probe(str(staged / "bin" / "micropython")):
-                if folder.exists() and not _probe(program):  # an earlier one that is broken
+            if _probe_in(staged):
+                if folder.exists() and not _probe_in(folder):  # an earlier one that is broken
                     shutil.rmtree(folder)
                 with suppress(OSError):  # another process was quicker
                     staged.rename(folder)
         reason = (result.stderr.strip().splitlines() or ["it does not run here"])[-1][:200]
     except (OSError, subprocess.TimeoutExpired) as error:
         reason = getattr(error, "strerror", None) or f"no answer in {_FETCH_S} s"
-    if found := _probe(program):
+    if found := _probe_in(folder):
         return found
     raise NoInterpreter(f"MicroPython could not be fetched ({reason}); {SETTING} can name your own")

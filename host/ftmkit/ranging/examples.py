@@ -40,8 +40,7 @@ class Examples:
 
     def base_mm(self, names: Sequence[str]) -> NDArray[np.int64]:
         """What the firmware adds a correction on these inputs to."""
-        uses_frames = max(map(features.NAMES.index, names)) >= features.FRAME_COUNT
-        return self.frames_mm if uses_frames else self.chip_mm
+        return self.frames_mm if features.need_frames(names) else self.chip_mm
 
 
 def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:

@@ -61,8 +61,7 @@ def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
             "A distance needs the column frame_rtt_ps, rtt_raw_ns or dist_est_m."
         )
     inputs = model.inputs if model else []
-    per_frame = set(features.NAMES[features.FRAME_COUNT :])
-    if per_frame.intersection(inputs) and "frame_rtt_ps" not in columns:
+    if features.need_frames(inputs) and "frame_rtt_ps" not in columns:
         raise UserError(
             "The model needs each session's frames, and the data have no frame_rtt_ps. "
             "Train one that does without them: ftmkit train --features paper"

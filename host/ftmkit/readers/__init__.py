@@ -66,13 +66,14 @@ def read(
                 raise
             log.warning("Left out %s", str(error).partition(". ")[0] + ".")
             continue
-        if kind is not measurement_table:
+        is_table = kind is measurement_table
+        if not is_table:
             _place_log(found, path, scans)
         if true_m is not None:
             placed += add_truth(found, true_m, anchor)
-        elif kind is not measurement_table:
+        elif not is_table:
             placed += add_truth_in_name(found, path, anchor)
-        rows += repeats.new_among(found, path, is_table=kind is measurement_table)
+        rows += repeats.new_among(found, path, is_table)
     if not rows:
         raise UserError(f"There are no sessions in {', '.join(map(str, paths))}. {_FORMATS_READ}")
     if not placed and true_m is not None:

@@ -14,7 +14,7 @@ from .skips import CUT, Skips
 
 DESCRIPTION = "a measurement table (a CSV with a column such as dist_est_m or frame_rtt_ps)"
 
-_MEASURED = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns", "rssi_dbm", "frame_rtt_ps", "status"}
+_MEASURED = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns", "rssi_dbm", "frame_rtt_ps"}
 _MEASURED_NAME = re.compile(r"dist.est|rtt.(raw|est|ps)|rssi.dbm|status", re.IGNORECASE)
 _TITLE = re.compile(r"(?!sep=)\W*\w")
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
@@ -71,9 +71,8 @@ def _delimiter(line: str) -> str | None:
         return None
     for delimiter in ",;\t":
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        if _MEASURED & {_name(cell) for cell in cells} - {"status"}:
-            return delimiter
-        if {"status", "anchor"} <= {_name(cell) for cell in cells}:  # nothing but failures
+        names = {_name(cell) for cell in cells}
+        if names & _MEASURED or {"status", "anchor"} <= names:  # a table may hold only failures
             return delimiter
     return None
 
