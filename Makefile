@@ -2,7 +2,7 @@ PYTHON ?= python3
 MODEL_OUT = $(or $(MODEL),model.json)
 BIN = .venv/bin
 
-.PHONY: demo train monitor test test-install lint bench
+.PHONY: demo train firmware flash monitor doctor test test-tools test-soak test-install lint bench
 
 demo: .venv/.installed
 	@$(BIN)/ftmkit demo
@@ -11,12 +11,30 @@ demo: .venv/.installed
 train: .venv/.installed
 	@$(BIN)/ftmkit train $(or $(DATA),$(error Name the logs or tables: make train DATA=logs/)) -o "$(MODEL_OUT)" $(ARGS)
 
+# make firmware [BOARD=esp32s2] [MICROPYTHON=folder] [CONTAINER=1]
+firmware: .venv/.installed
+	@$(BIN)/ftmkit firmware $(if $(BOARD),--board "$(BOARD)") $(if $(MICROPYTHON),--micropython "$(MICROPYTHON)") $(if $(filter-out 0 no,$(CONTAINER)),--container) $(ARGS)
+
+# make flash [ROLE=initiator|responder] [PORT=...] [BOARD=...] [MODEL=model.json] [IMAGE=file] [SET="frames=64 period_s=2"]
+flash: .venv/.installed
+	@$(BIN)/ftmkit flash $(if $(ROLE),--role "$(ROLE)") $(if $(PORT),--port "$(PORT)") $(if $(BOARD),--board "$(BOARD)") $(if $(MODEL),--model-file "$(MODEL)") $(if $(IMAGE),--image "$(IMAGE)") $(foreach each,$(SET),--set "$(each)") $(ARGS)
+
+doctor: .venv/.installed
+	@$(BIN)/ftmkit doctor $(if $(PORT),--port "$(PORT)") $(ARGS)
+
 # make monitor [PORT=/dev/ttyUSB0 | REPLAY=logs/] [MODEL=model.json]
 monitor: .venv/.installed
 	@$(BIN)/ftmkit monitor $(if $(PORT),--port "$(PORT)") $(if $(REPLAY),--replay "$(REPLAY)") $(if $(MODEL),--model-file "$(MODEL)") $(ARGS)
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto $(ARGS)
+
+# On Debian: the compilers and the MicroPython source that the tests of the C module need.
+test-tools:
+	tests/board/install-tools
+
+test-soak: .venv/.installed-dev
+	$(BIN)/pytest -n auto -m soak $(ARGS)
 
 test-install: .venv/.installed-dev
 	$(BIN)/pytest -n auto -m install $(ARGS)

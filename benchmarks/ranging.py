@@ -39,12 +39,13 @@ def trained(rows: list[Row]) -> None:
     scores = [Score.of(predict(part)) for part in [rows, *tests.values()]]
     print("| Chip |", *(f"{score.chip_error_m:.2f} |" for score in scores))
     print("| Built-in |", *(f"{score.own_error_m:.2f} |" for score in scores))
-    for family in ("linear", "tree", "mlp", "auto"):
-        errors_m = [train(rows, family).model.training.held_out_error_m]
+    choices = {f"`{family}`": (family, "auto") for family in ("linear", "tree", "mlp", "auto")}
+    for title, choice in (choices | {"`auto` on RSSI alone": ("auto", "rssi")}).items():
+        errors_m = [train(rows, *choice).model.training.held_out_error_m]
         for run, test in tests.items():
-            model = train([row for row in rows if row["run"] != run], family).model
+            model = train([row for row in rows if row["run"] != run], *choice).model
             errors_m.append(Score.of(predict(test, model)).own_error_m or 0)
-        print(f"| `{family}` |", *(f"{error_m:.2f} |" for error_m in errors_m))
+        print(f"| {title} |", *(f"{error_m:.2f} |" for error_m in errors_m))
 
 
 def simulated(rows: list[Row]) -> None:

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -11,7 +12,9 @@ from hypothesis import HealthCheck, settings
 from ftmkit import simulation
 from ftmkit.device.interpreter import find_interpreter
 from ftmkit.ranging.train import train
-from support import ROOT
+from support import ROOT, lacking
+
+pytest_plugins = ["support.hardware"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -31,14 +34,21 @@ def dataset():
     def folder_of(name):
         folder = Path(os.environ.get("FTMKIT_DATA", "unset"), name).absolute()
         if not folder.is_dir():
-            missing = pytest.fail if os.environ.get("CI") else pytest.skip
-            missing(f"FTMKIT_DATA has no {name}: see datasets/README.md")
+            lacking(f"FTMKIT_DATA has no {name}: see datasets/README.md")
         descriptor = tomllib.loads((ROOT / "datasets" / f"{name}.toml").read_text())
         content = b"".join(file.read_bytes() for file in sorted(folder.glob(descriptor["files"])))
         assert hashlib.sha256(content).hexdigest() == descriptor["sha256"]
         return folder
 
     return folder_of
+
+
+@pytest.fixture(scope="session")
+def c3_at_1_m(dataset):
+    """The frames' RTTs and RSSIs of each session in a real ESP32-C3 log."""
+    reports = (dataset("serial-logs") / "c3-idf55-1m.log").read_text().split("FTM Report")[1:]
+    tables = [re.findall(r"\| +\d+\| *(\d+) .* (-\d+) +\|", report) for report in reports]
+    return [[[*map(int, column)] for column in zip(*table, strict=True)] for table in tables]
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +59,14 @@ def survey():
 @pytest.fixture(scope="session")
 def models(survey):
     trained = {name: train(survey, name, "frames").model for name in ("linear", "tree", "mlp")}
-    return trained | {"paper": train(survey, "linear", "paper").model, "builtin": None}
+    trained |= {name: train(survey, "linear", name).model for name in ("paper", "rssi")}
+    return trained | {"builtin": None}
+
+
+@pytest.fixture(scope="session")
+def largest_tree():
+    rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=90)
+    return rows, train(rows, "tree", "frames").model
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from support import ROOT
+from support import ROOT, images
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_once_installed(source, tmp_path):
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_demo_and_flash_run_once_installed(origin, tmp_path, new_board, mock_bootloader):
     def run(*command):
         environment = os.environ | {"FTMKIT_CACHE": str(tmp_path / "cache")}
         result = subprocess.run(
@@ -21,7 +21,7 @@ def test_the_demo_runs_once_installed(source, tmp_path):
         return result
 
     requirement = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
+    if origin == "wheel":
         run(sys.executable, "-m", "build", "--outdir", "dist", ROOT)
         [requirement] = tmp_path.glob("dist/*.whl")
     run(sys.executable, "-m", "venv", "venv")
@@ -29,3 +29,10 @@ def test_the_demo_runs_once_installed(source, tmp_path):
     demo = run("venv/bin/ftmkit", "demo")
     assert "Board virtual" in demo.stderr
     assert "Mean error" in demo.stdout
+
+    board = new_board(IMAGE="blank", BOOTLOADER=mock_bootloader("esp32s2"))
+    (tmp_path / "image.bin").write_bytes(images.image())
+    flash = ("flash", "--role", "responder", "--port", board.port, "--image", "image.bin", "--yes")
+    assert "reports: Responder ftm_" in run("venv/bin/ftmkit", *flash).stdout
+    shipped = {file.name for file in tmp_path.glob("venv/lib/*/site-packages/ftmkit/_*/*")}
+    assert {"modftm.c", "micropython.cmake", "build.sh", "sdkconfig.ftm"} <= shipped

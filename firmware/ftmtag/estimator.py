@@ -14,6 +14,9 @@ FALLBACK = "fallback"
 _MIN_FRAMES = const(4)
 # Boards within a few metres hear each other far better than this, so zeros here are a fault.
 _WEAK_CDBM = const(-7500)
+# 20 m cost a signal 66 dB, so one this strong is from close by. There the chip can read 27 m.
+_STRONG_CDBM = const(-3000)
+_FAR_MM = const(20_000)
 
 
 def obstacle(values: ptr32) -> str | None:
@@ -28,7 +31,8 @@ def obstacle(values: ptr32) -> str | None:
         # The driver clips negative RTTs to 0, which cuts off the edge that is to be measured.
         clipped = values[f.RTT_MIN_PS] == 0
     if not clipped:
-        return None
+        absurd = values[f.RSSI_CDBM] > _STRONG_CDBM and builtin_mm(values) > _FAR_MM
+        return TOO_CLOSE if absurd else None
     return NO_RTT if f.MISSING < values[f.RSSI_CDBM] < _WEAK_CDBM else TOO_CLOSE
 
 
@@ -53,12 +57,18 @@ class Estimator:
         """Allocates nothing."""
         self.features.update(session)
         values = self.features.values
-        self.flag = obstacle(values) if session.status == OK else None
-        if self.flag or session.status != OK:
-            self.own_est_mm = None
-        elif self.model and self.model.take(values):
-            base_mm = builtin_mm(values, self.model.uses_frames)
-            self.own_est_mm = max(0, base_mm + self.model.correction_mm())
+        self.own_est_mm = self.flag = None
+        if session.status != OK:
+            return
+        model = self.model if self.model and self.model.take(values) else None
+        if model and model.rssi_only:
+            self.own_est_mm = max(0, model.correction_mm())
+            return
+        self.flag = obstacle(values)
+        if self.flag:
+            return
+        if model:
+            self.own_est_mm = max(0, builtin_mm(values, model.uses_frames) + model.correction_mm())
         else:
             self.own_est_mm = builtin_mm(values)
             self.flag = FALLBACK if self.model else None

@@ -8,9 +8,16 @@ from .features import FRAME_COUNT, MISSING, RSSI_CDBM, RTT_BITS
 from .native import ptr32
 from .session import NO_VALID_MSMT, OK, STATUSES, Session
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+
+    Fields = list[tuple[str, object]]
+
 PROTOCOL = 1
 SEQ_MODULUS = 1_000_000
 ASK_HELLO = b"?"
+_PART_BYTES = 512
 
 
 class LineWriter:
@@ -19,30 +26,90 @@ class LineWriter:
     def __init__(self) -> None:
         self.seq = 0
 
-    def write(self, kind: str, fields: list[tuple[str, object]]) -> None:
-        words = ["%s=%s" % field for field in fields if field[1] is not None]
-        body = "%s seq=%d %s" % (kind, self.seq, " ".join(words))
-        sys.stdout.write("%s *%08x\n" % (body, crc32(body.encode())))
+    def write(self, kind: str, fields: "Fields") -> None:
+        send(_with_checksum(_pieces("%s seq=%d" % (kind, self.seq), fields)))
         self.seq = (self.seq + 1) % SEQ_MODULUS
 
 
-def session_fields(session: Session, estimator: Estimator) -> list[tuple[str, object]]:
+def _pieces(start: str, fields: "Fields") -> "Iterator[str]":
+    yield start
+    for key, value in fields:
+        if isinstance(value, Frames):
+            yield from value.pieces(" %s=" % key)
+        elif value is not None:
+            yield " %s=%s" % (key, value)
+
+
+def _with_checksum(pieces: "Iterable[str]") -> "Iterator[str]":
+    checksum = 0
+    for text in pieces:
+        checksum = crc32(text.encode(), checksum)
+        yield text
+    yield " *%08x" % checksum
+
+
+class Frames:
+    """A field with a value for each of these frames, spelled out a few at a time."""
+
+    def __init__(self, values: ptr32, indices: "Sequence[int]", step: int = 1, at: int = 0) -> None:
+        self._values, self._indices, self._step, self._at = values, indices, step, at
+
+    def pieces(self, head: str) -> "Iterator[str]":
+        for start in range(0, len(self._indices), 8):
+            few = [
+                self._values[self._step * i + self._at] for i in self._indices[start : start + 8]
+            ]
+            yield ("," if start else head) + ",".join([str(value) for value in few])
+
+
+def send(pieces: "Iterable[str]") -> None:
+    """One line. With time stamps it has 5 KB, which a small heap may not have in one piece."""
+    part: list[str] = []
+    size = 0
+    for text in pieces:
+        if size + len(text) > _PART_BYTES:
+            sys.stdout.write("".join(part))
+            part, size = [], 0
+        part.append(text)
+        size += len(text)
+    sys.stdout.write("".join(part + ["\n"]))
+
+
+def word(text: str | bytes) -> str:
+    """Any text, such as a network's name, as a field's value: `_` for what would break a line."""
+    data = text.encode() if isinstance(text, str) else text
+    return "".join([chr(c) if 32 < c < 127 and chr(c) not in '*,"\\' else "_" for c in data[:200]])
+
+
+def chip_name(text: str) -> str:
+    """`ESP32-S2` for each way in which MicroPython and esptool spell it."""
+    variant = text.upper().replace("-", "")[5:7]
+    is_variant = variant[:1] in ("C", "H", "P", "S") and variant[1:].isdigit()
+    return word(text[:5].upper() + ("-" + variant if is_variant else ""))
+
+
+def session_fields(session: Session, estimator: Estimator) -> "Fields":
     """A session's values under the measurement table's column names."""
     if session.status != OK:
         return [("status", STATUSES[session.status])]
     if estimator.features.values[FRAME_COUNT] == 0:  # with no frames shown, dist_est looks sound
         return [("status", STATUSES[NO_VALID_MSMT]), ("own_flag", estimator.flag)]
     rssi_cdbm = estimator.features.values[RSSI_CDBM]
-    return [
+    valid = valid_frames(session)
+    fields: Fields = [
         ("dist_est_m", _decimal(session.dist_est_cm, 2)),
         ("own_est_m", _decimal(estimator.own_est_mm, 3)),
         ("own_flag", estimator.flag),
         ("rssi_dbm", None if rssi_cdbm == MISSING else _decimal(rssi_cdbm, 2)),
         ("rtt_raw_ns", session.rtt_raw_ns),
         ("rtt_est_ns", session.rtt_est_ns),
-        ("frame_rtt_ps", _frames(session.rtt_ps, session.rtt_count, session)),
-        ("frame_rssi_dbm", _frames(session.rssi_dbm, session.rssi_count, session)),
+        ("frame_rtt_ps", Frames(session.rtt_ps, valid)),
+        ("frame_rssi_dbm", Frames(session.rssi_dbm, valid) if session.rssi_count else None),
     ]
+    if session.stamps_ps:
+        for t in range(4):
+            fields.append(("frame_t%d_ps" % (t + 1), Frames(session.stamps_ps, valid, 4, t)))
+    return fields
 
 
 def _decimal(value: int | None, places: int) -> str | None:
@@ -54,6 +121,5 @@ def _decimal(value: int | None, places: int) -> str | None:
     return "%s%s.%s" % ("-" if value < 0 else "", whole, digits[-places:])
 
 
-def _frames(values: ptr32, count: int, session: Session) -> str | None:
-    valid = [str(values[i]) for i in range(count) if session.rtt_ps[i] >> RTT_BITS == 0]
-    return ",".join(valid) or None
+def valid_frames(session: Session) -> bytes:
+    return bytes(i for i in range(session.rtt_count) if session.rtt_ps[i] >> RTT_BITS == 0)

@@ -1,14 +1,20 @@
 """A trained correction, as the firmware calls it."""
 
+import gc
 from array import array
+from binascii import crc32
 
+from . import FOLDER
 from .features import DIST_EST_CM, FEATURE_VERSION, MISSING, NAMES, need_frames
 from .native import ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any
+    from typing import Any, BinaryIO
+
+FILE = "trained.mpy"
+CHECKSUM_FILE = "trained.crc"
 
 
 class Model:
@@ -26,6 +32,7 @@ class Model:
         self._indices = bytes(NAMES.index(name) for name in inputs)
         self._inputs = array("i", bytes(4 * len(inputs)))
         self.uses_frames = need_frames(inputs)
+        self.rssi_only: bool = meta.get("rssi_only", False)  # its answer is then the whole distance
         for check_inputs, expected in meta["checks"]:
             if predict_int(array("i", check_inputs)) != expected:
                 raise ValueError("fails its check vectors")
@@ -36,18 +43,48 @@ class Model:
             self._inputs[i] = values[self._indices[i]]
             if self._inputs[i] == MISSING:
                 return False
-        return self.uses_frames or values[DIST_EST_CM] != MISSING
+        return self.uses_frames or self.rssi_only or values[DIST_EST_CM] != MISSING
 
     def correction_mm(self) -> int:
         return max(self._low_mm, min(self._high_mm, self._predict_int(self._inputs)))
 
 
+def checksum(file: "BinaryIO") -> bytes:
+    total = 0
+    while chunk := file.read(256):  # the heap may have room for a model only once
+        total = crc32(chunk, total)
+    return b"%08x" % total
+
+
 def load() -> Model | None:
-    """The board's model, or None if it has none. Raises if it has one that cannot be used."""
-    try:
-        module = __import__("model")
-    except ImportError as error:
-        if "'model'" not in str(error):  # the model is there, and something that it needs is not
-            raise
+    """The board's model, or None if it has none. Raises if it has one that cannot be used.
+
+    The loader refuses another architecture, but damaged machine code would crash the chip.
+    """
+    expected, found = _read(CHECKSUM_FILE, lambda file: file.read(9)), _read(FILE, checksum)
+    if found != expected:
+        raise ValueError("its file is damaged" if found else "its file is missing")
+    if not found:
         return None
-    return Model(module.INPUTS, module.META, module.predict_int)
+    gc.collect()
+    from . import trained  # type: ignore[attr-defined]
+
+    return Model(trained.INPUTS, trained.META, trained.predict_int)
+
+
+def try_load() -> tuple[Model | None, str | None]:
+    """The board's model, or else why it cannot be used."""
+    try:
+        return load(), None
+    except MemoryError:
+        return None, "there is no room for it"
+    except Exception as error:  # whatever is wrong with the model, the tag goes on ranging
+        return None, str(error) or repr(error)
+
+
+def _read(name: str, reader: "Callable[[BinaryIO], bytes]") -> bytes | None:
+    try:
+        with open(FOLDER + name, "rb") as file:
+            return reader(file)
+    except OSError:
+        return None

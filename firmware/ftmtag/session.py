@@ -4,7 +4,7 @@ from array import array
 
 MAX_FRAMES = 64
 
-# The driver's status codes, in its order.
+# The driver's status codes, in its order, and then the firmware's own.
 STATUSES = (
     "ok",
     "unsupported",
@@ -13,16 +13,21 @@ STATUSES = (
     "fail",
     "no_valid_msmt",
     "user_term",
+    "timeout",
+    "start_failed",
 )
 OK = 0
 FAIL = 4
 NO_VALID_MSMT = 5
+USER_TERM = 6
+TIMEOUT = 7
+START_FAILED = 8
 
 
 class Session:
     """One buffer, filled again for every session. A value that is not known is None."""
 
-    def __init__(self) -> None:
+    def __init__(self, timestamps: bool = False) -> None:
         self.status = OK
         self.rtt_raw_ns: int | None = None
         self.rtt_est_ns: int | None = None
@@ -32,3 +37,5 @@ class Session:
         self.rssi_count = 0  # rtt_count, or 0 where the frames carry no RSSI
         self.rssi_dbm = array("b", bytes(MAX_FRAMES))
         self.mean_rssi_cdbm: int | None = None  # read only where the frames carry no RSSI
+        # t1 to t4 of each frame in turn
+        self.stamps_ps = array("Q", bytes(32 * MAX_FRAMES)) if timestamps else None

@@ -1,11 +1,14 @@
 """The virtual board's radio, which reads from a pipe what it is to have measured.
 
-Each message is a line of JSON: first the responders that a scan finds, then one session for each.
+Each message is a line of JSON: first the anchors of a sweep, then one session for each.
 """
 
 import json
 import sys
 
+from . import model
+from .anchors import Anchor
+from .console import Console
 from .initiator import Initiator
 from .session import Session
 
@@ -15,16 +18,13 @@ if TYPE_CHECKING:
 
 
 class VirtualRadio:
-    board = "virtual"
-    frames_requested: int | None = None
-
     def __init__(self, descriptor: int) -> None:
         self._feed = open(descriptor, "rb")
 
-    def scan(self) -> list[tuple[str, int | None]]:
-        return [(mac, channel) for mac, channel in self._receive()]
+    def due(self) -> list[Anchor]:
+        return [Anchor(mac, channel) for mac, channel in self._receive()]
 
-    def measure(self, mac: str, channel: int | None, session: Session) -> None:
+    def measure(self, anchor: Anchor, session: Session) -> None:
         summary, rtt_ps, rssi_dbm = self._receive()
         (
             session.status,
@@ -46,6 +46,10 @@ class VirtualRadio:
         return json.loads(line)
 
 
-def main(descriptor: int) -> None:
-    # A scan before every sweep lets the feed decide who is ranged, and in what order.
-    Initiator(VirtualRadio(descriptor), sweeps_per_scan=1).run()
+def main(radio: VirtualRadio) -> None:
+    console = Console()
+    initiator = Initiator(console, *model.try_load())
+    console.facts.update({"board": "virtual", "role": "initiator"})
+    console.greet(("boot", 1))
+    while True:
+        initiator.sweep(radio)

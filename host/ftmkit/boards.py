@@ -6,10 +6,24 @@ from pathlib import Path
 
 from .errors import UserError
 
-_PACKAGED = Path(__file__).with_name("_boards")
-FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "boards"
+
+def _shipped(name: str, in_checkout: str) -> Path:
+    packaged = Path(__file__).with_name(name)
+    return packaged if packaged.is_dir() else Path(__file__).parents[2] / in_checkout
+
+
+FOLDER = _shipped("_boards", "boards")
+C_MODULE = _shipped("_cmodule", "firmware/cmodule")
 
 DEFAULT = "esp32s2"
+
+
+@dataclass(frozen=True)
+class Power:
+    source: str
+    sleep_ma: float
+    active_ma: float
+    session_s: float
 
 
 @dataclass(frozen=True)
@@ -17,11 +31,43 @@ class Board:
     name: str
     chip: str
     arch: str  # as mpy-cross names it
+    chip_id: int  # in the header of an image
+    bootloader_offset: int
+    first_initiator_revision: int = 0  # 100 * major + minor
+    power: Power | None = None
+
+    @property
+    def image(self) -> Path:
+        """Where `firmware` writes its image, and `flash` looks for it."""
+        return Path("build", f"ftmkit-{self.name}.bin")
+
+
+def all_boards() -> list[Board]:
+    return [_read(file) for file in sorted(FOLDER.glob("*/board.toml"))]
 
 
 def board_named(name: str) -> Board:
-    files = {file.parent.name: file for file in sorted(FOLDER.glob("*/board.toml"))}
-    key = name.lower().replace("-", "")
-    if key not in files:
-        raise UserError(f"There is no board {name!r}. Choose from: {', '.join(files)}.")
-    return Board(key, **tomllib.loads(files[key].read_text(encoding="utf-8")))
+    boards = all_boards()
+    if found := [board for board in boards if _key(board.name) == _key(name)]:
+        return found[0]
+    names = ", ".join(board.name for board in boards)
+    raise UserError(f"There is no board {name!r}. Choose from: {names}.")
+
+
+def board_of_chip(chip: str) -> Board | None:
+    """The board that is named after the chip, if there is one."""
+    return next((board for board in all_boards() if _key(board.name) == _key(chip)), None)
+
+
+def _key(name: str) -> str:
+    return name.lower().replace("-", "")
+
+
+def _read(file: Path) -> Board:
+    try:
+        fields = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        if "power" in fields:
+            fields["power"] = Power(**fields["power"])
+        return Board(file.parent.name, **fields)
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{file} does not describe a board: {error}.") from None

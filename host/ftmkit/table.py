@@ -80,6 +80,7 @@ COLUMNS: dict[str, Callable[[str], Any]] = {
     "frames_requested": _number,
     "frame_rssi_dbm": _frames("b", "from -128 to 127"),
     "frame_rtt_ps": _frames("I", "from 0 to 4294967295"),
+    **{f"frame_t{t}_ps": _frames("Q", "from 0 up") for t in range(1, 5)},
 }
 NUMBER_COLUMNS = {name for name, parse in COLUMNS.items() if parse in (_number, _distance)}
 

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,7 +11,7 @@ from ftmkit.table import succeeded
 from support import UINT32_MAX, chip32, row_of, run_micropython
 from support.strategies import CORNER_ROWS, extreme_rows
 
-MODELS = ["builtin", "linear", "tree", "mlp", "paper"]
+MODELS = ["builtin", "linear", "tree", "mlp", "paper", "rssi"]
 
 
 def answer(row, model=None):
@@ -75,13 +73,8 @@ def test_no_distance_is_made_up(row, flag, name, models):
 
 
 @pytest.mark.parametrize("frames", [16, 32])
-def test_real_boards_on_a_desk_are_too_close(dataset, frames):
-    log = (dataset("serial-logs") / "c3-idf55-1m.log").read_text()
-    reports = [
-        re.findall(r"\| +\d+\| *(\d+) .* (-\d+) +\|", r) for r in log.split("FTM Report")[1:]
-    ]
-    columns = [zip(*report[:frames], strict=True) for report in reports]
-    rows = [row_of([*map(int, rtt_ps)], [*map(int, rssi_dbm)]) for rtt_ps, rssi_dbm in columns]
+def test_real_boards_on_a_desk_are_too_close(c3_at_1_m, frames):
+    rows = [row_of(rtt_ps[:frames], rssi_dbm[:frames]) for rtt_ps, rssi_dbm in c3_at_1_m]
     assert [answer(row) for row in rows] == [(None, "too_close")] * 8
 
 
@@ -90,7 +83,7 @@ def test_without_frames_the_chip_is_trusted_and_a_model_says_that_it_fell_back(m
     assert answer({"dist_est_m": 4.35, "rssi_dbm": -50}, models["linear"]) == (4.35, "fallback")
 
 
-@pytest.mark.parametrize("name", MODELS[1:])
+@pytest.mark.parametrize("name", MODELS[1:-1])
 def test_far_from_its_data_a_model_follows_time_of_flight(name, models):
     far, further = (answer(row_of([rtt] * 64, -90), models[name])[0] for rtt in (10**6, 2 * 10**6))
     assert further - far == pytest.approx(150, abs=0.2)
@@ -131,7 +124,7 @@ from ftmtag import estimator, model, session, virtual
 tag, held = estimator.Estimator(model.load()), session.Session()
 radio = virtual.VirtualRadio("feed")
 while True:
-    radio.measure("", None, held)
+    radio.measure(None, held)
     micropython.heap_lock()
     tag.update(held)
     micropython.heap_unlock()

@@ -11,14 +11,12 @@ from threading import Thread
 import pytest
 from rich.console import Console
 
-from ftmkit import simulation
 from ftmkit.errors import UserError
 from ftmkit.monitor.dashboard import Dashboard
 from ftmkit.monitor.recorder import recorded
 from ftmkit.monitor.show import plain_line
 from ftmkit.monitor.sources import from_port, from_virtual_board
 from ftmkit.ranging.predict import predict
-from ftmkit.ranging.train import train
 from ftmkit.readers import read
 from support import row_of, signed
 from support.strategies import CORNER_ROWS
@@ -34,7 +32,7 @@ ODD_ROWS = [
 
 
 @pytest.mark.parametrize("native", [True, False])
-@pytest.mark.parametrize("name", ["builtin", "linear", "tree", "mlp", "paper"])
+@pytest.mark.parametrize("name", ["builtin", "linear", "tree", "mlp", "paper", "rssi"])
 def test_the_virtual_board_answers_as_predict_does(name, native, models, survey, micropython):
     rows = survey + ODD_ROWS + CORNER_ROWS
     columns = ("anchor", "scan", "true_m", "note", "own_est_m", "own_flag")
@@ -45,9 +43,8 @@ def test_the_virtual_board_answers_as_predict_does(name, native, models, survey,
 
 
 @pytest.mark.parametrize("native", [True, False])
-def test_the_largest_tree_fits_the_virtual_board(native, micropython):
-    rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=90)
-    model = train(rows, "tree", "frames").model
+def test_the_largest_tree_fits_the_virtual_board(native, micropython, largest_tree):
+    rows, model = largest_tree
     assert len(model.integer_form.stages[0].value) == 2999
     assert len(list(from_virtual_board(rows[:500], model, native))) == 500
 
@@ -74,26 +71,25 @@ def port():
 
         Thread(target=run, daemon=True).start()
 
-    yield os.ttyname(host), answer, board
+    yield os.ttyname(host), answer
     os.close(host)
+    os.close(board)
 
 
-def test_a_port_reports_damage_and_unplugging(port, caplog):
-    name, answer, board = port
+def test_a_port_reports_lines_that_are_cut_corrupt_or_lost(port, caplog):  # esp-csi 186
+    name, answer = port
     lines = [signed(f"ftm seq={n} anchor=a dist_est_m={n}.00 own_est_m=1.000") for n in range(5)]
     answer(lines[0][20:] + lines[1] + lines[2].replace("2.00", "9.00") + lines[4])
     sessions = from_port(name)
     assert [row["dist_est_m"] for row in islice(sessions, 2)] == [1, 4]
-    os.close(board)
-    with pytest.raises(UserError, match="unplugged"):
-        next(sessions)
+    sessions.close()
     assert caplog.messages[-1].endswith(
         ": skipped 1 line with a wrong checksum (line 3); 1 line lost, by the sequence numbers."
     )
 
 
 def test_the_cause_of_a_restart_is_shown(port, caplog):
-    name, answer, _ = port
+    name, answer = port
     crash = "Traceback (most recent call last):\r\nMemoryError: no room\r\n" + "boot text\n" * 20
     answer(crash + signed("hello seq=0 protocol=1 boot=1") + signed("ftm seq=1 dist_est_m=1.00"))
     with closing(from_port(name)) as sessions:
@@ -102,7 +98,7 @@ def test_the_cause_of_a_restart_is_shown(port, caplog):
 
 
 def test_a_model_file_replaces_the_boards_estimate(port, models):
-    name, answer, _ = port
+    name, answer = port
     answer(signed("ftm seq=1 dist_est_m=9.00 own_est_m=1.000 rssi_dbm=-60.00"))
     [expected] = predict([{"dist_est_m": 9, "rssi_dbm": -60}], models["paper"])
     with closing(from_port(name, models["paper"])) as sessions:

@@ -12,7 +12,7 @@ from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.train import train
 from ftmkit.table import succeeded
-from support import row_of
+from support import ROOT, row_of
 
 
 def summaries(truths_m, chip_m):
@@ -46,7 +46,7 @@ def test_a_model_beats_the_chip_at_another_simulated_site(models):
 
 
 @pytest.mark.parametrize("family", ["builtin", "linear", "tree", "mlp"])
-@pytest.mark.parametrize("features", ["frames", "paper"])
+@pytest.mark.parametrize("features", ["frames", "paper", "rssi"])
 def test_cross_validation_scores_what_the_firmware_answers(survey, family, features):
     examples = examples_of(survey, features)
     fitted = fit(Candidate(family, examples.feature_sets[0]), examples, examples.true_m < 20)
@@ -96,3 +96,28 @@ def test_a_bad_model_file_is_refused(models, spoil, message, tmp_path):
     (tmp_path / "m.json").write_text(json.dumps(data))
     with pytest.raises(UserError, match=message):
         load_model(tmp_path / "m.json")
+
+
+def test_a_stored_model_keeps_its_name_and_answers(tmp_path):
+    stored = ROOT / "tests/stored/model-v1.json"
+    model = load_model(stored)
+    answers = predict([{"dist_est_m": 9, "rssi_dbm": -60}, {"rssi_dbm": -60}], model)
+    assert (model.name, [row.get("own_est_m") for row in answers]) == (
+        "linear-f8512248",
+        [5.404, None],
+    )
+    model.save(tmp_path / "m.json")
+    assert (tmp_path / "m.json").read_text() == stored.read_text()
+
+
+def test_rssi_alone_gives_the_same_model_with_or_without_round_trip_times(survey, models, tmp_path):
+    bare = [
+        {name: row[name] for name in ("rssi_dbm", "true_m")} for row in filter(succeeded, survey)
+    ]
+    result = train(bare, "linear")
+    assert (result.model, result.builtin_error_m) == (models["rssi"], None)
+    result.model.save(tmp_path / "m.json")
+    score = Score.of(predict(bare, load_model(tmp_path / "m.json")))
+    truths_m = np.array([row["true_m"] for row in bare])
+    assert score.compared == len(bare)
+    assert score.own_error_m < 0.9 * np.abs(truths_m - np.median(truths_m)).mean()

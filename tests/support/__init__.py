@@ -1,10 +1,18 @@
+import os
 import subprocess
 from array import array
 from binascii import crc32
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 UINT32_MAX = 2**32 - 1
+
+
+def lacking(reason):
+    """A missing tool or data set skips a test, but fails it in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def row_of(rtt_ps, rssi_dbm=-55, **columns):

@@ -76,7 +76,7 @@ def load(source, name="model"):
 def load_firmware():
     """The firmware's package, by these rules."""
     package = sys.modules["ftmtag32"] = types.ModuleType("ftmtag32")
-    package.__path__ = []
+    package.__path__, package.FOLDER = [], ""
     for name in ("native", "session", "features", "model", "estimator"):
         source = Path(ftmtag.__file__).with_name(f"{name}.py").read_text()
         sys.modules[f"ftmtag32.{name}"] = module = load(source, f"ftmtag32.{name}")

@@ -11,7 +11,7 @@ import typer
 from .. import __version__
 from ..errors import UserError
 from ..text import printable
-from . import data, live, models
+from . import data, hardware, live, models
 
 app = typer.Typer(
     add_completion=False,
@@ -25,7 +25,11 @@ app.command("import")(data.import_)
 app.command("train")(models.train)
 app.command("predict")(data.predict)
 app.command("compile")(models.compile_)
+app.command("firmware")(hardware.firmware)
+app.command("flash")(hardware.flash)
 app.command("monitor")(live.monitor)
+app.command("doctor")(hardware.doctor)
+app.command("energy")(hardware.energy)
 
 
 def _print_version(asked: bool) -> None:
@@ -59,7 +63,7 @@ def main() -> None:
     try:
         app(prog_name="ftmkit")
     except UserError as error:
-        sys.exit(f"Error: {printable(str(error))}")
+        sys.exit("Error: " + "\n- ".join(map(printable, error.args)))
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         sys.exit(f"Error: {printable(where)}{error.strerror or error}.")

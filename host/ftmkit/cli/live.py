@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..errors import UserError
-from .options import Json, ModelFile, Native
+from .options import Json, ModelFile, Native, PortName
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +23,7 @@ def demo(native: Native = True) -> None:
 
 def monitor(
     more_data: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
-    port: Annotated[
-        str | None, Option(metavar="PORT", help="A serial port. Default: the only USB one.")
-    ] = None,
+    port: PortName = None,
     replay: Annotated[
         list[Path] | None,
         Option(metavar="DATA...", help="Run these data through the virtual board, at full speed."),
@@ -44,7 +42,7 @@ def monitor(
 ) -> None:
     """Show own_est beside dist_est as sessions arrive. Ctrl-C stops."""
     from .. import readers, simulation
-    from ..device.link import only_port
+    from ..device.survey import choose_port
     from ..monitor import sources
     from ..monitor.recorder import recorded
     from ..monitor.show import show
@@ -69,7 +67,7 @@ def monitor(
         site = simulation.simulate(simulation.SITE_M, sweeps=None)
         source = sources.from_virtual_board(site, model, native, simulation.SESSION_S)
     else:
-        source = sources.from_port(port or only_port(), model)
+        source = sources.from_port(port or choose_port("initiator"), model)
 
     score = Score()
     with closing(source), suppress(KeyboardInterrupt):

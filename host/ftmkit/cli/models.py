@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ..boards import DEFAULT, board_named
 from ..errors import UserError
-from .options import Anchor, Data, Json
+from .options import Anchor, BoardName, Data, Json
 
 if TYPE_CHECKING:
     from ..ranging.train import Result
@@ -25,8 +26,8 @@ def train(
     features: Annotated[
         str,
         Option(
-            metavar="auto|frames|paper|NAME,...",
-            help="The inputs. paper is rtt_raw and RSSI, and needs no frames.",
+            metavar="auto|frames|paper|rssi|NAME,...",
+            help="The inputs. paper is rtt_raw and RSSI; rssi runs on stock MicroPython.",
         ),
     ] = "auto",
     anchor: Anchor = None,
@@ -43,7 +44,8 @@ def train(
     result = training.train(rows, model, features)
     result.model.save(output)
     print(_figures(result) if as_json else _report(result, output))
-    if result.model.training.held_out_error_m > 1.05 * result.builtin_error_m:
+    builtin_m = result.builtin_error_m
+    if builtin_m is not None and result.model.training.held_out_error_m > 1.05 * builtin_m:
         log.warning("On unseen distances, training did worse than the built-in estimate.")
 
 
@@ -65,9 +67,12 @@ def _report(result: "Result", output: Path) -> str:
     lines = [
         f"Mean error on unseen distances ({training.sessions:,} sessions, "
         f"{training.distances:,} distances, {result.folds} folds):",
-        f"  {training.chip_error_m:6.2f} m  chip",
-        f"  {result.builtin_error_m:6.2f} m  built-in",
     ]
+    beside = "it uses RSSI alone"
+    if not model.rssi_only:
+        lines.append(f"  {training.chip_error_m:6.2f} m  chip")
+        lines.append(f"  {result.builtin_error_m:6.2f} m  built-in")
+        beside = f"the chip's: {training.chip_error_m:.2f} m"
     for (family, inputs), error_m in result.errors_m.items():
         if family != BUILTIN:
             mark = "*" if (family, list(inputs)) == (model.family, model.inputs) else " "
@@ -76,7 +81,7 @@ def _report(result: "Result", output: Path) -> str:
         lines.append("No model is clearly better, so this one leaves the estimate as it is.")
     lines.append(
         f"Wrote {output} ({model.name}). Held-out error, the choice included: "
-        f"{training.held_out_error_m:.2f} m; the chip's: {training.chip_error_m:.2f} m."
+        f"{training.held_out_error_m:.2f} m; {beside}."
     )
     return "\n".join(lines)
 
@@ -84,7 +89,7 @@ def _report(result: "Result", output: Path) -> str:
 def compile_(
     model_file: Annotated[Path, Argument(metavar="MODEL.json", help="A trained model.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to fill.")],
-    board: Annotated[str, Option(metavar="NAME", help="A folder of boards/.")] = "esp32s2",
+    board: BoardName = DEFAULT,
     target: Annotated[
         str, Option(metavar="viper|python", help="Machine code, or Python for any port.")
     ] = "viper",
@@ -93,7 +98,6 @@ def compile_(
     """Compile a model into the module that the firmware imports."""
     from sk2mpy import CompileError
 
-    from ..boards import board_named
     from ..ranging.model import load_model
 
     model, chosen = load_model(model_file), board_named(board)

@@ -24,3 +24,8 @@ Native = Annotated[
     bool,
     Option("--native/--bytecode", help="Run the virtual board's integer code as viper or not."),
 ]
+PortName = Annotated[
+    str | None,
+    Option("--port", metavar="PORT", help="A serial port. Default: chosen by the board's role."),
+]
+BoardName = Annotated[str, Option("--board", metavar="NAME", help="A folder of boards/.")]

@@ -13,15 +13,13 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from ..errors import UserError
+from .bundle import native_arch, runs_our_bytecode
 
 log = logging.getLogger(__name__)
 
 SETTING = "FTMKIT_MICROPYTHON"
 
 _PROBE = "import sys; i = sys.implementation; print(i._mpy, *i.version[:3])"
-_OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
-_NATIVE_FORMAT = 0x306
-_ARCHS = {1: "x86", 2: "x64"}
 _FETCHED_VERSION = "1.29"
 _FETCH_S = 120
 
@@ -65,10 +63,9 @@ def _probe(command: str) -> Interpreter | None:
         mpy, *version = map(int, answer.stdout.split())
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    if tuple(version) < _OLDEST or mpy & 0xFF != _NATIVE_FORMAT & 0xFF:
+    if not runs_our_bytecode(tuple(version), mpy):
         return None
-    arch = _ARCHS.get(mpy >> 10 & 15) if mpy & 0x3FF == _NATIVE_FORMAT else None
-    return Interpreter(os.path.abspath(path), ".".join(map(str, version)), arch)
+    return Interpreter(os.path.abspath(path), ".".join(map(str, version)), native_arch(mpy))
 
 
 def _probe_in(folder: Path) -> Interpreter | None:

@@ -1,71 +1,65 @@
 """The serial link to a board, real or virtual."""
 
-import errno
 import logging
-import os
+import math
 import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-import serial
-from serial.tools.list_ports import comports
-
 from ftmtag.lines import ASK_HELLO
 
-from ..errors import UserError
 from ..readers.firmware_log import Decoder, Message
 from ..readers.skips import Skips
+from ..table import Row
+from .ports import Port, PortError, close
 
 log = logging.getLogger(__name__)
 
-BAUD = 115_200
+_READ_S = 0.05
+_ASK_EVERY_S = 2
 _SILENCE_S = 10
-_LONGEST_LINE = 4096
+_LONGEST_LINE = 8192
 _CRASH = re.compile(r"^\w+Error\b|Guru Meditation|Brownout")
 
 
-def only_port() -> str:
-    ports = sorted(port for port in comports() if port.vid is not None)
-    if not ports:
-        raise UserError(
-            "No USB serial port found. Plug the board in or give --port. "
-            "With no board, try --simulate or --replay DATA."
-        )
-    if len(ports) > 1:
-        listed = ", ".join(f"{port.device} ({port.description})" for port in ports)
-        raise UserError(f"There are several ports: {listed}. Choose one with --port.")
-    return ports[0].device
-
-
 class Link:
-    """An open port. `skips` tallies the lines that were damaged or lost on the way."""
+    """An open port, which opens again when it has been unplugged.
 
-    def __init__(self, port: str) -> None:
-        self.port = port
+    `skips` tallies the lines that were damaged or lost on the way.
+    """
+
+    def __init__(self, port: Port | str, wait_s: float = 0, quiet: bool = False) -> None:
+        self.port = port if isinstance(port, Port) else Port(port)
         self.skips = Skips()
+        self.hello: Row = {}  # the latest
         self.other_text: deque[str] = deque(maxlen=5)  # the latest, such as a traceback
         self.crash: str | None = None  # what the board has said of one since its last message
-        try:
-            self._serial = serial.serial_for_url(
-                port, BAUD, timeout=0.05, write_timeout=1, exclusive=True
-            )
-        except (OSError, ValueError) as error:
-            raise UserError(f"Cannot open {port}: {_reason(error)}.") from None
+        self._quiet = quiet
+        self._decoder = Decoder(self.skips, joined_late=True)
+        self._transport = self.port.open(_READ_S, wait_s)
+        self._ask_at = 0.0
+        self._unread: deque[bytes] = deque()
+        self._unended = b""
 
     def close(self) -> None:
-        self._serial.close()
+        close(self._transport)
 
-    def messages(self, alive: Callable[[], bool] = lambda: True) -> Iterator[Message]:
-        """The board's messages, from a greeting on, until it is not `alive` and all are read."""
-        decoder = Decoder(self.skips, joined_late=True)
-        with suppress(OSError):  # a port that cannot be written to may still be read
-            self._serial.write(ASK_HELLO)
-        warn_at: float | None = time.monotonic() + _SILENCE_S
-        for line in self._lines(alive):
-            if line and (message := decoder.decode(line)):
-                warn_at = time.monotonic() + _SILENCE_S
+    def listen(self, duration_s: float) -> Iterator[Message]:
+        deadline = time.monotonic() + duration_s
+        return self.messages(lambda: time.monotonic() < deadline, drain=False)
+
+    def messages(
+        self, alive: Callable[[], bool] = lambda: True, drain: bool = True
+    ) -> Iterator[Message]:
+        """The board's messages until it is not `alive`, and with `drain` until all are read."""
+        heard_at = time.monotonic()
+        for line in self._lines(alive, drain):
+            if line and (message := self._decoder.decode(line)):
+                heard_at = time.monotonic()
+                if message.kind == "hello":
+                    self.hello, self._ask_at = message.fields, math.inf
                 yield message
                 self.crash = None
                 continue
@@ -73,35 +67,55 @@ class Link:
                 self.crash = line.strip()[:200]
             if line.strip():
                 self.other_text.append(line.strip())
-            if warn_at and time.monotonic() > warn_at:
-                warn_at = None
-                heard = f"It last said: {self.other_text[-1][:100]}" if self.other_text else ""
-                log.warning(
-                    "No ftmkit line from %s for %d s. Is the firmware running? %s",
-                    self.port,
-                    _SILENCE_S,
-                    heard,
+            if (silent_s := time.monotonic() - heard_at) > self._longest_silence_s():
+                heard_at = math.inf
+                said = f"It last said: {self.other_text[-1][:100]}" if self.other_text else ""
+                self._warn(
+                    f"No ftmkit line from {self.port} for {silent_s:.0f} s. "
+                    f"Is the firmware running? `ftmkit doctor` finds out. {said}"
                 )
 
-    def _lines(self, alive: Callable[[], bool]) -> Iterator[str]:
+    def _longest_silence_s(self) -> float:
+        session_s = 16 * float(self.hello.get("burst_period_ms", 0)) / 1000
+        return _SILENCE_S + float(self.hello.get("period_s", 0)) + session_s
+
+    def _lines(self, alive: Callable[[], bool], drain: bool) -> Iterator[str]:
         """Whole lines, and an empty one for each moment of silence."""
-        pending = b""
         while True:
+            while self._unread:
+                yield self._unread.popleft().decode(errors="replace")
             ended = not alive()  # asked before the read, so that its last words are not missed
+            port = self._transport.serial
             try:
-                chunk = self._serial.read(self._serial.in_waiting or 1)
+                if time.monotonic() >= self._ask_at:
+                    self._ask_at = time.monotonic() + _ASK_EVERY_S
+                    port.write(ASK_HELLO)
+                chunk = port.read(port.in_waiting or 1)
             except OSError:
-                raise UserError(f"{self.port} is gone. Was the board unplugged?") from None
-            if ended and not chunk:
+                self._unended = chunk = b""
+                if not self._reconnect(alive):
+                    return
+            *lines, self._unended = (self._unended[-_LONGEST_LINE:] + chunk).split(b"\n")
+            self._unread.extend(lines or [b""])
+            if ended and not (chunk and drain):
                 return
-            *lines, pending = (pending[-_LONGEST_LINE:] + chunk).split(b"\n")
-            yield from (line.decode(errors="replace") for line in lines or [b""])
 
+    def _reconnect(self, alive: Callable[[], bool]) -> bool:
+        self.close()
+        asleep = "battery" in self.hello  # native USB goes off in deep sleep
+        if not asleep:
+            self._warn(f"{self.port} is gone. Waiting for the board to come back; Ctrl-C stops.")
+        while alive():
+            time.sleep(0.1)
+            with suppress(PortError):
+                self._transport = self.port.open(_READ_S)
+                self._decoder.rejoin()
+                self._ask_at = 0
+                if not asleep and not self._quiet:
+                    log.info("The board is back, on %s.", self.port)
+                return True
+        return False
 
-def _reason(error: Exception) -> str:
-    number = getattr(error, "errno", None)
-    if number in (errno.EAGAIN, errno.EBUSY):
-        return "another program is using it"
-    if number == errno.EACCES:
-        return "permission denied (on Linux, join the group that owns it, often dialout)"
-    return os.strerror(number) if number else str(error)
+    def _warn(self, text: str) -> None:
+        if not self._quiet:
+            log.warning("%s", text.strip())

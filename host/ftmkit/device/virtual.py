@@ -18,7 +18,12 @@ from .interpreter import Interpreter
 
 HEAP = "100K"
 
-_MAIN = "import sys\nfrom ftmtag import virtual\nvirtual.main(int(sys.argv[1]))\n"
+# As on a real board, frequent collection keeps the free heap in one piece.
+_MAIN = """import gc, sys
+gc.threshold(8192)
+from ftmtag import virtual
+virtual.main(virtual.VirtualRadio(int(sys.argv[1])))
+"""
 
 
 class VirtualBoard:

@@ -6,24 +6,28 @@ from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 
+from ftmtag.settings import RESPONDER
+
+from ..device import advice
 from ..device.interpreter import NoInterpreter, find_interpreter
 from ..device.link import Link
+from ..device.ports import Port
 from ..device.virtual import VirtualBoard
 from ..errors import UserError
 from ..ranging.model import Model
 from ..ranging.predict import estimates, without_estimate
 from ..table import Row
+from .commentary import Commentary
 
 log = logging.getLogger(__name__)
 
 Sessions = Generator[Row, None, None]
 
-_NOTES = {"no_responders": "The board hears no FTM responder. Is one powered and in reach?"}
 # The virtual radio is told stand-ins for these, so the replayed row has the real ones.
 _FROM_DATA = ("time_s", "scan", "anchor", "channel", "status")
 
 
-def from_port(port: str, model: Model | None = None) -> Sessions:
+def from_port(port: Port | str, model: Model | None = None) -> Sessions:
     """A board's sessions. With `model`, the host's estimate takes the place of the board's."""
     with closing(Link(port)) as link:
         if model:
@@ -32,26 +36,36 @@ def from_port(port: str, model: Model | None = None) -> Sessions:
             yield from estimates(_sessions(link), model) if model else _sessions(link)
         finally:
             if str(link.skips):
-                log.warning("%s: %s.", port, link.skips)
+                log.warning("%s: %s.", link.port, link.skips)
 
 
 def _sessions(link: Link) -> Sessions:
-    said, warn_at = None, 1
+    commentary, warn_at = Commentary(), 1
     for kind, fields in link.messages():
         if (faults := link.skips.lost + link.skips.counts.total()) >= warn_at:
             log.warning("%s so far: %s.", link.port, link.skips)
             warn_at = 10 * faults  # a bad cable must not flood the screen
-        if kind == "ftm":
+        if kind == "hello":
+            _require_sessions(link)
+            commentary.on_hello(fields, link.crash)
+        elif kind == "note":
+            commentary.on_note(fields)
+        else:
+            commentary.on_session(fields)
             yield fields
-        elif kind == "hello":
-            if "boot" in fields and link.crash:
-                log.warning("The board restarted after: %s", link.crash)
-            log.info("%s%s.", "Started: " * ("boot" in fields), _introduction(fields))
-            if "model_error" in fields:
-                log.warning("The board cannot use its model: %s.", _model_error(fields))
-        elif said != kind:
-            log.warning("%s", _NOTES.get(fields.get("text", ""), fields.get("text")))
-        said = kind
+
+
+def _require_sessions(link: Link) -> None:
+    if link.hello.get("role") == RESPONDER:
+        raise UserError(
+            f"{link.port} is a responder, which measures nothing. Monitor the initiator. "
+            f"{advice.introduction(link.hello)}."
+        )
+    if link.hello.get("format", "ftmkit") != "ftmkit":
+        raise UserError(
+            f"{link.port} writes the paper's lines, for its ROS reader. "
+            "To monitor it: ftmkit flash --set format=ftmkit"
+        )
 
 
 def from_virtual_board(
@@ -73,7 +87,8 @@ def from_virtual_board(
         board.start(rows, session_s)
         for kind, fields in link.messages(board.alive):
             if "model_error" in fields:
-                raise UserError(f"The virtual board cannot use the model: {_model_error(fields)}.")
+                fault = advice.spoken(fields["model_error"])
+                raise UserError(f"The virtual board cannot use the model: {fault}.")
             if link.skips.lost or link.skips.counts:
                 break  # the answers could no longer be matched to the rows
             if kind == "ftm":
@@ -81,16 +96,6 @@ def from_virtual_board(
                 yield {"status": "ok"} | without_estimate(board.fed.popleft()) | answer
             elif "boot" in fields:
                 runs_on = f"MicroPython {interpreter.version}, {code}"
-                log.info("%s; %s.", _introduction(fields), runs_on)
+                log.info("%s; %s.", advice.introduction(fields), runs_on)
         if board.crashed or board.fed:
             raise UserError(f"The virtual board failed: {' '.join(link.other_text) or link.skips}")
-
-
-def _introduction(hello: Row) -> str:
-    return (
-        f"Board {hello.get('board')}, firmware {hello.get('version')}, model {hello.get('model')}"
-    )
-
-
-def _model_error(hello: Row) -> str:
-    return str(hello["model_error"]).replace("_", " ")

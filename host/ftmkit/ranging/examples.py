@@ -13,7 +13,7 @@ from ftmtag import estimator, features
 from ..errors import UserError
 from ..table import Row, succeeded
 from ..text import counted
-from .predict import require_inputs
+from .predict import RSSI_COLUMNS, RTT_COLUMNS, columns_in
 from .sessions import session_of
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 FEATURE_SETS = {
     "frames": ("rtt_edge_ps", "rssi_range", "rtt_spread_ps"),
     "paper": ("rtt_raw_ns", "rssi_cdbm"),
+    "rssi": ("rssi_range",),
 }
 _COMMON = 0.9  # a feature that this share of the sessions has is worth losing the rest for
 
@@ -34,12 +35,15 @@ class Examples:
     frames_mm: NDArray[np.int64]  # the built-in estimate
     chip_mm: NDArray[np.int64]
     true_m: NDArray[np.float64]
+    rssi_only: bool  # there is then no estimate to correct, and a model gives the whole distance
 
     def inputs(self, names: Sequence[str]) -> NDArray[np.int64]:
         return self.values[:, [features.NAMES.index(name) for name in names]]
 
     def base_mm(self, names: Sequence[str]) -> NDArray[np.int64]:
         """What the firmware adds a correction on these inputs to."""
+        if self.rssi_only:
+            return np.zeros_like(self.chip_mm)
         return self.frames_mm if features.need_frames(names) else self.chip_mm
 
 
@@ -50,14 +54,20 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
             "Training needs true distances, and the data have none. Add a true_m column, name "
             "each log after its distance (05m.log), or import it with --distance METRES."
         )
-    require_inputs(rows, None)
+    columns = columns_in(rows)
+    rssi_only = feature_choice == "rssi" or not columns & RTT_COLUMNS
+    if columns and not columns & (RTT_COLUMNS | RSSI_COLUMNS):
+        raise UserError(
+            "The data hold no round-trip times and no RSSI. "
+            "Training needs the column frame_rtt_ps, rtt_raw_ns, dist_est_m or rssi_dbm."
+        )
     left_out: Counter[str] = Counter()
     extractor = features.Features()
     vectors, bases_mm, truths_m = [], [], []
     for row in rows:
         extractor.update(session_of(row))
         values = extractor.values
-        if reason := _unusable(row) or estimator.obstacle(values):
+        if reason := _unusable(row) or (None if rssi_only else estimator.obstacle(values)):
             left_out[reason] += 1
             continue
         vectors.append(values[:])
@@ -68,13 +78,18 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
 
     matrix = np.array(vectors, dtype=np.int64)
     known = dict(zip(features.NAMES, (matrix != features.MISSING).T, strict=True))
-    sets = _feature_sets(feature_choice, {name for name in known if known[name].mean() >= _COMMON})
-    keep = np.all([known[name] for names in [*sets, ["dist_est_cm"]] for name in names], axis=0)
+    common = {name for name in known if known[name].mean() >= _COMMON}
+    sets = _feature_sets(
+        "rssi" if rssi_only and feature_choice == "auto" else feature_choice, common
+    )
+    needed = [*sets, () if rssi_only else ("dist_est_cm",)]
+    keep = np.all([known[name] for names in needed for name in names], axis=0)
     left_out += Counter({"without a feature that the others have": int((~keep).sum())})
     if left_out:
         log.warning("Left out %s (%s).", counted(left_out.total(), "session"), _listed(left_out))
     frames_mm, chip_mm = np.array(bases_mm)[keep].T
-    return Examples(sets, matrix[keep], frames_mm, chip_mm, np.array(truths_m, dtype=float)[keep])
+    true_m = np.array(truths_m, dtype=float)[keep]
+    return Examples(sets, matrix[keep], frames_mm, chip_mm, true_m, rssi_only)
 
 
 def _unusable(row: Row) -> str | None:
@@ -89,7 +104,9 @@ def _listed(reasons: Counter[str]) -> str:
 
 def _feature_sets(choice: str, common: set[str]) -> list[tuple[str, ...]]:
     if choice == "auto":  # a set may lose its RSSI, but not its time of flight, which comes first
-        usable = [names for names in FEATURE_SETS.values() if names[0] in common]
+        usable = [
+            FEATURE_SETS[key] for key in ("frames", "paper") if FEATURE_SETS[key][0] in common
+        ]
         return [tuple(name for name in names if name in common) for names in usable]
     names = FEATURE_SETS.get(choice) or tuple(dict.fromkeys(map(str.strip, choice.split(","))))
     if unknown := [name for name in names if name not in features.NAMES]:

@@ -35,6 +35,7 @@ class Fitted:
     program: sk2mpy.Program
     ranges: NDArray[np.int64]
     correction_mm: tuple[int, int]
+    rssi_only: bool
 
     def errors_m(self, examples: Examples, test: Mask) -> NDArray[np.float64]:
         """The absolute errors of the integer form, as the chip would make them."""
@@ -49,6 +50,7 @@ class Fitted:
         answers = self.program.predict_int(probes)
         return Model(
             family=self.candidate.family,
+            rssi_only=self.rssi_only,
             training=training,
             input_ranges=self.ranges.tolist(),
             correction_mm=self.correction_mm,
@@ -67,7 +69,7 @@ def fit(candidate: Candidate, examples: Examples, train: Mask) -> Fitted:
     ranges = np.column_stack([inputs.min(axis=0), inputs.max(axis=0)])
     correction_mm = (min(0, round(wanted_m.min() / MM)), max(0, round(wanted_m.max() / MM)))
     program = sk2mpy.quantise(graph, ranges.astype(float), whole_inputs=True, output_step=MM)
-    return Fitted(candidate, graph, program, ranges, correction_mm)
+    return Fitted(candidate, graph, program, ranges, correction_mm, examples.rssi_only)
 
 
 def _graph(

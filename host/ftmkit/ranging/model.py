@@ -28,16 +28,20 @@ class Training(_Record):
     sessions: int
     distances: int
     held_out_error_m: float
-    chip_error_m: float
+    chip_error_m: float | None
 
 
 class Model(_Record):
-    """A correction that is added to the built-in estimate, and held within `correction_mm`."""
+    """A correction that is added to the built-in estimate, and held within `correction_mm`.
+
+    If it is `rssi_only` it is added to nothing, and so needs no round-trip time.
+    """
 
     format: Literal["ftmkit-model"] = "ftmkit-model"
     version: Literal[1] = 1
     feature_version: int = Field(default=FEATURE_VERSION, ge=FEATURE_VERSION, le=FEATURE_VERSION)
     family: str = Field(pattern=r"^[a-z]{1,16}$")
+    rssi_only: bool = False
     training: Training
     input_ranges: list[tuple[int, int]]
     correction_mm: tuple[int, int]
@@ -66,18 +70,20 @@ class Model(_Record):
     def name(self) -> str:
         """What a board announces. It changes whenever the answers may."""
         answers = self.model_dump_json(include={"correction_mm", "integer_form"})
-        return f"{self.family}-{crc32(answers.encode()):08x}"
+        return f"{'rssi-' * self.rssi_only}{self.family}-{crc32(answers.encode()):08x}"
 
     def built(self, target: str = "viper", arch: str = "xtensawin") -> sk2mpy.Built:
         """The module that the firmware imports."""
         meta = self.model_dump(include={"feature_version", "correction_mm", "checks"})
+        meta |= {"rssi_only": True} if self.rssi_only else {}
         try:
             return sk2mpy.Built(self.integer_form, target, arch, {"name": self.name} | meta)
         except sk2mpy.CompileError as error:
             raise UserError(str(error)) from None
 
     def save(self, path: Path) -> None:
-        entries = [f'  "{k}": {json.dumps(v)}' for k, v in self.model_dump(mode="json").items()]
+        data = self.model_dump(mode="json", exclude=None if self.rssi_only else {"rssi_only"})
+        entries = [f'  "{k}": {json.dumps(v)}' for k, v in data.items()]
         with replacing(path) as file:
             file.write("{\n" + ",\n".join(entries) + "\n}\n")
 

@@ -16,6 +16,8 @@ from .sessions import session_of
 
 log = logging.getLogger(__name__)
 
+RTT_COLUMNS = {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}
+RSSI_COLUMNS = {"rssi_dbm", "frame_rssi_dbm"}
 FLAG_MEANINGS = {
     firmware.TOO_CLOSE: "too close to resolve, so no own_est: move the boards further apart",
     firmware.FEW_FRAMES: "with fewer than 4 valid frames, so no own_est",
@@ -50,15 +52,19 @@ def without_estimate(row: Row) -> Row:
     return {name: value for name, value in row.items() if name not in ("own_est_m", "own_flag")}
 
 
+def columns_in(rows: Sequence[Row]) -> set[str]:
+    return {name for row in rows if succeeded(row) for name in row}
+
+
 def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
     """Refuse data on which the estimator could never run."""
-    columns = {name for row in rows if succeeded(row) for name in row}
+    columns = columns_in(rows)
     if not columns:
         return
-    if not columns & {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}:
+    if not columns & RTT_COLUMNS and not (model and model.rssi_only):
         raise UserError(
-            "The data hold no round-trip times. "
-            "A distance needs the column frame_rtt_ps, rtt_raw_ns or dist_est_m."
+            "The data hold no round-trip times. A distance needs the column frame_rtt_ps, "
+            "rtt_raw_ns or dist_est_m, or a model from `ftmkit train --features rssi`."
         )
     inputs = model.inputs if model else []
     if features.need_frames(inputs) and "frame_rtt_ps" not in columns:
@@ -66,7 +72,7 @@ def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
             "The model needs each session's frames, and the data have no frame_rtt_ps. "
             "Train one that does without them: ftmkit train --features paper"
         )
-    if any(n.startswith("rssi") for n in inputs) and not columns & {"rssi_dbm", "frame_rssi_dbm"}:
+    if any(n.startswith("rssi") for n in inputs) and not columns & RSSI_COLUMNS:
         raise UserError(
             "The model needs the RSSI, and the data have no rssi_dbm. "
             "Train one that does without it: ftmkit train --features rtt_raw_ns"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,7 @@ _WORTHWHILE = 0.05  # what a more complex candidate must gain over a simpler one
 class Result:
     model: Model
     folds: int
-    builtin_error_m: float
+    builtin_error_m: float | None  # None, as the chip's, for a model on RSSI alone
     errors_m: dict[Candidate, float]  # each candidate's own held-out error
 
 
@@ -39,7 +40,7 @@ def train(rows: Sequence[Row], family: str = "auto", features: str = "auto") -> 
     folds = places % FOLDS
     families = list(FAMILIES) if family == "auto" else [family]
     candidates = [Candidate(name, inputs) for name in families for inputs in examples.feature_sets]
-    if family == "auto":
+    if family == "auto" and not examples.rssi_only:
         candidates.insert(0, Candidate(BUILTIN, examples.feature_sets[0]))
 
     # Matrices this small are quicker on one thread, and give the same result on any core count.
@@ -52,16 +53,20 @@ def train(rows: Sequence[Row], family: str = "auto", features: str = "auto") -> 
         own_errors_m[_choose(errors_m[:, fold, folds != fold]), folds == fold]
         for fold in np.unique(folds)
     ]
+
+    def error_of(estimates_m: NDArray[Any]) -> float | None:
+        return None if examples.rssi_only else float(np.abs(examples.true_m - estimates_m).mean())
+
     training = Training(
         sessions=len(folds),
         distances=len(np.unique(examples.true_m)),
         held_out_error_m=np.concatenate(nested_m).mean(),
-        chip_error_m=np.abs(examples.inputs(["dist_est_cm"])[:, 0] / 100 - examples.true_m).mean(),
+        chip_error_m=error_of(examples.inputs(["dist_est_cm"])[:, 0] / 100),
     )
     return Result(
         model=winner.model(training),
         folds=len(nested_m),
-        builtin_error_m=float(np.abs(examples.frames_mm * MM - examples.true_m).mean()),
+        builtin_error_m=error_of(examples.frames_mm * MM),
         errors_m=dict(zip(candidates, own_errors_m.mean(axis=1).tolist(), strict=True)),
     )
 

@@ -18,6 +18,10 @@ _END = re.compile(r" \*([0-9a-f]{8})\b")
 _FRAGMENT = re.compile(r"^ftm s|seq=|_(m|ns|ps|dbm)=|\*[0-9a-f]{8}\s*$")
 
 
+class OtherProtocol(UserError):
+    """The firmware is of a version whose lines this one may misread."""
+
+
 class Message(NamedTuple):
     kind: str
     fields: Row
@@ -46,6 +50,10 @@ class Decoder:
         self._set_up: Row = {}
         self._board_scan: object = None
         self._scan = -1
+
+    def rejoin(self) -> None:
+        """The port was opened again, perhaps in the middle of a line."""
+        self._excused_lines = self._line_number + 1
 
     def decode(self, line: str) -> Message | None:
         """The line's message. None for a damaged line and for other text, such as boot messages."""
@@ -86,9 +94,10 @@ class Decoder:
 
     def _greeted(self, hello: Row) -> None:
         if hello.get("protocol") != str(PROTOCOL):
-            raise UserError(
+            raise OtherProtocol(
                 f"Firmware {hello.get('version')} writes lines of protocol "
-                f"{hello.get('protocol')}, and this ftmkit reads {PROTOCOL}. Upgrade ftmkit."
+                f"{hello.get('protocol')}, and this ftmkit reads {PROTOCOL}. Upgrade ftmkit, "
+                "or give the board this version's firmware with `ftmkit flash`."
             )
         self._set_up = {name: value for name, value in hello.items() if name in COLUMNS}
 

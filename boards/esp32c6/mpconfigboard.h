@@ -1,0 +1,4 @@
+#include "boards/ESP32_GENERIC_C6/mpconfigboard.h"
+
+#undef MICROPY_HW_BOARD_NAME
+#define MICROPY_HW_BOARD_NAME "ftmkit-esp32c6"

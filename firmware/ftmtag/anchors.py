@@ -1,0 +1,90 @@
+"""Which anchors to range, and when to look for them again."""
+
+from . import NAME_PREFIX
+from .lines import word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .driver import AccessPoint
+
+# Sixteen take half a minute a sweep, and fit the memory that lasts through deep sleep.
+MAX_ANCHORS = 16
+_LONGEST_REST = 7  # sweeps
+
+
+class Anchor:
+    def __init__(
+        self,
+        mac: str,
+        channel: int | None,
+        bandwidth_mhz: int | None = None,
+        name: str | None = None,
+        failures: int = 0,  # in a row
+        rest: int = 0,  # sweeps that it still sits out
+    ) -> None:
+        self.mac, self.channel, self.bandwidth_mhz, self.name = mac, channel, bandwidth_mhz, name
+        self.failures, self.rest = failures, rest
+
+    def arguments(self) -> "list[Any]":
+        return [self.mac, self.channel, self.bandwidth_mhz, self.name, self.failures, self.rest]
+
+
+def anchor_of(heard: "AccessPoint") -> Anchor:
+    return Anchor(heard.mac, heard.channel, heard.bandwidth_mhz, word(heard.ssid) or None)
+
+
+def matches(heard: "AccessPoint", patterns: list[str]) -> bool:
+    """A pattern is a MAC, or a name with or without `ftm_`. A final `*` stands for any ending."""
+    for pattern in patterns:
+        start = pattern.rstrip("*")
+        for text in (heard.mac.encode(), heard.ssid):
+            for wanted in (start.encode(), (NAME_PREFIX + start).encode()):
+                if text == wanted or (start != pattern and text.startswith(wanted)):
+                    return True
+    return False
+
+
+class Roster:
+    """The anchors in use. One that keeps failing sits out more and more sweeps."""
+
+    def __init__(self, rescan_sweeps: int) -> None:
+        self.anchors: list[Anchor] = []
+        self.sweeps_to_scan: int | None = 0  # None for never
+        self._rescan_sweeps = rescan_sweeps
+
+    def needs_scan(self) -> bool:
+        return not self.anchors or self.sweeps_to_scan == 0
+
+    def update(self, heard: list[Anchor]) -> tuple[list[Anchor], list[Anchor]]:
+        """Take a scan's anchors, the strongest first. Return those new or moved, and those lost."""
+        known = {anchor.mac: anchor for anchor in self.anchors}
+        current, found = [], []
+        for anchor in heard:
+            before = known.pop(anchor.mac, None)
+            if before and before.arguments()[:4] == anchor.arguments()[:4]:
+                anchor = before
+            else:
+                found.append(anchor)
+            current.append(anchor)
+        # A scan often misses a beacon, so an anchor that still answers stays.
+        answering = [anchor for anchor in known.values() if not anchor.failures]
+        self.anchors = sorted((current + answering)[:MAX_ANCHORS], key=lambda anchor: anchor.mac)
+        self.sweeps_to_scan = self._rescan_sweeps or None
+        return found, [anchor for anchor in known.values() if anchor not in self.anchors]
+
+    def due(self) -> list[Anchor]:
+        """The anchors of the next sweep. If all are resting, none keeps another waiting."""
+        ready = [anchor for anchor in self.anchors if not anchor.rest]
+        for anchor in self.anchors:
+            anchor.rest = max(0, anchor.rest - 1)
+        if self.sweeps_to_scan:
+            self.sweeps_to_scan -= 1
+        return ready or self.anchors
+
+    def record(self, anchor: Anchor, succeeded: bool) -> None:
+        anchor.failures = 0 if succeeded else min(anchor.failures + 1, 16)
+        anchor.rest = min((1 << anchor.failures >> 1) - 1, _LONGEST_REST) if anchor.failures else 0
+        if anchor.failures > 1:  # it may have changed its channel
+            self.sweeps_to_scan = 0

@@ -1,0 +1,95 @@
+"""FTM in your own MicroPython program, as the module `ftm`. docs/micropython.md describes it."""
+
+import time
+from collections import namedtuple
+
+from . import driver, model, settings
+from .estimator import Estimator
+from .features import MISSING, RSSI_CDBM
+from .lines import valid_frames
+from .session import OK, STATUSES, Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import asyncio
+
+_MOST_RESPONDERS = 32
+
+Reading = namedtuple(
+    "Reading", ("status", "own_est_m", "own_flag", "dist_est_m", "rssi_dbm", "frames")
+)
+Frame = namedtuple("Frame", ("rtt_ps", "rssi_dbm", "stamps_ps"))
+
+
+class Ranger:
+    """Loads the board's model, and starts Wi-Fi. `model_error` says why a model was refused."""
+
+    def __init__(
+        self, frames: int = 32, burst_period_ms: int = 200, timestamps: bool = False
+    ) -> None:
+        _require_ftm()
+        settings.check(frames=frames, burst_period_ms=burst_period_ms)
+        loaded, self.model_error = model.try_load()
+        self._estimator = Estimator(loaded)
+        self._session = Session(timestamps)
+        self._request = (self._session, frames, burst_period_ms)
+        self._turn: asyncio.Lock | None = None
+        driver.station().active(True)
+
+    def scan(self, channel: int = 0) -> list[driver.AccessPoint]:
+        """The responders in reach, the strongest first. It blocks, for seconds on all channels."""
+        return driver.scan(lambda each: bool(each.responder), _MOST_RESPONDERS, channel)
+
+    def measure(self, responder: driver.AccessPoint) -> Reading:
+        with driver.Measurement(responder, *self._request) as measurement:
+            while not measurement.done():
+                time.sleep_ms(driver.POLL_MS)
+        return self._reading()
+
+    async def measure_async(self, responder: driver.AccessPoint) -> Reading:
+        """Tasks take turns at the radio. Cancelling a task cancels its session."""
+        import asyncio
+
+        self._turn = self._turn or asyncio.Lock()
+        async with self._turn:
+            with driver.Measurement(responder, *self._request) as measurement:
+                while not measurement.done():
+                    await asyncio.sleep_ms(driver.POLL_MS)
+            return self._reading()
+
+    def _reading(self) -> Reading:
+        session, estimator = self._session, self._estimator
+        if session.status != OK:
+            return Reading(STATUSES[session.status], None, None, None, None, [])
+        estimator.update(session)
+        own_mm, rssi_cdbm = estimator.own_est_mm, estimator.features.values[RSSI_CDBM]
+        stamps_ps = session.stamps_ps
+        return Reading(
+            STATUSES[OK],
+            None if own_mm is None else own_mm / 1000,
+            estimator.flag,
+            (session.dist_est_cm or 0) / 100,
+            None if rssi_cdbm == MISSING else rssi_cdbm / 100,
+            [
+                Frame(
+                    session.rtt_ps[i],
+                    session.rssi_dbm[i],
+                    stamps_ps and tuple(stamps_ps[4 * i : 4 * i + 4]),
+                )
+                for i in valid_frames(session)
+            ],
+        )
+
+
+def respond(
+    name: str = "", channel: int = 1, bandwidth_mhz: int = 20, offset_cm: int = 0
+) -> driver.Responder:
+    """Restart Wi-Fi as a responder, which answers in the background from then on."""
+    _require_ftm()
+    settings.check(name=name, channel=channel, bandwidth_mhz=bandwidth_mhz, offset_cm=offset_cm)
+    return driver.start_responder(name, channel, bandwidth_mhz, offset_cm)
+
+
+def _require_ftm() -> None:
+    if not driver.HAS_FTM:
+        raise OSError("this MicroPython has no FTM: flash ftmkit's image")

@@ -1,0 +1,62 @@
+"""The serial console: it writes the lines, and answers the host while the firmware waits."""
+
+import select
+import sys
+import time
+
+from . import VERSION
+from .clock import Clock
+from .lines import ASK_HELLO, PROTOCOL, LineWriter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .lines import Fields
+
+_STEP_MS = 100
+
+
+class Console(LineWriter):
+    """`facts` are the fields of the greeting."""
+
+    def __init__(self, feed_watchdog: "Callable[[], None]" = lambda: None) -> None:
+        super().__init__()
+        self.clock = Clock()
+        self.facts: dict[str, object] = {}
+        self.after_asked: Callable[[], None] = lambda: None
+        self._feed_watchdog = feed_watchdog
+        self._input = select.poll()
+        self._input.register(sys.stdin, select.POLLIN)
+
+    def greet(self, *more: tuple[str, object]) -> None:
+        versions: Fields = [("protocol", PROTOCOL), ("version", VERSION)]
+        self.write("hello", versions + sorted(self.facts.items()) + list(more))
+
+    def note(self, text: str, **details: object) -> None:
+        self.write("note", [self.time(), ("text", text)] + sorted(details.items()))
+
+    def time(self) -> tuple[str, object]:
+        return "time_s", "%d.%03d" % self.clock.read()
+
+    def wait(self, duration_ms: int) -> None:
+        """Every wait goes through here, and has an end: so only a hang starves the watchdog."""
+        while True:
+            self._feed_watchdog()
+            self._answer()
+            if duration_ms <= 0:
+                return
+            time.sleep_ms(min(duration_ms, _STEP_MS))
+            duration_ms -= _STEP_MS
+
+    def _answer(self) -> None:
+        asked = False
+        for _ in range(256):  # a floating RX pin must not hold the tag up
+            # Bytes, since reading text would wait for the rest of a stray UTF-8 sequence.
+            byte = self._input.poll(0) and sys.stdin.buffer.read(1)
+            if not byte:
+                break
+            asked = asked or byte == ASK_HELLO
+        if asked:
+            self.greet()
+            self.after_asked()

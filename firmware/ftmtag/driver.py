@@ -1,0 +1,165 @@
+"""The Wi-Fi driver, through the C module. Stock MicroPython has none, and can only scan."""
+
+import gc
+import os
+import time
+from binascii import hexlify, unhexlify
+from collections import namedtuple
+
+import network
+
+from . import FTM_API, NAME_PREFIX
+from . import session as s
+
+try:
+    import _ftm
+except ImportError:
+    _ftm = None  # type: ignore[assignment]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .anchors import Anchor
+
+IMAGE_API = getattr(_ftm, "API", None)
+HAS_FTM = IMAGE_API == FTM_API
+# How often to ask whether a session has ended. Below the 10 ms tick, a sleep spins the CPU.
+POLL_MS = 20
+# What network.WLAN raises for a driver's error.
+ERRORS = (OSError, RuntimeError)
+
+AccessPoint = namedtuple(
+    "AccessPoint", ("ssid", "mac", "channel", "rssi_dbm", "bandwidth_mhz", "responder")
+)
+Responder = namedtuple("Responder", ("name", "mac", "channel", "bandwidth_mhz"))
+
+
+def station() -> network.WLAN:
+    return network.WLAN(network.STA_IF)
+
+
+def access_point() -> network.WLAN:
+    return network.WLAN(network.AP_IF)
+
+
+def stop() -> None:
+    access_point().active(False)
+    station().active(False)
+
+
+def mac_of(interface: network.WLAN) -> str:
+    return _spelled(interface.config("mac"))
+
+
+def scan(wanted: "Callable[[AccessPoint], bool]", most: int, channel: int = 0) -> list[AccessPoint]:
+    """The strongest of the `wanted` access points, in that order."""
+    found: list[AccessPoint] = []
+
+    def take(ssid: bytes, mac: bytes, *rest: object) -> None:
+        heard = AccessPoint(ssid, _spelled(mac), *rest)
+        if wanted(heard):
+            found.insert(len([each for each in found if each.rssi_dbm >= heard.rssi_dbm]), heard)
+            del found[most:]
+
+    gc.collect()  # or the records would lie scattered among garbage, and split the heap
+    if HAS_FTM:
+        _ftm.scan(channel, take)
+    else:
+        records = station().scan()
+        while records:
+            ssid, mac, channel, rssi_dbm = records.pop()[:4]
+            take(ssid, mac, channel, rssi_dbm, None, False)
+    return found
+
+
+def longest_session_ms(burst_period_ms: int) -> int:
+    """Twice what eight bursts take. The driver has been seen to plan a session an hour ahead."""
+    return 16 * burst_period_ms + 500
+
+
+class Measurement:
+    """One session, which fills `session`. Ask `done()` until it is, within a `with` block.
+
+    It ends with the driver's report, the driver's refusal (`error` has its name), the time-out, a
+    later Measurement taking the radio, or an exception such as Ctrl-C that leaves the block.
+    """
+
+    _owner: "Measurement | None" = None
+
+    def __init__(
+        self, anchor: "Anchor | AccessPoint", session: s.Session, frames: int, burst_period_ms: int
+    ) -> None:
+        self.error: str | None = None
+        self._session = session
+        mac = unhexlify(anchor.mac.replace(":", ""))
+        self._request = (mac, anchor.channel, frames, burst_period_ms // 100)
+        self._limit_ms = longest_session_ms(burst_period_ms)
+        self._started_ms: int | None = None
+
+    def __enter__(self) -> "Measurement":
+        Measurement._owner = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if Measurement._owner is self:
+            _ftm.cancel()
+
+    def done(self) -> bool:
+        status = self._advance()
+        if status is not None:
+            self._session.status = status
+        return status is not None
+
+    def _advance(self) -> int | None:
+        if Measurement._owner is not self:
+            return s.USER_TERM
+        if self._started_ms is None:
+            try:
+                if not _ftm.start(*self._request):
+                    return None
+            except OSError as error:
+                self.error = str(error)
+                return s.START_FAILED
+            self._started_ms = time.ticks_ms()
+        session = self._session
+        result = _ftm.result(session.rtt_ps, session.rssi_dbm, session.stamps_ps)
+        if result is None:
+            late = time.ticks_diff(time.ticks_ms(), self._started_ms) > self._limit_ms
+            return s.TIMEOUT if late else None
+        status, session.rtt_raw_ns, session.rtt_est_ns, session.dist_est_cm, count = result
+        session.rtt_count = session.rssi_count = count
+        if status == s.OK and count == 0:  # its dist_est would pass for a measurement
+            return s.NO_VALID_MSMT
+        return status if status <= s.USER_TERM else s.FAIL
+
+
+def start_responder(name: str, channel: int, bandwidth_mhz: int, offset_cm: int) -> Responder:
+    """Stop Wi-Fi, and start it as a responder that nobody can join. Ranging needs no joining."""
+    name = name or mac_of(access_point()).replace(":", "").upper()
+    ssid = name if name.startswith(NAME_PREFIX) else NAME_PREFIX + name
+    station().active(True)  # the random numbers are true ones only while the radio is on
+    key = hexlify(os.urandom(24))
+    stop()
+    _ftm.configure_responder(ssid, key, channel, bandwidth_mhz)
+    access_point().active(True)
+    _ftm.set_offset(offset_cm)
+    return Responder(ssid, mac_of(access_point()), *check_responder())
+
+
+def check_responder() -> tuple[int, int]:
+    """Its channel and bandwidth. Unless it is on, secured and responding, stop it and raise."""
+    is_wpa2, is_responder, channel, bandwidth_mhz = _ftm.responder_state()
+    for sound, fault in (
+        (is_wpa2, "it is not secured with WPA2"),
+        (is_responder, "its responder flag is not set"),
+        (access_point().active(), "it is off"),
+    ):
+        if not sound:
+            stop()
+            raise OSError(fault)
+    return channel, bandwidth_mhz
+
+
+def _spelled(mac: bytes) -> str:
+    return hexlify(mac, ":").decode()

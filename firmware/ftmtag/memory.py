@@ -1,0 +1,55 @@
+"""What a board remembers through deep sleep and crashes. It costs the flash no wear."""
+
+import json
+
+import machine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MARK = b"ftmkit1"
+# A crash adds this to the debt, and each good sweep takes one off.
+_CRASH_DEBT = 100
+_DEBT_LIMIT = 2 * _CRASH_DEBT
+
+
+class Memory:
+    """Why the board started, and what it knew before.
+
+    The memory is marked while the firmware runs, and `forget` clears it on the way to the REPL.
+    So a reset that finds the mark is a crash, and one that the user asked for is not.
+    """
+
+    def __init__(self) -> None:
+        cause, content = machine.reset_cause(), machine.RTC().memory()
+        self.restart: str | None = None
+        self.before_sleep: Any = None
+        self._debt = 0
+        crashes = {machine.WDT_RESET: "watchdog", machine.HARD_RESET: "crash"}
+        if content.startswith(_MARK) and (cause in crashes or cause == machine.DEEPSLEEP_RESET):
+            try:
+                self._debt, before_sleep = json.loads(content[len(_MARK) :])
+            except ValueError:
+                before_sleep = None
+            if cause in crashes:
+                self.restart = crashes[cause]
+                self._debt = min(self._debt, _DEBT_LIMIT) + _CRASH_DEBT
+            else:
+                self.before_sleep = before_sleep
+        self.keep(None)
+
+    def crashed_repeatedly(self) -> bool:
+        return self._debt > _DEBT_LIMIT
+
+    def credit_sweep(self) -> None:
+        if self._debt:
+            self._debt -= 1
+            self.keep(None)
+
+    def keep(self, before_sleep: object) -> None:
+        machine.RTC().memory(_MARK + json.dumps([self._debt, before_sleep]).encode())
+
+
+def forget() -> None:
+    machine.RTC().memory(b"")

@@ -1,0 +1,37 @@
+"""The lines of the paper's tag, for its ROS readers. docs/formats.md describes them."""
+
+from .console import Console
+from .estimator import Estimator, obstacle
+from .lines import send, valid_frames
+from .native import ptr32
+from .session import STATUSES, Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+
+def write(
+    console: Console, mac: str, session: Session, estimator: Estimator, with_own_est: bool
+) -> None:
+    """The format has no word for doubt, so a session that gives no distance becomes a note.
+
+    The readers pass over a note, as it has no comma.
+    """
+    stamps_ps = session.stamps_ps
+    reason = STATUSES[session.status] if session.status else obstacle(estimator.features.values)
+    if reason or estimator.own_est_mm is None or not stamps_ps:
+        console.note("no_distance", anchor=mac, reason=reason)
+        return
+    own_est_cm = [(estimator.own_est_mm + 5) // 10] if with_own_est else []
+    head = [mac, session.rtt_est_ns, session.rtt_raw_ns, session.dist_est_cm] + own_est_cm
+    send(_pieces(head, session, stamps_ps))
+
+
+def _pieces(head: "list[Any]", session: Session, stamps_ps: ptr32) -> "Iterator[str]":
+    frames = valid_frames(session)
+    yield ",".join([str(value) for value in head + [len(frames)]])
+    for i in frames:
+        frame = (session.rtt_ps[i], session.rssi_dbm[i]) + tuple(stamps_ps[4 * i : 4 * i + 4])
+        yield ",%d,%d,%d,%d,%d,%d" % frame

@@ -1,0 +1,105 @@
+"""A real board's radio: FTM with ftmkit's image, and RSSI alone with stock MicroPython."""
+
+from . import driver
+from .anchors import MAX_ANCHORS, Anchor, Roster, anchor_of, matches
+from .console import Console
+from .lines import word
+from .session import OK, Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .settings import Settings
+
+# So many failures with no success between them point at the driver and not at an anchor.
+_FAILURES_TO_RESTART = 5
+_MAX_RSSI_ANCHORS = 64
+
+
+class _Radio:
+    def __init__(self, console: Console, settings: "Settings") -> None:
+        self.roster = Roster(settings["rescan_sweeps"])
+        self._console = console
+        self._settings = settings
+        self._failures = 0
+
+    def start(self) -> None:
+        """Start Wi-Fi afresh. Joined to a router, as by boot.py, it would have sessions refused."""
+        station = driver.station()
+        if station.active():
+            station.disconnect()  # or MicroPython would join again
+        driver.stop()
+        station.active(True)
+        self._failures = 0
+
+    def _recover(self) -> None:
+        if self._failures >= _FAILURES_TO_RESTART:
+            self._console.note("wifi_restarted")
+            self.start()
+
+    def _scan(self, most: int) -> list[driver.AccessPoint] | None:
+        """The strongest of those that the filter admits and that can be measured."""
+        patterns = self._settings["anchors"]
+        counts = {"usable": 0, "filtered": 0, "unflagged": 0}
+
+        def usable(heard: driver.AccessPoint) -> bool:
+            # Some routers answer without saying so, hence a MAC in the filter is tried in any case.
+            able = heard.responder or heard.mac in patterns or not driver.HAS_FTM
+            admitted = matches(heard, patterns)
+            if able or admitted:
+                counts["unflagged" if not able else "usable" if admitted else "filtered"] += 1
+            return able and admitted
+
+        self._console.wait(0)
+        try:
+            found = driver.scan(usable, most)
+        except driver.ERRORS as error:
+            self._failures += 1
+            self._console.note("scan_failed", error=word(str(error)))
+            return None
+        if (heard := counts.pop("usable")) > most:
+            self._console.note("too_many_anchors", heard=heard, used=most)
+        if not found and not self.roster.anchors:
+            self._console.note("no_responders", **counts)
+        return found
+
+    def list_anchors(self) -> None:
+        for anchor in self.roster.anchors:
+            self._tell("anchor_found", anchor)
+
+    def _tell(self, text: str, anchor: Anchor) -> None:
+        self._console.note(text, anchor=anchor.mac, name=anchor.name, channel=anchor.channel)
+
+
+class FtmRadio(_Radio):
+    def due(self) -> list[Anchor]:
+        self._recover()
+        heard = self._scan(MAX_ANCHORS) if self.roster.needs_scan() else None
+        if heard is not None:
+            found, lost = self.roster.update([anchor_of(each) for each in heard])
+            for anchor in lost:
+                self._tell("anchor_lost", anchor)
+            for anchor in found:
+                self._tell("anchor_found", anchor)
+        return self.roster.due()
+
+    def measure(self, anchor: Anchor, session: Session) -> None:
+        frames, burst_period_ms = self._settings["frames"], self._settings["burst_period_ms"]
+        with driver.Measurement(anchor, session, frames, burst_period_ms) as measurement:
+            while not measurement.done():
+                self._console.wait(driver.POLL_MS)
+        if measurement.error:
+            self._console.note("start_failed", error=word(measurement.error))
+        self.roster.record(anchor, session.status == OK)
+        self._failures = 0 if session.status == OK else self._failures + 1
+
+
+class RssiRadio(_Radio):
+    """Each sweep is a scan, and each session one of its results."""
+
+    def due(self) -> list[driver.AccessPoint]:
+        self._recover()
+        return self._scan(_MAX_RSSI_ANCHORS) or []
+
+    def measure(self, anchor: driver.AccessPoint, session: Session) -> None:
+        session.mean_rssi_cdbm = 100 * anchor.rssi_dbm
+        self._failures = 0

@@ -1,0 +1,51 @@
+"""The responder role. The driver answers the tags; this keeps it on the air, and secured."""
+
+from . import driver
+from .console import Console
+from .lines import word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .settings import Settings
+
+_CHECK_MS = 5000
+_SET_UP = ("name", "channel", "bandwidth_mhz", "offset_cm")
+_READ_BACK = ("name", "mac", "channel", "bandwidth_mhz", "auth", "responder")
+
+
+class Responder:
+    def __init__(self, console: Console, settings: "Settings") -> None:
+        self._console, self._settings = console, settings
+        console.facts["offset_cm"] = settings["offset_cm"]
+        self._fault = self._start()
+
+    def run(self) -> None:
+        while True:
+            self._console.wait(_CHECK_MS)
+            before = self._fault or self._check()
+            if before:
+                self._fault = self._start()
+                self._console.note("responder_restarted", error=before)
+                self._console.greet()
+
+    def _start(self) -> str | None:
+        """Put it on the air, and what the driver says of it into the greeting."""
+        fault, state = None, (None,) * len(_READ_BACK)
+        try:
+            if not driver.HAS_FTM:
+                raise OSError("this MicroPython has no FTM")
+            started = driver.start_responder(*[self._settings[key] for key in _SET_UP])
+            state = tuple(started) + ("wpa2", 1)  # or it would have raised
+        except driver.ERRORS as error:
+            fault = word(str(error))
+            driver.stop()
+        self._console.facts.update(zip(_READ_BACK, state))
+        self._console.facts["responder_error"] = fault
+        return fault
+
+    def _check(self) -> str | None:
+        try:
+            driver.check_responder()
+        except driver.ERRORS as error:
+            return word(str(error))
+        return None

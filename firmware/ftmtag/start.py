@@ -1,0 +1,37 @@
+"""What main.py runs on a real board: the firmware under a watchdog."""
+
+import gc
+import sys
+import time
+
+import machine
+
+from . import memory
+
+# The longest that the firmware goes without a wait is a scan, of a few seconds.
+_WATCHDOG_MS = 30_000
+# The watchdog cannot be stopped, only put off: by 11 days, just short of what its timer holds.
+_PUT_OFF_MS = 1_000_000_000
+# Time for Ctrl-C, and for a USB port to come back, in a board that keeps crashing.
+_PAUSE_MS = 2000
+# Collecting this often packs what lasts at the bottom of the heap, and keeps the rest in one piece.
+_COLLECT_BYTES = 4096
+
+
+def main() -> None:
+    try:
+        watchdog = machine.WDT(timeout=_WATCHDOG_MS)
+        remembered = memory.Memory()
+        if remembered.restart:
+            time.sleep_ms(_PAUSE_MS)
+        gc.threshold(_COLLECT_BYTES)
+        from . import console, role
+
+        role.run(console.Console(watchdog.feed), remembered)
+    except Exception as error:
+        sys.print_exception(error)
+        time.sleep_ms(_PAUSE_MS)
+        machine.reset()
+    finally:  # Ctrl-C. The watchdog comes first, where a second Ctrl-C cannot get before it.
+        machine.WDT(timeout=_PUT_OFF_MS)
+        memory.forget()

@@ -1,0 +1,75 @@
+"""The initiator role on a real board: sweep after sweep, awake or asleep between them."""
+
+import time
+
+import machine
+
+from . import driver, model
+from .anchors import Anchor
+from .clock import Clock
+from .console import Console
+from .initiator import Initiator
+from .memory import Memory
+from .radios import FtmRadio, RssiRadio
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .settings import Settings
+
+# A sleeping chip hears no Ctrl-C, so after a reset it stays awake this long.
+_GRACE_MS = 20_000
+_AFTER_FAILURE_MS = 1000
+
+
+class Tag:
+    def __init__(self, console: Console, settings: "Settings", memory: Memory) -> None:
+        self._console, self._settings, self._memory = console, settings, memory
+        # The model comes before Wi-Fi, which leaves little executable RAM.
+        left_out = (None, "it is left out after repeated crashes")
+        loaded, fault = left_out if memory.crashed_repeatedly() else model.try_load()
+        line_format = settings["format"]
+        self._initiator = Initiator(console, loaded, fault, line_format, settings["timestamps"])
+        self._radio = (FtmRadio if driver.HAS_FTM else RssiRadio)(console, settings)
+        self._radio.start()
+        console.after_asked = self._radio.list_anchors
+        console.facts.update({key: settings[key] for key in ("period_s", "format")})
+        console.facts["battery"] = 1 if settings["battery"] else None
+        console.facts["tag"] = driver.mac_of(driver.station())
+        if driver.HAS_FTM:
+            console.facts["frames_requested"] = settings["frames"]
+            console.facts["burst_period_ms"] = settings["burst_period_ms"]
+        if memory.before_sleep:
+            self._wake()
+
+    def run(self) -> None:
+        clock, period_ms = self._console.clock, round(1000 * self._settings["period_s"])
+        woke = bool(self._memory.before_sleep)
+        awake_until_ms = 0 if woke else clock.now_ms() + _GRACE_MS
+        begun_ms = clock.now_ms() - (time.ticks_ms() if woke else 0)  # waking is part of the period
+        while True:
+            next_ms = begun_ms + period_ms
+            if self._initiator.sweep(self._radio):
+                self._memory.credit_sweep()
+            else:
+                next_ms = max(next_ms, begun_ms + _AFTER_FAILURE_MS)
+            if self._settings["battery"] and next_ms > awake_until_ms:
+                self._console.wait(awake_until_ms - clock.now_ms())
+                if next_ms > clock.now_ms():
+                    self._sleep(next_ms)
+            self._console.wait(next_ms - clock.now_ms())
+            begun_ms = clock.now_ms()
+
+    def _sleep(self, until_ms: int) -> None:
+        driver.stop()
+        roster = self._radio.roster
+        anchors = [anchor.arguments() for anchor in roster.anchors]
+        counts = [self._console.seq, self._initiator.sweeps, roster.sweeps_to_scan]
+        self._memory.keep([until_ms, counts, anchors])
+        machine.deepsleep(max(1, until_ms - self._console.clock.now_ms()))
+
+    def _wake(self) -> None:
+        roster = self._radio.roster
+        woke_ms, counts, anchors = self._memory.before_sleep
+        self._console.clock = Clock(woke_ms + time.ticks_ms())
+        self._console.seq, self._initiator.sweeps, roster.sweeps_to_scan = counts
+        roster.anchors = [Anchor(*arguments) for arguments in anchors]

@@ -1,0 +1,164 @@
+"""Commands that prepare a real board."""
+
+import json
+import logging
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from ..boards import DEFAULT, board_named
+from ..errors import UserError
+from ..text import printable
+from .options import BoardName, Json, PortName
+
+log = logging.getLogger(__name__)
+
+
+def firmware(
+    board: BoardName = DEFAULT,
+    micropython: Annotated[
+        Path, Option(metavar="DIR", help="MicroPython's source, at v1.28.0.")
+    ] = Path("micropython"),
+    container: Annotated[
+        bool, Option("--container", help="Use Espressif's Docker image, not IDF_PATH.")
+    ] = False,
+) -> None:
+    """Build MicroPython with the FTM module, as build/ftmkit-BOARD.bin."""
+    from ..flashing.build import build
+
+    chosen = board_named(board)
+    build(chosen, micropython, container)
+    print(f"Wrote {chosen.image}. Next: make flash ROLE=responder")
+
+
+def flash(
+    role: Annotated[
+        str | None, Option(metavar="initiator|responder", help="Default: the one that it has.")
+    ] = None,
+    port: PortName = None,
+    board: Annotated[
+        str | None, Option(metavar="NAME", help="A folder of boards/. Default: by the chip.")
+    ] = None,
+    model_file: Annotated[
+        Path | None, Option(metavar="MODEL.json", help="Default: the model that it has.")
+    ] = None,
+    builtin: Annotated[bool, Option("--builtin", help="Take the model off the board.")] = False,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as frames=64."),
+    ] = None,
+    defaults: Annotated[bool, Option("--defaults", help="Reset the other settings.")] = False,
+    image: Annotated[
+        Path | None, Option(metavar="FILE", help="Write this image, even if the board has one.")
+    ] = None,
+    stock: Annotated[bool, Option("--stock", help="Keep stock MicroPython: RSSI only.")] = False,
+    keep_main: Annotated[
+        bool, Option("--keep-main", help="Leave main.py, for a program that imports ftm.")
+    ] = False,
+    native: Annotated[
+        bool, Option("--native/--bytecode", help="The model as machine code or not.")
+    ] = True,
+    yes: Annotated[bool, Option("--yes", "-y", help="Erase or change the role unasked.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Put the firmware, its settings and a model on a board."""
+    from ..device import advice
+    from ..device.ports import Port
+    from ..device.survey import choose_port
+    from ..flashing import flash as flashing
+    from ..flashing import settings
+    from ..ranging.model import load_model
+
+    if model_file and builtin:
+        raise UserError("Give only one of --model-file and --builtin.")
+    changes = settings.typed([*(assignments or []), *([f"role={role}"] if role else [])])
+    request = flashing.Request(
+        changes=changes,
+        board=board_named(board) if board else None,
+        image=image,
+        model=load_model(model_file) if model_file else None,
+        builtin=builtin,
+        defaults=defaults,
+        native=native,
+        stock=stock,
+        keep_main=keep_main,
+    )
+    chosen = Port(port) if port else choose_port(settings.role_meant(changes))
+    result = flashing.flash(chosen, request, (lambda _: None) if yes else _confirm)
+    if as_json:
+        print(json.dumps({"port": chosen.name} | asdict(result)))
+    elif result.hello:
+        print(printable(f"{chosen} reports: {advice.introduction(result.hello)}."))
+        print(
+            printable(
+                f"Settings of the {result.hello['role']}: {settings.spelled(result.settings)}"
+            )
+        )
+        if result.hello.get("radio") == "rssi":
+            log.info("%s", advice.STOCK)
+    else:
+        print(f"{chosen} has the module ftm. Its main.py is as it was.")
+
+
+def _confirm(question: str) -> None:
+    if not sys.stdin.isatty():
+        raise UserError(f"{question} If so, add --yes (make: ARGS=--yes). Nothing is changed.")
+    if not typer.confirm(printable(question), err=True):
+        raise UserError("Nothing is changed.")
+
+
+def doctor(
+    port: Annotated[
+        str | None, Option("--port", metavar="PORT", help="Default: every USB serial port.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check the ports, the boards and what they hear, and name each remedy."""
+    from ..flashing.doctor import examine
+
+    results, heading = [], None
+    for name, check in examine(port):
+        results.append({"port": name} | check._asdict())
+        if not as_json:
+            if name != heading:
+                print(printable(heading := name or ""))
+            mark = "ok" if check.ok else "FAIL"
+            print(f"  {mark:4} {check.name:12} {printable(check.text)}", flush=True)
+    if as_json:
+        print(json.dumps(results))
+    if not all(result["ok"] for result in results):
+        raise typer.Exit(1)
+
+
+def energy(
+    period: Annotated[float, Option(metavar="SECONDS", help="From one sweep to the next.")],
+    battery: Annotated[float, Option(metavar="MAH", help="The battery's capacity.")],
+    anchors: Annotated[int, Option(min=1, max=16, metavar="N", help="Sessions in a sweep.")] = 1,
+    board: BoardName = DEFAULT,
+    session: Annotated[
+        float | None, Option(metavar="SECONDS", help="A session's length. Default: the board's.")
+    ] = None,
+    wake: Annotated[float, Option(metavar="SECONDS", help="What waking up takes.")] = 0,
+    sleep_ma: Annotated[float | None, Option(metavar="MA", help="Default: the board's.")] = None,
+    active_ma: Annotated[float | None, Option(metavar="MA", help="Default: the board's.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give the average current and battery life of a tag in battery mode."""
+    from ..energy import budget, caveats, figures
+
+    power = figures(board_named(board), sleep_ma=sleep_ma, active_ma=active_ma, session_s=session)
+    result = budget(power, period, battery, anchors, wake)
+    remarks = caveats(wake_given=wake > 0, session_given=session is not None)
+    if as_json:
+        print(json.dumps(asdict(result) | asdict(power) | {"caveats": remarks}))
+        return
+    print(f"{result.average_ma:.2f} mA on average: {result.days:,.1f} days on {battery:g} mAh.")
+    print(
+        f"From {power.active_ma:g} mA for {result.awake_s:g} s in every {period:g} s, and "
+        f"{power.sleep_ma:g} mA asleep ({power.source})."
+    )
+    print(*remarks, sep="\n")

@@ -1,0 +1,102 @@
+"""What a board's greeting, notes and failures mean, and what to do about them."""
+
+from ftmtag import FTM_API, VERSION
+
+from ..table import Row
+
+STOCK = (
+    "The board has stock MicroPython, so it reports RSSI only. For own_est, flash a model from "
+    "`ftmkit train --features rssi`. For FTM, run `make firmware` and `make flash`."
+)
+
+_BY_STATUS = {
+    "unsupported": "it does not do FTM. Leave it out with the anchors setting",
+    "conf_rejected": "it refuses the session. Try --set frames=16, or restart it",
+    "no_response": "it is off, out of reach or on another channel",
+    "timeout": "the session did not end in time and was cancelled",
+    "no_valid_msmt": "no frame was valid. Move the boards two metres apart or more",
+    "fail": "the exchange broke off. Move the boards two metres apart or more",
+    "start_failed": "the tag's driver refuses to start a session",
+}
+_BY_NOTE = {
+    "anchor_found": "Anchor {anchor} is {name}, on channel {channel}.",
+    "anchor_lost": "Anchor {anchor} is no longer heard. Each rescan looks for it.",
+    "too_many_anchors": "The tag hears {heard} anchors and ranges the strongest {used}. "
+    "The anchors setting can choose them.",
+    "scan_failed": "The scan failed ({error}). The tag tries again.",
+    "start_failed": "The driver refuses to start a session ({error}). "
+    "An ESP32-C6 before revision v0.2 can only be a responder.",
+    "wifi_restarted": "After five failures in a row, the tag has restarted its Wi-Fi.",
+    "responder_restarted": "The responder has restarted its Wi-Fi ({error}).",
+    "no_distance": "A session with {anchor} gave no distance ({reason}).",
+}
+
+
+class _Fields(dict[str, object]):
+    def __missing__(self, key: str) -> str:
+        return "unknown"
+
+
+def introduction(hello: Row) -> str:
+    fields = _Fields(hello)
+    if hello.get("role") == "responder":
+        set_up = "channel {channel}, {bandwidth_mhz} MHz, offset {offset_cm} cm"
+        return ("Responder {name} ({mac}), " + set_up).format_map(fields)
+    return "Board {board}, firmware {version}, model {model}".format_map(fields)
+
+
+def faults(hello: Row) -> dict[str, str]:
+    """What is wrong by a board's own account, each under the name of a check."""
+    found = {}
+    if hello.get("version", VERSION) != VERSION:
+        found["firmware"] = (
+            f"The board has firmware {hello['version']} and this ftmkit is {VERSION}. "
+            "`ftmkit flash` makes them the same."
+        )
+    if hello.get("image", FTM_API) != FTM_API:
+        found["FTM support"] = (
+            "The board's image is of another version of ftmkit, so it reports RSSI only. "
+            "Run `make firmware` and `make flash`."
+        )
+    if "settings_error" in hello:
+        found["settings"] = (
+            f"The board uses defaults for some of its settings: {spoken(hello['settings_error'])}. "
+            "`ftmkit flash` writes them anew."
+        )
+    if "model_error" in hello:
+        found["model"] = (
+            f"The board cannot use its model: {spoken(hello['model_error'])}. It ranges without. "
+            "Flash the model again; with --bytecode it needs no executable RAM."
+        )
+    if "responder_error" in hello:
+        found["responder"] = (
+            f"The responder is off the air: {spoken(hello['responder_error'])}. "
+            "Run `make firmware`, and flash with --image."
+        )
+    return found
+
+
+def of_note(note: Row) -> str:
+    if note.get("text") != "no_responders":
+        return _BY_NOTE.get(note.get("text", ""), "{text}").format_map(_Fields(note))
+    if int(note.get("unflagged", 0)):
+        return (
+            "The board hears an anchor whose responder flag is not set. Flash that one with "
+            "--role responder; in your own firmware, set ap.ftm_responder."
+        )
+    if int(note.get("filtered", 0)):
+        return (
+            f"The board hears no anchor, but {note['filtered']} that its filter leaves out. "
+            "To use them: ftmkit flash --set anchors=NAME,MAC or --set 'anchors=*'"
+        )
+    return "The board hears no FTM responder. Is one powered and in reach?"
+
+
+def of_failure(row: Row) -> str:
+    cause = _BY_STATUS.get(row["status"], "the session failed")
+    return f"{row['status']} from {row.get('anchor', 'the anchor')}: {cause}."
+
+
+def spoken(word: object) -> str:
+    """A line has `_` for each space."""
+    return str(word).replace("_", " ").replace("  ", ", ")

@@ -1,0 +1,162 @@
+"""`ftmkit doctor`: from the port to the first session, each check with its remedy."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from ftmtag import FTM_API
+from ftmtag.settings import RESPONDER
+
+from ..boards import board_of_chip
+from ..device import advice, bundle
+from ..device.link import Link
+from ..device.ports import NONE_FOUND, Port, PortError, usb_ports
+from ..device.survey import ANSWER_S, greeting
+from ..errors import UserError
+from ..ranging.predict import FLAG_MEANINGS
+from ..table import Row, succeeded
+from . import bootloader, repl
+from .install import MAIN, read_installed
+
+LISTEN_S = 12  # a scan and two sessions that time out
+_FLASH = "Run `make flash ROLE=initiator` or `ROLE=responder`."
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    text: str  # the finding, and after a failure its remedy
+
+
+def examine(port_name: str | None) -> Iterator[tuple[str | None, Check]]:
+    """The checks of that port, or else of every USB port, each after its port's name."""
+    names = [port_name] if port_name else [port.device for port in usb_ports()]
+    if not names:
+        yield None, Check("port", False, f"{NONE_FOUND}.")
+    for name in names:
+        try:
+            # Among several ports, a silent one may be any device, which must not be reset.
+            for check in _of_port(Port(name), may_interrupt=len(names) == 1):
+                yield name, check
+        except UserError as error:
+            kind = "port" if isinstance(error, PortError) else "firmware"
+            yield name, Check(kind, False, str(error))
+
+
+def _of_port(port: Port, may_interrupt: bool) -> Iterator[Check]:
+    with closing(Link(port, quiet=True)) as link:
+        yield Check("port", True, "It opens, and you may use it.")
+        if greeting(link, ANSWER_S):
+            yield from _of_running(link)
+            return
+    if not may_interrupt:
+        yield Check("firmware", False, f"No answer. To look closer: ftmkit doctor --port {port}")
+        return
+    checks = _of_silent(port)
+    if not checks:  # it is installed, and was asleep or stopped
+        with closing(Link(port, wait_s=LISTEN_S, quiet=True)) as link:
+            if greeting(link, LISTEN_S):
+                yield from _of_running(link)
+                return
+        said = f" It said: {link.other_text[-1][:200]}" if link.other_text else ""
+        checks = [Check("firmware", False, f"It is installed, but does not start. {_FLASH}{said}")]
+    yield from checks
+
+
+def _of_silent(port: Port) -> list[Check]:
+    """Why a board is silent. Nothing, if a restart should cure it."""
+    with repl.entered(port) as prompt:
+        if prompt:
+            system = repl.inspect(prompt)
+            installed = read_installed(prompt) if system.files_at is not None else None
+            ours = installed and installed.slot  # another ftm.py is not for this to run
+            traceback = prompt.exec_raw("import ftm, ftmtag.start, ftmtag.role")[1] if ours else b""
+    if not prompt:
+        try:
+            chip = bootloader.identify(port)
+        except UserError as error:
+            return [Check("chip", False, f"No ESP32 answers. {error}")]
+        bootloader.leave(port)
+        no_firmware = f"No MicroPython answers. Run `make firmware`. {_FLASH}"
+        return [_chip(chip.name), Check("firmware", False, no_firmware)]
+    if not installed:
+        firmware = Check("firmware", False, f"MicroPython has no usable filesystem. {_FLASH}")
+    elif not installed.slot:
+        firmware = Check("firmware", False, f"ftmkit is not installed. {_FLASH}")
+    elif traceback:
+        fault = traceback.decode(errors="replace").strip().splitlines()[-1]
+        firmware = Check(
+            "firmware", False, f"It is installed, but does not load ({fault}). {_FLASH}"
+        )
+    elif MAIN in installed.in_the_way:
+        firmware = Check("firmware", True, "It is installed, and your own main.py runs.")
+    else:
+        return []
+    return [_chip(system.chip.name), firmware, _ftm(system.api), _mpy(system.version, system.mpy)]
+
+
+def _of_running(link: Link) -> Iterator[Check]:
+    hello, faults = link.hello, advice.faults(link.hello)
+    checks = [Check("firmware", True, f"{advice.introduction(hello)}.")]
+    if "chip" in hello:  # the virtual board has none
+        version = tuple(map(int, hello["micropython"].split(".")))
+        checks = [_chip(hello["chip"]), *checks, _ftm(hello.get("image"))]
+        checks.append(_mpy(version, int(hello["mpy"])))
+    yield from (check for check in checks if check.name not in faults)
+    yield from (Check(name, False, text) for name, text in faults.items())
+    if hello.get("role") != RESPONDER:
+        yield from _of_ranging(link)
+
+
+def _of_ranging(link: Link) -> Iterator[Check]:
+    anchors: dict[str, str] = {}
+    trouble, good = None, None
+    for kind, fields in link.listen(LISTEN_S):
+        if kind == "ftm" or fields.get("text") in ("anchor_found", "no_distance"):
+            anchors.setdefault(fields["anchor"], fields.get("name") or fields["anchor"])
+        if kind == "ftm" and _is_good(fields, link.hello):
+            good = fields
+            break
+        if kind == "ftm":
+            flag = FLAG_MEANINGS.get(fields.get("own_flag", ""))
+            trouble = f"A session {flag}." if succeeded(fields) else advice.of_failure(fields)
+        elif kind == "note" and fields.get("text") != "anchor_found":
+            trouble = advice.of_note(fields)
+            if fields.get("text") == "no_responders":
+                break
+    if not anchors:
+        yield Check("responders", False, trouble or advice.of_note({"text": "no_responders"}))
+        return
+    yield Check("responders", True, f"It hears {', '.join(anchors.values())}.")
+    if good and "own_est_m" in good:
+        yield Check(
+            "ranging", True, f"{anchors[good['anchor']]} is {good['own_est_m']:.2f} m away."
+        )
+    elif trouble and not good:
+        yield Check("ranging", False, trouble)
+
+
+def _is_good(session: Row, hello: Row) -> bool:
+    return "own_est_m" in session or hello.get("radio") == "rssi"
+
+
+def _chip(name: str) -> Check:
+    if board_of_chip(name):
+        return Check("chip", True, f"{name}.")
+    return Check("chip", False, f"ftmkit has no FTM image for an {name}. --stock gives RSSI only.")
+
+
+def _ftm(api: str | None) -> Check:
+    if api == FTM_API:
+        return Check("FTM support", True, "The image has ftmkit's module.")
+    has = "the module of another version" if api else "stock MicroPython, which gives RSSI only"
+    return Check("FTM support", False, f"It has {has}. Run `make firmware` and `make flash`.")
+
+
+def _mpy(version: tuple[int, ...], mpy: int) -> Check:
+    found = f"MicroPython {'.'.join(map(str, version))} loads {mpy & 0xFF}.{mpy >> 8 & 3}"
+    if not bundle.runs_our_bytecode(version, mpy):
+        return Check(
+            ".mpy version", False, f"{found}, not 6.3. Run `make firmware` and `make flash`."
+        )
+    return Check(".mpy version", True, f"{found}, {bundle.native_arch(mpy) or 'bytecode only'}.")

@@ -1,0 +1,233 @@
+"""`ftmkit flash`: the image where it is needed, then the files, and then the board's own word."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ftmtag import FTM_API, VERSION
+from ftmtag.settings import INITIATOR, RESPONDER
+
+from ..boards import Board, board_of_chip
+from ..device import advice, bundle
+from ..device.link import Link
+from ..device.ports import Port
+from ..device.survey import greeting
+from ..errors import UserError
+from ..ranging.model import Model
+from ..table import Row
+from . import bootloader, repl, settings
+from .bootloader import Chip
+from .image import Image, read_image
+from .install import MAIN, Installed, install, read_installed
+from .repl import System
+from .settings import Settings
+
+log = logging.getLogger(__name__)
+
+START_S = 30  # the first start of an image formats the filesystem
+_SMALLEST_FILESYSTEM = 256 * 1024
+
+Confirm = Callable[[str], None]  # raises unless the user agrees to what it is told
+
+
+@dataclass(frozen=True)
+class Request:
+    changes: Settings = field(default_factory=dict)  # the role is one of them
+    board: Board | None = None
+    image: Path | None = None
+    model: Model | None = None
+    builtin: bool = False  # take the model off
+    defaults: bool = False  # forget the settings, less the role
+    native: bool = True
+    stock: bool = False  # do without FTM
+    keep_main: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    settings: Settings
+    wrote_image: bool
+    hello: Row  # empty where the user's own main.py runs
+
+
+def flash(port: Port, request: Request, confirm: Confirm) -> Result:
+    """Whatever is refused, or needs the user's consent, comes before the board is changed."""
+    image = _usable(read_image(request.image), request) if request.image else None
+    system, before = None, Installed()
+    with repl.entered(port) as prompt:
+        if prompt:
+            system = repl.inspect(prompt)
+            _require_fit(system.chip, request)
+            before = read_installed(prompt) if system.files_at is not None else before
+        chosen = _settings(port, request, before, confirm)
+        if clashes := [f for f in before.in_the_way if f != MAIN or not request.keep_main]:
+            confirm(f"Replace your own {' and '.join(clashes)} on {port}?")
+        needs_image = bool(image) or not (system and _will_do(system, before, request))
+        if prompt and system and not needs_image:
+            _install(prompt, system, before.slot, before.model, chosen, request)
+    if needs_image:
+        _write_image(port, image, system, request, confirm)
+        with repl.entered(port, wait_s=START_S) as prompt:
+            if not prompt or (system := repl.inspect(prompt)).files_at is None:
+                raise UserError(
+                    f"The image is written and verified, but MicroPython does not start on {port}. "
+                    "Press the board's RESET button, and flash again without --image."
+                )
+            _install(prompt, system, read_installed(prompt).slot, before.model, chosen, request)
+    return Result(chosen, needs_image, {} if request.keep_main else _report(port, chosen, request))
+
+
+def _usable(image: Image, request: Request) -> Image:
+    if image.api is None and not request.stock:
+        raise UserError(
+            f"{image.path} is MicroPython without ftmkit's FTM module. `make firmware` builds one "
+            "with it. With --stock it will do, for RSSI only."
+        )
+    if image.api not in (None, FTM_API):
+        raise UserError(f"{image.path} is of another version of ftmkit. Run `make firmware`.")
+    if request.board:
+        image.require_for(request.board)
+    return image
+
+
+def _require_fit(chip: Chip, request: Request) -> None:
+    if request.board and request.board.chip != chip.name:
+        raise UserError(
+            f"The board has an {chip.name}, and --board {request.board.name} is for an "
+            f"{request.board.chip}. Leave it out, or choose another port."
+        )
+    board = request.board or board_of_chip(chip.name)
+    first = board.first_initiator_revision if board else 0
+    too_old = chip.revision is not None and chip.revision < first
+    if too_old and request.changes.get("role") == INITIATOR and not request.stock:
+        raise UserError(
+            f"An {chip.name} before revision v{first // 100}.{first % 100} cannot start an FTM "
+            "session, and this is one. It can be the responder."
+        )
+
+
+def _settings(port: Port, request: Request, before: Installed, confirm: Confirm) -> Settings:
+    kept = settings.stored(before.settings, only_role=request.defaults)
+    role = request.changes.get("role") or kept.get("role")
+    if not role and not request.keep_main:
+        raise UserError(
+            f"The board on {port} has no role yet. "
+            "Give --role initiator or --role responder (make: ROLE=)."
+        )
+    if role == RESPONDER and request.model:
+        raise UserError("A responder runs no model. Flash the model to the initiator.")
+    if role == RESPONDER and request.stock:
+        raise UserError(
+            "Stock MicroPython cannot respond to FTM. For RSSI, any router is an anchor."
+        )
+    chosen = settings.changed(kept, request.changes)
+    if kept.get("role", role) != role:
+        confirm(f"The board on {port} is the {kept['role']}. Make it the {role}?")
+    return chosen
+
+
+def _will_do(system: System, before: Installed, request: Request) -> bool:
+    """Whether the board's MicroPython can stay."""
+    if system.files_at is None or not bundle.runs_our_bytecode(system.version, system.mpy):
+        return False
+    if system.api == FTM_API or request.stock:
+        return True
+    # A tag on stock MicroPython stays so, until there is an image for it.
+    board = request.board or board_of_chip(system.chip.name)
+    is_stock_tag = before.slot and not system.api and request.changes.get("role") != RESPONDER
+    return bool(is_stock_tag) and not (board and board.image.exists())
+
+
+def _write_image(
+    port: Port, image: Image | None, system: System | None, request: Request, confirm: Confirm
+) -> None:
+    if system:  # the chip is known, so a missing image need not cost a visit to the bootloader
+        image = _image_for(system.chip, image, system, request)
+    chip = bootloader.identify(port)
+    try:
+        _require_fit(chip, request)
+        image = _image_for(chip, image, system, request)
+        if chip.flash_bytes and chip.flash_bytes < image.files_at + _SMALLEST_FILESYSTEM:
+            raise UserError(
+                f"The board's {chip.flash_bytes >> 20} MB of flash are too few: 4 will do."
+            )
+        erase = not system or system.files_at != image.files_at
+        if erase:
+            confirm(f"Erase everything on the {chip.name} on {port}, and write ftmkit's image?")
+        elif system and not system.api:
+            confirm(f"Replace the MicroPython on {port} with {image.path}? Its files stay.")
+    except BaseException:
+        bootloader.leave(port)
+        raise
+    log.info("Writing %s to the %s, which takes a minute ...", image.path, chip.name)
+    bootloader.write(port, image, erase)
+
+
+def _image_for(chip: Chip, given: Image | None, system: System | None, request: Request) -> Image:
+    board = request.board or board_of_chip(chip.name)
+    if not board or (request.stock and not given):
+        lacks = "" if request.stock else f"ftmkit has no FTM image for an {chip.name}. "
+        raise UserError(
+            f"{lacks}For RSSI only, it needs MicroPython 1.23 or later, from "
+            "micropython.org/download, and then --stock."
+        )
+    if not given and not board.image.exists():
+        stock = " With --stock it keeps its MicroPython, for RSSI only." * bool(
+            system and not system.api
+        )
+        raise UserError(
+            f"The {chip.name} needs ftmkit's image, and there is no {board.image}. Build it with "
+            f"`make firmware BOARD={board.name}`, or give one with --image.{stock}"
+        )
+    image = given or _usable(read_image(board.image), request)
+    image.require_for(board)
+    return image
+
+
+def _install(
+    prompt: repl.Repl,
+    system: System,
+    slot: str | None,
+    model_files: bundle.Files,
+    chosen: Settings,
+    request: Request,
+) -> None:
+    if request.model:
+        if system.api != FTM_API and not request.model.rssi_only:
+            raise UserError(
+                f"{request.model.name} needs round-trip times, and stock MicroPython gives only "
+                "RSSI. Train one with `ftmkit train --features rssi`."
+            )
+        arch = bundle.native_arch(system.mpy) if request.native else None
+        model_files = bundle.model_files(request.model, arch)
+    elif request.builtin:
+        model_files = {}
+    # The firmware is bytecode, so that it runs with no executable RAM, and without machine code.
+    files = bundle.firmware_files(None) | model_files | settings.file_of(chosen)
+    log.info("Installing firmware %s (%d KB) ...", VERSION, sum(map(len, files.values())) // 1000)
+    install(prompt, files, slot, with_main=not request.keep_main)
+
+
+def _report(port: Port, chosen: Settings, request: Request) -> Row:
+    with closing(Link(port, wait_s=START_S, quiet=True)) as link:
+        hello = greeting(link, START_S)
+    if not hello:
+        said = f" It last said: {link.other_text[-1][:200]}" if link.other_text else ""
+        raise UserError(
+            f"The files are installed, but the firmware does not answer on {port}. Press the "
+            f"board's RESET button, and run `ftmkit doctor`.{said}"
+        )
+    faults = advice.faults(hello)
+    if not request.model and "model" in faults:
+        log.warning("%s", faults.pop("model"))
+    if faults:
+        raise UserError(" ".join(faults.values()))
+    expected = {"role": chosen["role"]} | ({"model": request.model.name} if request.model else {})
+    for key, value in expected.items():
+        if hello.get(key) != value:
+            raise UserError(
+                f"The board reports the {key} {hello.get(key)}, not {value}. Flash again."
+            )
+    return hello

@@ -1,0 +1,114 @@
+"""Settings as the user types them, and as they are stored on a board."""
+
+import json
+import logging
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from ftmtag import settings as rules
+
+from ..errors import UserError
+
+log = logging.getLogger(__name__)
+
+Settings = dict[str, Any]
+
+_SWITCH = {"on": True, "true": True, "yes": True, "1": True}
+_SWITCH |= {"off": False, "false": False, "no": False, "0": False}
+_MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){1,5}[:-]?\*?", re.IGNORECASE)
+_SHORTEST_SLEEP_S = 5
+_LONGEST_ANCHOR = 36  # an SSID, or `ftm_` before one
+
+
+def typed(assignments: Sequence[str]) -> Settings:
+    """The values of `KEY=VALUE` words. An empty value stands for the default, and gives None."""
+    changes = {}
+    for assignment in assignments:
+        key, equals, text = map(str.strip, assignment.partition("="))
+        key = key.lower().replace("-", "_")
+        if not equals:
+            raise UserError(f"Write the setting {assignment!r} as KEY=VALUE, such as frames=64.")
+        if key not in rules.RULES:
+            near = get_close_matches(key, rules.RULES, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(rules.RULES)}."
+            raise UserError(f"There is no setting {key!r}. {hint}")
+        changes[key] = _value(key, text) if text else None
+    return changes
+
+
+def _value(key: str, text: str) -> object:
+    default, is_sound, in_words = rules.RULES[key]
+    value: object = text
+    if isinstance(default, bool):
+        value = _SWITCH.get(text.lower())
+    elif isinstance(default, list):
+        value = [_anchor(each.strip()) for each in text.split(",") if each.strip()]
+    elif isinstance(default, int) and re.fullmatch(r"[-+]?[0-9]{0,9}\.?[0-9]{1,9}", text):
+        value = int(float(text)) if float(text).is_integer() else float(text)
+    elif key != "name":
+        value = text.lower().replace("-", "_")
+    if not is_sound(value):
+        raise UserError(f"{key} must be {in_words}, not {text!r}.")
+    return value
+
+
+def _anchor(text: str) -> str:
+    if len(text.encode()) > _LONGEST_ANCHOR:
+        raise UserError(f"{text!r} is too long for a network's name. Put commas between anchors.")
+    is_mac = _MAC.fullmatch(text) and (":" in text or len(text) == 17)
+    return text.lower().replace("-", ":") if is_mac else text
+
+
+def role_meant(changes: Settings) -> str:
+    """Whose settings these are, for choosing among several boards."""
+    of_responder = changes.keys() & rules.RULES_OF_ROLE[rules.RESPONDER].keys()
+    return str(changes.get("role") or (rules.RESPONDER if of_responder else rules.INITIATOR))
+
+
+def stored(content: bytes | None, only_role: bool = False) -> Settings:
+    """What can be kept of a board's settings file."""
+    if content is None:
+        return {}
+    kept, fault = rules.parse(content)
+    if only_role:
+        return {key: kept[key] for key in ("role",) if key in kept}
+    if type(kept.get("version")) is int and kept["version"] > rules.VERSION:
+        raise UserError(
+            "The board's settings are from a later version of ftmkit. "
+            "Upgrade ftmkit, or start again from the defaults with --defaults."
+        )
+    if fault:
+        log.warning("Some of the board's settings go back to their defaults: %s.", fault)
+    return kept
+
+
+def changed(before: Settings, changes: Settings) -> Settings:
+    after = {key: value for key, value in (before | changes).items() if value is not None}
+    full = rules.with_defaults(after)
+    for role, keys in rules.RULES_OF_ROLE.items():
+        if role != full["role"] and (idle := [key for key in changes if key in keys]):
+            raise UserError(f"{idle[0]} is a setting of the {role}, not of the {full['role']}.")
+    if full["role"] == rules.INITIATOR and full["battery"] and full["period_s"] < _SHORTEST_SLEEP_S:
+        raise UserError(
+            f"battery=on needs period_s of {_SHORTEST_SLEEP_S} or more, or there is no time to "
+            "sleep. Add, say, --set period_s=60"
+        )
+    return after | {"version": rules.VERSION}
+
+
+def file_of(settings: Settings) -> dict[str, bytes]:
+    return {rules.FILE: json.dumps(settings, ensure_ascii=False).encode()}
+
+
+def spelled(settings: Settings) -> str:
+    """Each setting of the board's role, as --set takes it."""
+    full = rules.with_defaults(settings)
+    words = []
+    for key in rules.RULES_OF_ROLE[full["role"]]:
+        value = full[key]
+        if isinstance(value, bool):
+            value = "on" if value else "off"
+        words.append(f"{key}={','.join(value) if isinstance(value, list) else value}")
+    return " ".join(words)

@@ -1,0 +1,47 @@
+"""What the monitor tells the user of a board, beside its sessions."""
+
+import logging
+import time
+
+from ..device import advice
+from ..table import Row, succeeded
+
+log = logging.getLogger(__name__)
+
+_REPEAT_AFTER_S = 600
+
+
+class Commentary:
+    """A board repeats itself with every scan and wake-up, so the same thing is said seldom."""
+
+    def __init__(self) -> None:
+        self._said_at: dict[str, float] = {}
+
+    def on_hello(self, hello: Row, crash: str | None) -> None:
+        if "boot" in hello:
+            self._said_at.clear()
+            if hello.get("restart") == "watchdog":
+                log.warning("The board hung, and its watchdog restarted it.")
+            elif crash or "restart" in hello:
+                log.warning("The board restarted after: %s", crash or "a crash")
+            log.info("Started: %s.", advice.introduction(hello))
+        self._say(logging.INFO, f"{advice.introduction(hello)}.", silently="boot" in hello)
+        if hello.get("radio") == "rssi" and "image" not in hello:
+            self._say(logging.INFO, advice.STOCK)
+        for fault in advice.faults(hello).values():
+            self._say(logging.WARNING, fault)
+
+    def on_note(self, note: Row) -> None:
+        level = logging.INFO if note.get("text") == "anchor_found" else logging.WARNING
+        self._say(level, advice.of_note(note))
+
+    def on_session(self, row: Row) -> None:
+        if not succeeded(row):
+            self._say(logging.WARNING, advice.of_failure(row))
+
+    def _say(self, level: int, text: str, silently: bool = False) -> None:
+        now = time.monotonic()
+        if text not in self._said_at or now - self._said_at[text] > _REPEAT_AFTER_S:
+            self._said_at[text] = now
+            if not silently:
+                log.log(level, "%s", text)

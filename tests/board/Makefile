@@ -1,0 +1,42 @@
+# The test board: a MicroPython port for Linux that behaves as the ESP32 port does, with the real
+# C module and a fake Wi-Fi driver. make TOP=micropython/source BUILD=folder
+include $(TOP)/py/mkenv.mk
+
+MODULE = ../../firmware/cmodule
+TARGET = -m32 -msse2 -mfpmath=sse -mstackrealign -fno-pie -fsanitize=address
+FROZEN_MANIFEST = manifest.py
+MPY_LIB_DIR = $(TOP)# nothing is taken from micropython-lib, which Debian leaves out
+MICROPY_VFS_LFS2 = 1
+
+include $(TOP)/py/py.mk
+include $(TOP)/extmod/extmod.mk
+
+INCLUDES = -I. -Iidf -I$(BUILD) -I$(TOP)
+# The warnings are for our code: MicroPython's own headers count as the system's.
+STRICT = -Wall -Wextra -Werror -isystem $(TOP)
+CFLAGS += $(TARGET) $(INCLUDES) -std=gnu11 -O1 -g1
+# The collector scans the real stack, and an exception returns to a frame that must be as it was.
+CFLAGS += --param asan-use-after-return=0 -fno-caller-saves -fno-ira-share-spill-slots
+
+OURS = main.c console.c clock.c modchip.c driver.c modftm.c
+SHARED = $(addprefix shared/, readline/readline.c timeutils/timeutils.c $(addprefix runtime/, \
+	gchelper_generic.c interrupt_char.c pyexec.c stdout_helpers.c sys_stdio_mphal.c))
+vpath modftm.c $(MODULE)
+SRC_QSTR += modchip.c $(MODULE)/modftm.c $(SHARED)
+OBJ = $(PY_O) $(addprefix $(BUILD)/, $(OURS:.c=.o) $(SHARED:.c=.o))
+
+all: $(BUILD)/board
+
+$(addprefix $(BUILD)/, $(OURS:.c=.o)): private CFLAGS += $(STRICT) -fsanitize=undefined -fno-sanitize-recover=all
+
+# These touch only the Python heap, which is one block to the sanitizer, and take most of the time.
+$(addprefix $(BUILD)/py/, gc.o map.o qstr.o vm.o): private CFLAGS += -O2 -fno-sanitize=all
+
+$(BUILD)/board: $(OBJ)
+	$(CC) $(TARGET) -no-pie -o $@ $^ -fsanitize=undefined -pthread -lm -Wl,--wrap=mp_module_get_builtin
+
+# make cross CROSS_CC="compiler and flags" OUT=modftm.o
+cross:
+	$(CROSS_CC) $(INCLUDES) $(STRICT) -std=gnu17 -O2 -DMICROPY_NLR_SETJMP=1 -c $(MODULE)/modftm.c -o $(OUT)
+
+include $(TOP)/py/mkrules.mk

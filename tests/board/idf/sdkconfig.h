@@ -1,0 +1,1 @@
+#define CONFIG_ESP_WIFI_FTM_ENABLE 1

@@ -1,0 +1,3 @@
+# ruff: noqa: F821
+freeze("modules")
+include("$(MPY_DIR)/extmod/asyncio")

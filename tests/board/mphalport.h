@@ -1,0 +1,3 @@
+#include <errno.h>
+
+#include "shared/runtime/interrupt_char.h"

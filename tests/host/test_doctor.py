@@ -1,0 +1,115 @@
+import errno
+import json
+from contextlib import closing
+
+import pytest
+import serial
+
+from ftmkit.device.link import Link
+from ftmkit.flashing import doctor, repl
+from ftmtag.model import CHECKSUM_FILE
+from support.air import NO_RESPONSE, Report, anchor, at
+from support.board import POWER_ON
+
+
+@pytest.fixture(autouse=True)
+def _impatient(monkeypatch):
+    monkeypatch.setattr(doctor, "ANSWER_S", 1.5)
+    monkeypatch.setattr(doctor, "LISTEN_S", 2)
+    monkeypatch.setattr(repl, "_ANSWER_S", 1)
+
+
+def failures(port):
+    return {check.name: check.text for _, check in doctor.examine(port) if not check.ok}
+
+
+def test_two_sound_boards_pass_undisturbed(tag, usb, cli):
+    usb["1-1"], usb["1-2"] = responder, initiator = tag(role="responder", name="door"), tag()
+    initiator.wait("ftm")
+    checks = list(doctor.examine(None))
+    assert all(check.ok for _, check in checks)
+    assert {port for port, _ in checks} == {responder.port, initiator.port}
+    found = {
+        c["name"]: c["text"]
+        for c in json.loads(cli("doctor", "--port", initiator.port, "--json").stdout)
+    }
+    assert [*found] == [
+        "port",
+        "chip",
+        "firmware",
+        "FTM support",
+        ".mpy version",
+        "responders",
+        "ranging",
+    ]
+    assert (found["ranging"], found["chip"]) == ("ftm_door is 10.00 m away.", "ESP32-S2.")
+    assert responder.starts == initiator.starts == [POWER_ON]
+
+
+@pytest.mark.parametrize(
+    ("heard", "options", "name", "remedy"),
+    [
+        ([], {}, "responders", "Is one powered"),
+        ([anchor(1, responder=False)], {}, "responders", "--role responder"),
+        ([anchor(1, ssid=b"Router")], {}, "responders", "--set anchors="),
+        ([anchor(1, usually=at(0))], {}, "ranging", "further apart"),
+        ([anchor(1, usually=at(0))], {"format": "paper"}, "ranging", "too_close"),
+        ([anchor(1, usually=Report(status=NO_RESPONSE))], {}, "ranging", "no_response|restarted"),
+        ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "make firmware"),
+        ([anchor(1)], {"IMAGE": "other_api"}, "FTM support", "another version"),
+        ([anchor(1)], {"frames": 7}, "settings", "frames must be 16, 24, 32 or 64"),
+    ],
+)
+def test_a_running_tags_trouble_gets_its_remedy(heard, options, name, remedy, air, tag):
+    air.access_points = heard
+    [(failed, text)] = failures(tag(**options).port).items()
+    assert failed == name
+    assert any(part in text for part in remedy.split("|"))
+
+
+def test_a_missing_model(air, tag):
+    air.access_points = [anchor(1)]
+    assert "its file is missing" in failures(tag({CHECKSUM_FILE: b"0"}).port)["model"]
+
+
+def test_a_silent_board(air, tag, new_board, mock_bootloader):
+    blank = new_board(IMAGE="blank", BOOTLOADER=mock_bootloader("esp32s3"))
+    checks = [check for _, check in doctor.examine(blank.port)]
+    assert [(check.name, check.ok) for check in checks] == [
+        ("port", 1),
+        ("chip", 1),
+        ("firmware", 0),
+    ]
+    assert checks[1].text == "ESP32-S3."
+    assert [*failures(new_board(IMAGE="stock", CHIP="ESP32").port)] == [
+        "chip",
+        "firmware",
+        "FTM support",
+    ]
+    assert "incompatible .mpy" in failures(tag({"start.mpy": b"M\x05\0\0"}).port)["firmware"]
+
+    air.access_points = [anchor(1)]
+    stopped = tag()
+    stopped.wait("ftm")
+    stopped.type(b"\x03")
+    assert failures(stopped.port) == {}
+
+
+def test_among_several_ports_a_silent_one_is_left_alone(new_board, usb):
+    usb["1-1"], usb["1-2"] = new_board(), new_board()
+    assert "doctor --port" in failures(None)["firmware"]
+    assert [board.starts for board in usb.values()] == [[POWER_ON]] * 2
+
+
+def test_ports_that_do_not_open(new_board, monkeypatch, cli, tmp_path):
+    assert "data cable" in failures(None)["port"]
+    assert "FAIL port" in cli("doctor", "--port", tmp_path / "none", ok=False).stdout
+    board = new_board()
+    with closing(Link(board.port)):
+        assert "another program" in failures(board.port)["port"]
+
+    def denied(_):
+        raise serial.SerialException(errno.EACCES, "denied")
+
+    monkeypatch.setattr(serial.Serial, "open", denied)
+    assert "dialout" in failures(board.port)["port"]
