@@ -36,12 +36,16 @@ def anchor_of(heard: "AccessPoint") -> Anchor:
 
 
 def matches(heard: "AccessPoint", patterns: list[str]) -> bool:
-    """A pattern is a MAC, or a name with or without `ftm_`. A final `*` stands for any ending."""
+    """A pattern is a MAC, or a name with or without `ftm_`. A final `*` stands for any ending.
+
+    Names are compared as the lines show them, and in any letter case.
+    """
+    texts = (heard.mac, word(heard.ssid).lower())
     for pattern in patterns:
-        start = pattern.rstrip("*")
-        for text in (heard.mac.encode(), heard.ssid):
-            for wanted in (start.encode(), (NAME_PREFIX + start).encode()):
-                if text == wanted or (start != pattern and text.startswith(wanted)):
+        start = word(pattern.rstrip("*")).lower()
+        for text in texts:
+            for wanted in (start, NAME_PREFIX + start):
+                if text == wanted or (pattern[-1] == "*" and text.startswith(wanted)):
                     return True
     return False
 

@@ -61,10 +61,10 @@ class Estimator:
         if session.status != OK:
             return
         model = self.model if self.model and self.model.take(values) else None
-        if model and model.rssi_only:
-            self.own_est_mm = max(0, model.correction_mm())
-            return
         self.flag = obstacle(values)
+        if model and model.rssi_only and (not self.flag or self.flag == NO_RTT):
+            self.own_est_mm, self.flag = max(0, model.correction_mm()), None
+            return
         if self.flag:
             return
         if model:

@@ -4,7 +4,7 @@ from .console import Console
 from .estimator import Estimator
 from .lines import SEQ_MODULUS, session_fields, word
 from .model import Model
-from .session import OK, Session
+from .session import OK, STATUSES, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Initiator:
         timestamps: bool = False,
     ) -> None:
         self.sweeps = 0
+        self.last_sweep: dict[str, object] = {}
         self._console = console
         self._estimator = Estimator(model)
         self._format = line_format
@@ -39,13 +40,24 @@ class Initiator:
 
     def sweep(self, radio: "Radio") -> bool:
         """Whether any session succeeded."""
-        succeeded = False
+        sessions, succeeded, good, trouble = 0, False, 0, None
+        session = self._session
         for anchor in radio.due():
-            radio.measure(anchor, self._session)
-            self._estimator.update(self._session)
+            radio.measure(anchor, session)
+            self._estimator.update(session)
             self._console.wait(0)
             self._write(anchor)
-            succeeded = succeeded or self._session.status == OK
+            sessions += 1
+            succeeded = succeeded or session.status == OK
+            if session.status != OK:
+                trouble = STATUSES[session.status]
+            elif self._estimator.own_est_mm is None and session.rtt_count:  # not for RSSI alone
+                trouble = self._estimator.flag
+            else:
+                good += 1
+        self.last_sweep = (
+            {"sessions": sessions, "good": good, "trouble": trouble} if sessions else {}
+        )
         self.sweeps = (self.sweeps + 1) % SEQ_MODULUS
         return succeeded
 

@@ -21,6 +21,7 @@ class _Radio:
         self._console = console
         self._settings = settings
         self._failures = 0
+        self._why_none: dict[str, object] | None = None
 
     def start(self) -> None:
         """Start Wi-Fi afresh. Joined to a router, as by boot.py, it would have sessions refused."""
@@ -40,6 +41,7 @@ class _Radio:
         """The strongest of those that the filter admits and that can be measured."""
         patterns = self._settings["anchors"]
         counts = {"usable": 0, "filtered": 0, "unflagged": 0}
+        left_out: list[str] = []
 
         def usable(heard: driver.AccessPoint) -> bool:
             # Some routers answer without saying so, hence a MAC in the filter is tried in any case.
@@ -47,6 +49,8 @@ class _Radio:
             admitted = matches(heard, patterns)
             if able or admitted:
                 counts["unflagged" if not able else "usable" if admitted else "filtered"] += 1
+            if able and not admitted and len(left_out) < 4:
+                left_out.append(word(heard.ssid) or heard.mac)
             return able and admitted
 
         self._console.wait(0)
@@ -58,11 +62,15 @@ class _Radio:
             return None
         if (heard := counts.pop("usable")) > most:
             self._console.note("too_many_anchors", heard=heard, used=most)
+        self._why_none = None
         if not found and not self.roster.anchors:
-            self._console.note("no_responders", **counts)
+            self._why_none = dict(counts, such_as="|".join(left_out) or None)
+            self._console.note("no_responders", **self._why_none)
         return found
 
     def list_anchors(self) -> None:
+        if self._why_none:
+            self._console.note("no_responders", **self._why_none)
         for anchor in self.roster.anchors:
             self._tell("anchor_found", anchor)
 

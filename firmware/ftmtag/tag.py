@@ -31,7 +31,7 @@ class Tag:
         self._initiator = Initiator(console, loaded, fault, line_format, settings["timestamps"])
         self._radio = (FtmRadio if driver.HAS_FTM else RssiRadio)(console, settings)
         self._radio.start()
-        console.after_asked = self._radio.list_anchors
+        console.after_asked = self._tell_state
         console.facts.update({key: settings[key] for key in ("period_s", "format")})
         console.facts["battery"] = 1 if settings["battery"] else None
         console.facts["tag"] = driver.mac_of(driver.station())
@@ -53,11 +53,17 @@ class Tag:
             else:
                 next_ms = max(next_ms, begun_ms + _AFTER_FAILURE_MS)
             if self._settings["battery"] and next_ms > awake_until_ms:
-                self._console.wait(awake_until_ms - clock.now_ms())
                 if next_ms > clock.now_ms():
+                    self._console.wait(awake_until_ms - clock.now_ms())
                     self._sleep(next_ms)
+                self._console.note("no_time_to_sleep")
             self._console.wait(next_ms - clock.now_ms())
             begun_ms = clock.now_ms()
+
+    def _tell_state(self) -> None:
+        self._radio.list_anchors()
+        if self._initiator.last_sweep:
+            self._console.note("last_sweep", **self._initiator.last_sweep)
 
     def _sleep(self, until_ms: int) -> None:
         driver.stop()

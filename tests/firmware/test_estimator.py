@@ -143,3 +143,10 @@ def test_an_estimate_allocates_nothing(name, native, models, survey, micropython
     expected = [answer(row, models[name])[0] for row in rows]
     printed = run_micropython(micropython, tmp_path, LOCKED).split()
     assert [None if word == "None" else int(word) / 1000 for word in printed] == expected
+
+
+def test_a_model_on_rssi_does_not_make_a_bad_session_good(models):
+    rows = [row_of([481_250]), row_of([0] * 30), {"rssi_dbm": -55}, row_of([66_713] * 30)]
+    few, close, bare, sound = (answer(row, models["rssi"]) for row in rows)
+    assert (few, close, bare[1]) == ((None, "few_frames"), (None, "too_close"), None)
+    assert bare == sound

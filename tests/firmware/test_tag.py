@@ -72,15 +72,17 @@ def test_the_settings_reach_the_driver_and_the_lines(air, tag):
 @pytest.mark.parametrize(
     ("patterns", "ranged"),
     [
-        (["kitchen"], {1}),
+        (["Kitchen"], {1}),
+        (["K__che_2"], {5}),
+        (["küche 2"], {5}),
         (["ftm_k*", "Router"], {1, 2, 3}),
         (["02:00:00:00:00:04"], {4}),
-        (["*"], {1, 2, 3}),
+        (["*"], {1, 2, 3, 5}),
     ],
 )
 def test_the_anchor_filter(patterns, ranged, air, tag):
-    names = (b"ftm_kitchen", b"ftm_kitchen2", b"Router", b"Unflagged")
-    air.access_points = [anchor(i + 1, ssid=name, responder=i < 3) for i, name in enumerate(names)]
+    names = (b"ftm_kitchen", b"ftm_kitchen2", b"Router", b"Unflagged", "Küche 2".encode())
+    air.access_points = [anchor(i + 1, ssid=name, responder=i != 3) for i, name in enumerate(names)]
     assert {int(row["anchor"][-1]) for row in tag(anchors=patterns).wait("ftm", 6)} == ranged
 
 
@@ -220,6 +222,14 @@ def test_battery_mode_sleeps_between_sweeps_and_remembers_its_anchors(air, tag):
     sleep_ms, wifi_mode = map(int, board.asked("deep_sleep")[1].words)
     assert (sleep_ms, wifi_mode) == (pytest.approx(597_000, abs=1000), 0)
     assert (len(board.said("hello", boot="1")), str(board.skips)) == (1, "")
+    assert {note["text"] for note in board.said("note")} == {"anchor_found"}
+
+
+def test_a_battery_tag_says_when_its_period_leaves_no_time_to_sleep(air, tag):
+    air.access_points = [anchor(i) for i in range(4)]
+    board = tag(battery=True, period_s=5, SPEED=1000)
+    assert board.wait("note", text="no_time_to_sleep")
+    assert board.starts == [POWER_ON]
 
 
 def test_with_no_anchor_a_battery_tag_sleeps_too(tag):

@@ -42,7 +42,7 @@ def test_two_sound_boards_pass_undisturbed(tag, usb, cli):
         "responders",
         "ranging",
     ]
-    assert (found["ranging"], found["chip"]) == ("ftm_door is 10.00 m away.", "ESP32-S2.")
+    assert (found["responders"], found["chip"]) == ("It hears ftm_door.", "ESP32-S2.")
     assert responder.starts == initiator.starts == [POWER_ON]
 
 
@@ -51,10 +51,10 @@ def test_two_sound_boards_pass_undisturbed(tag, usb, cli):
     [
         ([], {}, "responders", "Is one powered"),
         ([anchor(1, responder=False)], {}, "responders", "--role responder"),
-        ([anchor(1, ssid=b"Router")], {}, "responders", "--set anchors="),
+        ([anchor(1, ssid=b"Router")], {}, "responders", "such as Router"),
         ([anchor(1, usually=at(0))], {}, "ranging", "further apart"),
-        ([anchor(1, usually=at(0))], {"format": "paper"}, "ranging", "too_close"),
-        ([anchor(1, usually=Report(status=NO_RESPONSE))], {}, "ranging", "no_response|restarted"),
+        ([anchor(1, usually=at(0))], {"format": "paper"}, "ranging", "further apart"),
+        ([anchor(1, usually=Report(status=NO_RESPONSE))], {}, "ranging", "no_response"),
         ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "make firmware"),
         ([anchor(1)], {"IMAGE": "other_api"}, "FTM support", "another version"),
         ([anchor(1)], {"frames": 7}, "settings", "frames must be 16, 24, 32 or 64"),
@@ -64,7 +64,27 @@ def test_a_running_tags_trouble_gets_its_remedy(heard, options, name, remedy, ai
     air.access_points = heard
     [(failed, text)] = failures(tag(**options).port).items()
     assert failed == name
-    assert any(part in text for part in remedy.split("|"))
+    assert remedy in text
+
+
+@pytest.mark.parametrize(
+    ("heard", "options", "failed"),
+    [
+        ([anchor(1, usually=Report(status=NO_RESPONSE))], {}, ["ranging"]),
+        ([anchor(1, ssid=b"Router")], {}, ["responders"]),
+        ([anchor(1)], {"IMAGE": "stock"}, ["FTM support"]),
+        ([anchor(1), anchor(2, usually=at(0))], {"format": "paper"}, []),
+    ],
+)
+def test_between_two_sweeps_it_judges_by_the_last(heard, options, failed, air, tag):
+    air.access_points = heard
+    board = tag(period_s=86_400, **options)
+    board.until(lambda: len(board.messages) > len(heard) + (failed == ["ranging"]))
+    assert [*failures(board.port)] == failed
+
+
+def test_a_boot_py_that_fails_is_named(tag):
+    assert "boot.py" in failures(tag({"/boot.py": b"import nothing"}).port)["firmware"]
 
 
 def test_a_missing_model(air, tag):

@@ -4,6 +4,8 @@ import json
 import signal
 import subprocess
 import sys
+import time
+from threading import Timer
 
 import pytest
 from mpremote.transport_serial import SerialTransport
@@ -82,8 +84,9 @@ def test_a_blank_chip_gets_its_image_and_ranges(kind, air, new_board, mock_bootl
 def test_what_is_refused_on_a_blank_chip_writes_nothing(new_board, mock_bootloader, monkeypatch):
     monkeypatch.setattr(repl, "_ANSWER_S", 0.1)
     board = new_board(IMAGE="blank", BOOTLOADER=mock_bootloader("esp32c6"))
-    refused(board, "no role yet")
-    refused(board, "no build/ftmkit-esp32c6.bin.*make firmware BOARD=esp32c6", RESPONDER)
+    refused(
+        board, "no build/ftmkit-esp32c6.bin.*make firmware BOARD=esp32c6.*press RESET", RESPONDER
+    )
     refused(
         board,
         "is for an ESP32-C3, and the board has an ESP32-C6",
@@ -91,6 +94,8 @@ def test_what_is_refused_on_a_blank_chip_writes_nothing(new_board, mock_bootload
         image=built("esp32c3"),
     )
     refused(board, "before revision v0.2 cannot start", INITIATOR, image=built("esp32c6"))
+    refused(board, "no role yet")
+    refused(board, "no main.py can be kept", keep_main=True)
     refused(board, "Declined: Erase everything on the ESP32-C6", RESPONDER)
     refused(board, "4 MB of flash are too few", RESPONDER, image=built("esp32c6", files_at=2**22))
     assert board.settings["IMAGE"] == "blank"
@@ -123,6 +128,52 @@ def test_a_new_image_keeps_model_and_settings(files_at, asks, tag, mock_bootload
     hello = flashed(board, asks=asks, image=built(files_at=files_at)).hello
     assert (hello["model"], hello["frames_requested"]) == (models["linear"].name, 64)
     assert (board.erased, b"notes.txt" in board.files) == (bool(asks), not asks)
+
+
+def test_a_board_that_does_not_answer_keeps_its_files(new_board, mock_bootloader, models):
+    """As after a cut while the image was written, in a sleep, or with BOOT held."""
+    board = new_board(IMAGE="blank", BOOTLOADER=mock_bootloader("esp32s2"))
+    built()
+    flashed(board, INITIATOR | {"frames": 64}, asks=["Erase"], model=models["linear"])
+    board.settings["IMAGE"], board.erased = "blank", False
+    board.reset()
+    hello = flashed(board, asks=["Replace"]).hello
+    assert (hello["model"], hello["frames_requested"]) == (models["linear"].name, 64)
+    assert not board.erased
+
+
+def test_a_model_that_needs_ftm_meets_a_stock_image(tag, mock_bootloader, models, caplog):
+    board = tag(bundle.model_files(models["linear"], "x86"), BOOTLOADER=mock_bootloader("esp32s2"))
+    stock = {"stock": True, "image": built(marks="MicroPython", files_at=0x300000)}
+    refused(board, "needs round-trip times", model=models["mlp"], **stock)
+    board.written_image = {"IMAGE": "stock", "FILES_AT": 0x300000}
+    flashed(board, asks=["Erase"], **stock)
+    assert f"{models['linear'].name}, needs round-trip times and gets none" in caplog.text
+
+
+def test_a_port_that_goes_and_comes_back_while_the_chip_starts(new_board, usb):
+    usb["1-1:1.0"] = board = new_board(IMAGE="blank")
+
+    def start_as_another_device():
+        usb.clear()
+        board.unplug()
+        time.sleep(0.5)
+        board.settings["IMAGE"], board.usb = "ftmkit", (0x303A, 0x4001, "another")
+        board.plug_in()
+        board.reset()
+        usb["1-1:1.0"] = board
+
+    Timer(0.5, start_as_another_device).start()
+    with repl.entered(Port(board.port), wait_s=20) as prompt:
+        assert prompt.eval("1 + 1") == 2
+
+
+@pytest.mark.parametrize("locations", [("1-1:1.0", "1-1:1.1"), ("20-1", "20-1:")])
+def test_each_port_of_a_device_that_has_two_opens(locations, new_board, usb):
+    usb |= {location: new_board() for location in locations}
+    for board in usb.values():
+        with repl.entered(port := Port(board.port)) as prompt:
+            assert (bool(prompt), port.name) == (True, board.port)
 
 
 def test_stock_micropython_stays_only_if_asked(new_board, mock_bootloader, models):
@@ -161,6 +212,7 @@ def test_refusals_leave_a_running_tag_as_it_was(air, tag, models):
     refused(board, "has an ESP32-S2, and --board esp32c3", board=board_named("esp32c3"))
     refused(board, "without ftmkit's FTM module", image=built(marks="MicroPython"))
     refused(board, "another version", image=built(marks="MicroPython ftmkit-api-0"))
+    refused(board, "--bytecode needs the model", native=False)
     board.forget()
     board.wait("ftm")
 
@@ -171,6 +223,7 @@ def test_the_users_own_main_py_is_not_replaced_unasked(tag):
     assert flashed(board, keep_main=True).hello == {}
     board.until(lambda: board.text[-3:].count("mine\r"))
     assert flashed(board, asks=["Replace"]).hello
+    assert flashed(board, keep_main=True).hello  # main.py is ftmkit's now, so it reports
 
 
 def test_a_model_that_the_board_cannot_use_is_an_error(tag, models):
@@ -356,6 +409,8 @@ def test_a_typed_setting(text, value):
         ("name=my room", "letters, digits"),
         ("anchors=,", "1 to 64"),
         ("role=tag", "initiator or responder"),
+        ("role=", "initiator or responder"),
+        ("anchors=02:00:00:00:00:4", "is no MAC"),
     ],
 )
 def test_a_mistyped_setting(text, message):

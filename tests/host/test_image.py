@@ -56,6 +56,7 @@ def test_a_file_that_is_no_sound_image_is_refused(content, message, tmp_path):
 IDF_PY = """#!/bin/sh
 # Configures as idf.py does, and puts a ready-made image in the place of the compiled one.
 set -e
+[ "$1" = --version ] && exit
 for last; do :; done
 set -- $(echo "$@" | sed "s/ $last$//")
 cmake -S . "$@"
@@ -87,7 +88,7 @@ def tools(source, tmp_path):
         shutil.copytree(source / part, tree / part)
     header = tree / "py/mpconfig.h"
     header.write_text(re.sub(r"(VERSION_MINOR) \d+", r"\1 28", header.read_text()))
-    write(tree / "mpy-cross/Makefile", 'all:\n\ttest -z "$(BOARD)$(BUILD)$(USER_C_MODULES)"\n')
+    write(tree / "mpy-cross/Makefile", 'all:\n\ttest -z "$(BOARD)$(USER_C_MODULES)"\n')
     write(tree / "lib/micropython-lib/README.md", "")
     write(
         tree / "ports/esp32/makeimg.py",
@@ -149,6 +150,9 @@ def test_it_names_all_that_is_missing_and_how_to_get_it(cli, source, tools, tmp_
     header.write_text(header.read_text().replace("PATCH   1", "PATCH   2"))
     said = cli("firmware", "--micropython", source, ok=False, **tools).stderr
     assert re.search(r"is MicroPython 1\.2\d\.\d, not 1.28.0.*\n.*which is 5.5.2", said)
+    header.write_text(header.read_text().replace("PATCH   2", "PATCH   1"))
+    (tmp_path / "idf/export.sh").write_text("true")
+    assert "tools are not installed" in cli("firmware", ok=False, **tools).stderr
     assert "Docker is not installed" in cli("firmware", "--container", ok=False, PATH="").stderr
 
 

@@ -101,7 +101,11 @@ def flash(
         if result.hello.get("radio") == "rssi":
             log.info("%s", advice.STOCK)
     else:
-        print(f"{chosen} has the module ftm. Its main.py is as it was.")
+        print(f"{chosen} has the module ftm, and its main.py is as it was.")
+        log.info(
+            "The firmware does not run, so nothing is confirmed. Ranger().model_error tells of "
+            "the model, and the role and settings apply to ftm.main()."
+        )
 
 
 def _confirm(question: str) -> None:

@@ -8,6 +8,11 @@ STOCK = (
     "The board has stock MicroPython, so it reports RSSI only. For own_est, flash a model from "
     "`ftmkit train --features rssi`. For FTM, run `make firmware` and `make flash`."
 )
+ASLEEP = "If it has ftmkit already, it may be asleep: press RESET, and try again within 20 s."
+OWN_BOOT = (
+    "If you have a boot.py, it keeps the firmware from starting when it fails, waits or changes "
+    "the folder: `mpremote repl` and Ctrl-D show which."
+)
 
 _BY_STATUS = {
     "unsupported": "it does not do FTM. Leave it out with the anchors setting",
@@ -25,9 +30,11 @@ _BY_NOTE = {
     "The anchors setting can choose them.",
     "scan_failed": "The scan failed ({error}). The tag tries again.",
     "start_failed": "The driver refuses to start a session ({error}). "
-    "An ESP32-C6 before revision v0.2 can only be a responder.",
+    "An ESP32-C6 before revision v0.2 can only be a responder, and some later ones too.",
     "wifi_restarted": "After five failures in a row, the tag has restarted its Wi-Fi.",
     "responder_restarted": "The responder has restarted its Wi-Fi ({error}).",
+    "no_time_to_sleep": "A sweep takes longer than period_s, so the tag cannot sleep. "
+    "Raise period_s.",
     "no_distance": "A session with {anchor} gave no distance ({reason}).",
 }
 
@@ -66,7 +73,14 @@ def faults(hello: Row) -> dict[str, str]:
     if "model_error" in hello:
         found["model"] = (
             f"The board cannot use its model: {spoken(hello['model_error'])}. It ranges without. "
-            "Flash the model again; with --bytecode it needs no executable RAM."
+            "Flash it again with --model-file; with --bytecode too, it needs no executable RAM."
+        )
+    elif hello.get("radio") == "rssi" and not hello.get("model", "builtin").startswith(
+        ("builtin", "rssi-")
+    ):
+        found["model"] = (
+            f"The board's model, {hello.get('model')}, needs round-trip times and gets none. "
+            "Flash one from `ftmkit train --features rssi`."
         )
     if "responder_error" in hello:
         found["responder"] = (
@@ -86,7 +100,8 @@ def of_note(note: Row) -> str:
         )
     if int(note.get("filtered", 0)):
         return (
-            f"The board hears no anchor, but {note['filtered']} that its filter leaves out. "
+            f"The board hears no anchor, but {note['filtered']} that its filter leaves out, "
+            f"such as {note.get('such_as')}. "
             "To use them: ftmkit flash --set anchors=NAME,MAC or --set 'anchors=*'"
         )
     return "The board hears no FTM responder. Is one powered and in reach?"

@@ -47,7 +47,8 @@ class Link:
         close(self._transport)
 
     def listen(self, duration_s: float) -> Iterator[Message]:
-        deadline = time.monotonic() + duration_s
+        """Ask for a greeting, and pass on what comes in that time."""
+        self._ask_at, deadline = 0, time.monotonic() + duration_s
         return self.messages(lambda: time.monotonic() < deadline, drain=False)
 
     def messages(

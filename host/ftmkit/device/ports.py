@@ -37,7 +37,9 @@ class Port:
         real_name = os.path.realpath(name)
         self._usb = next((p for p in ports if p.device in (name, real_name)), None)
         # Cheap bridges all have the same serial number, so the socket tells them apart.
-        self._others = {(_socket(p), _identity(p)) for p in ports if p is not self._usb}
+        self._others = {(_socket(p), _identity(p)) for p in ports}
+        if self._usb:  # one device may have several ports
+            self._others.remove((_socket(self._usb), _identity(self._usb)))
 
     def __str__(self) -> str:
         return self.name
@@ -66,8 +68,10 @@ class Port:
         here = [p for p in same or ports if _socket(p) == _socket(self._usb)]
         if not (found := here or same):
             raise OSError(errno.ENODEV, "it is unplugged")
-        if os.path.realpath(self.name) != found[0].device:
-            self.name = found[0].device
+        channel, name = _channel(self._usb), os.path.realpath(self.name)
+        best = min(found, key=lambda p: (_channel(p) != channel, p.device not in (name, self.name)))
+        if best.device != name:
+            self.name = best.device
 
     def _why_not(self) -> str:
         try:
@@ -94,6 +98,10 @@ def pulse_reset(transport: SerialTransport) -> None:
 
 def _socket(port: ListPortInfo) -> str:
     return (port.location or port.device).partition(":")[0]
+
+
+def _channel(port: ListPortInfo) -> str:
+    return (port.location or "").partition(":")[2]
 
 
 def _identity(port: ListPortInfo) -> object:

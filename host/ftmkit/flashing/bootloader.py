@@ -4,19 +4,23 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from ftmtag.lines import chip_name
 
 from ..device.ports import Port
 from ..errors import UserError
-from .image import Image
+from .image import TABLE_AT, Image
 
 _FAST_BAUD = "460800"
+# esptool leaves its stub by a reset, which would take a native USB port away.
+_STAY = ("--after", "no-reset", "--no-stub")
 _LONGEST_S = 900  # erasing 16 MB takes minutes
-_BY_HAND = "Hold BOOT, tap RESET, let go of BOOT, and try again"
+_BY_HAND = "Hold BOOT, tap RESET, and try again with BOOT held until writing starts"
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Chip:
 
 def identify(port: Port) -> Chip:
     """It leaves the chip in its bootloader, until `write` or `leave`."""
-    options = ("--after", "no-reset", "--no-stub", "--connect-attempts", "3")
+    options = (*_STAY, "--connect-attempts", "3")
     try:
         said = _esptool(port, *options, "flash-id")
     except UserError:
@@ -44,6 +48,19 @@ def identify(port: Port) -> Chip:
         100 * int(revision[1]) + int(revision[2]) if revision else None,
         int(size[1]) * 2**20 if size else None,
     )
+
+
+def has_layout_of(port: Port, image: Image) -> bool:
+    """Whether the chip has the image's partition table, and so may have files worth keeping."""
+    with tempfile.TemporaryDirectory() as folder:
+        (table := Path(folder, "table.bin")).write_bytes(image.table)
+        try:
+            _esptool(port, *_STAY, "verify-flash", hex(TABLE_AT), str(table))
+        except UserError as error:
+            if "Verification failed" not in str(error):
+                raise
+            return False
+    return True
 
 
 def write(port: Port, image: Image, erase: bool) -> None:

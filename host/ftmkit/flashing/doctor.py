@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 from typing import NamedTuple
 
 from ftmtag import FTM_API
@@ -14,7 +15,7 @@ from ..device.ports import NONE_FOUND, Port, PortError, usb_ports
 from ..device.survey import ANSWER_S, greeting
 from ..errors import UserError
 from ..ranging.predict import FLAG_MEANINGS
-from ..table import Row, succeeded
+from ..table import Row
 from . import bootloader, repl
 from .install import MAIN, read_installed
 
@@ -59,7 +60,11 @@ def _of_port(port: Port, may_interrupt: bool) -> Iterator[Check]:
                 yield from _of_running(link)
                 return
         said = f" It said: {link.other_text[-1][:200]}" if link.other_text else ""
-        checks = [Check("firmware", False, f"It is installed, but does not start. {_FLASH}{said}")]
+        checks = [
+            Check(
+                "firmware", False, f"It is installed, but does not start. {advice.OWN_BOOT}{said}"
+            )
+        ]
     yield from checks
 
 
@@ -77,7 +82,7 @@ def _of_silent(port: Port) -> list[Check]:
         except UserError as error:
             return [Check("chip", False, f"No ESP32 answers. {error}")]
         bootloader.leave(port)
-        no_firmware = f"No MicroPython answers. Run `make firmware`. {_FLASH}"
+        no_firmware = f"No MicroPython answers. {advice.ASLEEP} Else run `make firmware`. {_FLASH}"
         return [_chip(chip.name), Check("firmware", False, no_firmware)]
     if not installed:
         firmware = Check("firmware", False, f"MicroPython has no usable filesystem. {_FLASH}")
@@ -109,35 +114,34 @@ def _of_running(link: Link) -> Iterator[Check]:
 
 
 def _of_ranging(link: Link) -> Iterator[Check]:
-    anchors: dict[str, str] = {}
-    trouble, good = None, None
-    for kind, fields in link.listen(LISTEN_S):
-        if kind == "ftm" or fields.get("text") in ("anchor_found", "no_distance"):
-            anchors.setdefault(fields["anchor"], fields.get("name") or fields["anchor"])
-        if kind == "ftm" and _is_good(fields, link.hello):
-            good = fields
+    """The tag tells of its last sweep when asked, whatever its period and its line format."""
+    anchors: list[str] = []
+    sweep: Row = {}
+    trouble = f"No sweep has ended in {LISTEN_S} s. With a long burst period, try again later."
+    asked = chain.from_iterable(link.listen(LISTEN_S / 6) for _ in range(6))
+    for note in (fields for kind, fields in asked if kind == "note"):
+        if note["text"] == "anchor_found":
+            anchors.append(note.get("name") or note["anchor"])
+        elif note["text"] == "no_responders":
+            yield Check("responders", False, advice.of_note(note))
+            return
+        elif note["text"] == "last_sweep" and int((sweep := note)["good"]):
             break
-        if kind == "ftm":
-            flag = FLAG_MEANINGS.get(fields.get("own_flag", ""))
-            trouble = f"A session {flag}." if succeeded(fields) else advice.of_failure(fields)
-        elif kind == "note" and fields.get("text") != "anchor_found":
-            trouble = advice.of_note(fields)
-            if fields.get("text") == "no_responders":
-                break
-    if not anchors:
-        yield Check("responders", False, trouble or advice.of_note({"text": "no_responders"}))
+        elif note["text"] in ("scan_failed", "start_failed"):
+            trouble = advice.of_note(note)
+    if not anchors and not sweep:
+        yield Check("responders", False, trouble)
         return
-    yield Check("responders", True, f"It hears {', '.join(anchors.values())}.")
-    if good and "own_est_m" in good:
-        yield Check(
-            "ranging", True, f"{anchors[good['anchor']]} is {good['own_est_m']:.2f} m away."
-        )
-    elif trouble and not good:
+    heard = ", ".join(dict.fromkeys(anchors)) or sweep["sessions"]
+    yield Check("responders", True, f"It hears {heard}.")
+    if reason := sweep.get("trouble"):
+        flag = FLAG_MEANINGS.get(reason)
+        trouble = f"A session {flag}." if flag else advice.of_failure({"status": reason})
+    if sweep and int(sweep["good"]):
+        found = f"{sweep['good']} of the last sweep's {sweep['sessions']} sessions went well."
+        yield Check("ranging", True, f"{found} {trouble}" if reason else found)
+    else:
         yield Check("ranging", False, trouble)
-
-
-def _is_good(session: Row, hello: Row) -> bool:
-    return "own_est_m" in session or hello.get("radio") == "rssi"
 
 
 def _chip(name: str) -> Check:

@@ -53,30 +53,35 @@ class Result:
 
 
 def flash(port: Port, request: Request, confirm: Confirm) -> Result:
-    """Whatever is refused, or needs the user's consent, comes before the board is changed."""
+    """Whatever is refused, or needs the user's consent, comes before anything is erased."""
     image = _usable(read_image(request.image), request) if request.image else None
-    system, before = None, Installed()
+    if not request.native and not request.model:
+        raise UserError("--bytecode needs the model again: give --model-file (make: MODEL=).")
+    system, before, chosen, needs_image = None, Installed(), None, True
     with repl.entered(port) as prompt:
         if prompt:
             system = repl.inspect(prompt)
-            _require_fit(system.chip, request)
             before = read_installed(prompt) if system.files_at is not None else before
-        chosen = _settings(port, request, before, confirm)
-        if clashes := [f for f in before.in_the_way if f != MAIN or not request.keep_main]:
-            confirm(f"Replace your own {' and '.join(clashes)} on {port}?")
-        needs_image = bool(image) or not (system and _will_do(system, before, request))
-        if prompt and system and not needs_image:
-            _install(prompt, system, before.slot, before.model, chosen, request)
-    if needs_image:
+            _require_fit(system.chip, request)
+            chosen = _agreed_settings(port, request, before, confirm)
+            needs_image = bool(image) or not _will_do(system, before, request)
+            if not needs_image:
+                _install(prompt, system, before.slot, before.model, chosen, request)
+    if needs_image or chosen is None:
         _write_image(port, image, system, request, confirm)
+        log.info("Waiting for it to start. If you held BOOT, press RESET now.")
         with repl.entered(port, wait_s=START_S) as prompt:
             if not prompt or (system := repl.inspect(prompt)).files_at is None:
                 raise UserError(
-                    f"The image is written and verified, but MicroPython does not start on {port}. "
-                    "Press the board's RESET button, and flash again without --image."
+                    f"The image is written and verified, but MicroPython is not ready on {port}. "
+                    "Press the board's RESET button, and flash again."
                 )
-            _install(prompt, system, read_installed(prompt).slot, before.model, chosen, request)
-    return Result(chosen, needs_image, {} if request.keep_main else _report(port, chosen, request))
+            found = read_installed(prompt)
+            if chosen is None:  # only now can the board say what it has
+                before, chosen = found, _agreed_settings(port, request, found, confirm)
+            _install(prompt, system, found.slot, before.model, chosen, request)
+    will_report = before.starts_firmware or not request.keep_main
+    return Result(chosen, needs_image, _report(port, chosen, request) if will_report else {})
 
 
 def _usable(image: Image, request: Request) -> Image:
@@ -108,7 +113,7 @@ def _require_fit(chip: Chip, request: Request) -> None:
         )
 
 
-def _settings(port: Port, request: Request, before: Installed, confirm: Confirm) -> Settings:
+def _agreed_settings(port: Port, request: Request, before: Installed, confirm: Confirm) -> Settings:
     kept = settings.stored(before.settings, only_role=request.defaults)
     role = request.changes.get("role") or kept.get("role")
     if not role and not request.keep_main:
@@ -125,6 +130,8 @@ def _settings(port: Port, request: Request, before: Installed, confirm: Confirm)
     chosen = settings.changed(kept, request.changes)
     if kept.get("role", role) != role:
         confirm(f"The board on {port} is the {kept['role']}. Make it the {role}?")
+    if clashes := [file for file in before.in_the_way if file != MAIN or not request.keep_main]:
+        confirm(f"Replace your own {' and '.join(clashes)} on {port}?")
     return chosen
 
 
@@ -153,16 +160,41 @@ def _write_image(
             raise UserError(
                 f"The board's {chip.flash_bytes >> 20} MB of flash are too few: 4 will do."
             )
-        erase = not system or system.files_at != image.files_at
-        if erase:
-            confirm(f"Erase everything on the {chip.name} on {port}, and write ftmkit's image?")
-        elif system and not system.api:
-            confirm(f"Replace the MicroPython on {port} with {image.path}? Its files stay.")
+        _require_model_can_run(request, image.api)
+        keep = (
+            system.files_at == image.files_at if system else bootloader.has_layout_of(port, image)
+        )
+        if not keep:
+            _agree_to_erase(port, chip, system, request, confirm)
+        elif not system or not system.api:
+            state = "" if system else ", which does not answer,"
+            confirm(f"Replace the MicroPython on {port}{state} with {image.path}? Its files stay.")
     except BaseException:
         bootloader.leave(port)
         raise
     log.info("Writing %s to the %s, which takes a minute ...", image.path, chip.name)
-    bootloader.write(port, image, erase)
+    bootloader.write(port, image, erase=not keep)
+
+
+def _agree_to_erase(
+    port: Port, chip: Chip, system: System | None, request: Request, confirm: Confirm
+) -> None:
+    if request.keep_main:
+        raise UserError(
+            f"The {chip.name} on {port} must be erased for ftmkit's image, so no main.py can be "
+            "kept. Save yours, flash without --keep-main, and copy it back."
+        )
+    if not system:
+        _agreed_settings(port, request, Installed(), confirm)  # a mistake must not wait till after
+    confirm(f"Erase everything on the {chip.name} on {port}, and write ftmkit's image?")
+
+
+def _require_model_can_run(request: Request, api: str | None) -> None:
+    if request.model and not request.model.rssi_only and api != FTM_API:
+        raise UserError(
+            f"{request.model.name} needs round-trip times, and stock MicroPython gives only RSSI. "
+            "Train one with `ftmkit train --features rssi`."
+        )
 
 
 def _image_for(chip: Chip, given: Image | None, system: System | None, request: Request) -> Image:
@@ -174,12 +206,12 @@ def _image_for(chip: Chip, given: Image | None, system: System | None, request: 
             "micropython.org/download, and then --stock."
         )
     if not given and not board.image.exists():
-        stock = " With --stock it keeps its MicroPython, for RSSI only." * bool(
-            system and not system.api
-        )
+        other_way = "" if system else f" {advice.ASLEEP}"
+        if system and not system.api:
+            other_way = " With --stock it keeps its MicroPython, for RSSI only."
         raise UserError(
             f"The {chip.name} needs ftmkit's image, and there is no {board.image}. Build it with "
-            f"`make firmware BOARD={board.name}`, or give one with --image.{stock}"
+            f"`make firmware BOARD={board.name}`, or give one with --image.{other_way}"
         )
     image = given or _usable(read_image(board.image), request)
     image.require_for(board)
@@ -194,12 +226,10 @@ def _install(
     chosen: Settings,
     request: Request,
 ) -> None:
+    _require_model_can_run(request, system.api)
     if request.model:
-        if system.api != FTM_API and not request.model.rssi_only:
-            raise UserError(
-                f"{request.model.name} needs round-trip times, and stock MicroPython gives only "
-                "RSSI. Train one with `ftmkit train --features rssi`."
-            )
+        if request.model.rssi_only and system.api == FTM_API:
+            log.warning("%s uses RSSI alone, though this board has FTM.", request.model.name)
         arch = bundle.native_arch(system.mpy) if request.native else None
         model_files = bundle.model_files(request.model, arch)
     elif request.builtin:
@@ -217,14 +247,16 @@ def _report(port: Port, chosen: Settings, request: Request) -> Row:
         said = f" It last said: {link.other_text[-1][:200]}" if link.other_text else ""
         raise UserError(
             f"The files are installed, but the firmware does not answer on {port}. Press the "
-            f"board's RESET button, and run `ftmkit doctor`.{said}"
+            f"board's RESET button. {advice.OWN_BOOT}{said}"
         )
     faults = advice.faults(hello)
     if not request.model and "model" in faults:
         log.warning("%s", faults.pop("model"))
     if faults:
         raise UserError(" ".join(faults.values()))
-    expected = {"role": chosen["role"]} | ({"model": request.model.name} if request.model else {})
+    expected = {"role": chosen.get("role", INITIATOR)} | (
+        {"model": request.model.name} if request.model else {}
+    )
     for key, value in expected.items():
         if hello.get(key) != value:
             raise UserError(

@@ -10,7 +10,7 @@ from ..boards import Board, all_boards
 from ..errors import UserError
 
 _MAX_BYTES = 32 * 2**20
-_TABLE_AT = 0x8000
+TABLE_AT = 0x8000
 _ENTRY = struct.Struct("<2sBBII16s4x")  # magic, type, subtype, offset, size, label
 _ENTRY_MAGIC = b"\xaa\x50"
 _HEADER = struct.Struct("<BB10xH9x?")  # magic, segments, chip id, whether a hash follows
@@ -22,6 +22,7 @@ class Image:
     path: Path
     offset: int  # in the flash
     chip_id: int
+    table: bytes  # of the partitions
     files_at: int  # where MicroPython keeps its filesystem
     api: str | None  # of ftmkit's C module, if it has that
 
@@ -44,15 +45,16 @@ def read_image(path: Path) -> Image:
         raise UserError(f"{path} is larger than any flash, so it is no image. {remedy}")
     data = path.read_bytes()
     # An image starts at the bootloader, or at 0 if esptool merged it.
-    offsets = [at for at in (0, 0x1000) if data.startswith(_ENTRY_MAGIC, _TABLE_AT - at)]
+    offsets = [at for at in (0, 0x1000) if data.startswith(_ENTRY_MAGIC, TABLE_AT - at)]
     if not offsets:
         raise UserError(
             f"{path} is not a whole image: it has no partition table. Take firmware.bin, "
             f"not micropython.bin or a .uf2. {remedy}"
         )
     flash = b"\xff" * offsets[0] + data
+    table = flash[TABLE_AT : TABLE_AT + 0xC00]
     try:
-        app_at, files_at = _layout(flash)
+        app_at, files_at = _layout(table)
         _program(flash, 0x1000 if flash[0] == 0xFF else 0)
         chip_id, app = _program(flash, app_at)
     except (ValueError, struct.error):
@@ -60,13 +62,12 @@ def read_image(path: Path) -> Image:
     if b"MicroPython" not in app:
         raise UserError(f"{path} is not MicroPython. {remedy}")
     api = re.search(rb"ftmkit-api-[0-9]+", app)
-    return Image(path, offsets[0], chip_id, files_at, api[0].decode() if api else None)
+    return Image(path, offsets[0], chip_id, table, files_at, api[0].decode() if api else None)
 
 
-def _layout(flash: bytes) -> tuple[int, int]:
+def _layout(table: bytes) -> tuple[int, int]:
     """Where the application and the filesystem start."""
-    table = _ENTRY.iter_unpack(flash[_TABLE_AT : _TABLE_AT + 0xC00])
-    parts = [entry[1:] for entry in table if entry[0] == _ENTRY_MAGIC]
+    parts = [entry[1:] for entry in _ENTRY.iter_unpack(table) if entry[0] == _ENTRY_MAGIC]
     named = [at for _, _, at, _, label in parts if label.rstrip(b"\0") in (b"vfs", b"ffat")]
     files_at = named[0] if named else max(at + size for _, _, at, size, _ in parts)
     return min(at for kind, _, at, _, _ in parts if kind == 0), files_at

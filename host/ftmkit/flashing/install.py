@@ -40,6 +40,7 @@ class Installed:
     slot: str | None = None
     settings: bytes | None = None
     model: Files = field(default_factory=dict)
+    starts_firmware: bool = False  # whether main.py is ftmkit's
     in_the_way: tuple[str, ...] = ()  # the user's own files, under names that ftmkit needs
 
 
@@ -47,7 +48,8 @@ def read_installed(repl: Repl) -> Installed:
     pointer, main = (_read(repl, path, _LONGEST_OWN) for path in (_POINTER, MAIN))
     named = re.search(r'"(/ftmkit-[ab])"', (pointer or b"").decode(errors="replace"))
     slot = named[1] if named else None
-    own_main = (main or b"").split() not in ([], _MAIN_TEXT.split())
+    starts_firmware = (main or b"").split() == _MAIN_TEXT.split()
+    own_main = bool(main and main.strip()) and not starts_firmware
     foreign = {_POINTER: pointer is not None and not slot, MAIN: own_main}
     in_the_way = tuple(path for path in foreign if foreign[path])
     if not slot:
@@ -59,6 +61,7 @@ def read_installed(repl: Repl) -> Installed:
         slot,
         _read(repl, f"{slot}/ftmtag/{settings.FILE}"),
         {name: content for name, content in kept.items() if content is not None},
+        starts_firmware,
         in_the_way,
     )
 

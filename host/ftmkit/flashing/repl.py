@@ -37,26 +37,23 @@ class System:
 @contextmanager
 def entered(port: ports.Port, wait_s: float = 0) -> Iterator[Repl | None]:
     """The raw REPL, or None if no MicroPython answers. On leaving, the board is restarted."""
-    repl = port.open(_ANSWER_S, wait_s)
+    # Where there is no answer, the board may be asleep or hung.
+    repl = _reach(port, wait_s, reset=False) or _reach(port, 0, reset=True)
+    if not repl:
+        yield None
+        return
     try:
-        if not _interrupt(repl, max(wait_s, _ANSWER_S)):
-            ports.pulse_reset(repl)  # it may be asleep, or hung
-            if not _interrupt(repl, _ANSWER_S):
-                yield None
-                return
-        try:
-            with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
-                repl.enter_raw_repl(soft_reset=False)
-            yield repl
-        except _FAULTS as error:
-            reason = (str(error).strip().splitlines() or ["no answer"])[-1]
-            raise UserError(
-                f"The board on {port} broke off ({reason}). Press its RESET button and try again: "
-                "it has its old files or its new ones, whole."
-            ) from None
-        finally:
-            _restart(repl)
+        with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
+            repl.enter_raw_repl(soft_reset=False)
+        yield repl
+    except _FAULTS as error:
+        reason = (str(error).strip().splitlines() or ["no answer"])[-1]
+        raise UserError(
+            f"The board on {port} broke off ({reason}). Press its RESET button and try again: "
+            "it has its old files or its new ones, whole."
+        ) from None
     finally:
+        _restart(repl)
         ports.close(repl)
 
 
@@ -79,19 +76,31 @@ def _optional(repl: Repl, module: str, expression: str) -> Any:
         return None
 
 
-def _interrupt(repl: Repl, within_s: float) -> bool:
+def _reach(port: ports.Port, wait_s: float, reset: bool) -> Repl | None:
+    """The open port, at a prompt. A native USB port goes and comes back while its chip starts."""
+    deadline = time.monotonic() + max(wait_s, _ANSWER_S)
+    while time.monotonic() < deadline:
+        repl = port.open(_ANSWER_S, wait_s)
+        with suppress(OSError):
+            if reset:
+                ports.pulse_reset(repl)
+            if _interrupt(repl, deadline):
+                return repl
+        ports.close(repl)
+        reset, wait_s = False, _ANSWER_S
+    return None
+
+
+def _interrupt(repl: Repl, deadline: float) -> bool:
     """mpremote sends one Ctrl-C, which a board misses while it starts or sleeps."""
-    heard, deadline = b"", time.monotonic() + within_s
-    with suppress(OSError):
-        while time.monotonic() < deadline:
-            repl.serial.write(b"\x03\x02")  # and Ctrl-B, to leave a raw REPL
-            time.sleep(0.1)
-            while waiting := repl.serial.in_waiting:
-                heard = heard[-16:] + repl.serial.read(waiting)
-                if b"\r\n>>> " in heard:
-                    return True
-                if time.monotonic() > deadline:
-                    break
+    heard = b""
+    while time.monotonic() < deadline:
+        repl.serial.write(b"\x03\x02")  # and Ctrl-B, to leave a raw REPL
+        time.sleep(0.1)
+        while (waiting := repl.serial.in_waiting) and time.monotonic() < deadline:
+            heard = heard[-16:] + repl.serial.read(waiting)
+            if b"\r\n>>> " in heard:
+                return True
     return False
 
 

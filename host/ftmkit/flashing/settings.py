@@ -29,12 +29,15 @@ def typed(assignments: Sequence[str]) -> Settings:
         key, equals, text = map(str.strip, assignment.partition("="))
         key = key.lower().replace("-", "_")
         if not equals:
-            raise UserError(f"Write the setting {assignment!r} as KEY=VALUE, such as frames=64.")
+            raise UserError(
+                f"Write the setting {assignment!r} as KEY=VALUE, such as frames=64. "
+                "Within a value, _ can stand for a space."
+            )
         if key not in rules.RULES:
             near = get_close_matches(key, rules.RULES, 1)
             hint = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(rules.RULES)}."
             raise UserError(f"There is no setting {key!r}. {hint}")
-        changes[key] = _value(key, text) if text else None
+        changes[key] = _value(key, text) if text or key == "role" else None
     return changes
 
 
@@ -58,6 +61,8 @@ def _anchor(text: str) -> str:
     if len(text.encode()) > _LONGEST_ANCHOR:
         raise UserError(f"{text!r} is too long for a network's name. Put commas between anchors.")
     is_mac = _MAC.fullmatch(text) and (":" in text or len(text) == 17)
+    if text.count(":") == 5 and not is_mac and not text.endswith("*"):
+        raise UserError(f"{text!r} is no MAC: that has six pairs of hexadecimal digits.")
     return text.lower().replace("-", ":") if is_mac else text
 
 

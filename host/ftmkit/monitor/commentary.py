@@ -32,6 +32,8 @@ class Commentary:
             self._say(logging.WARNING, fault)
 
     def on_note(self, note: Row) -> None:
+        if note.get("text") == "last_sweep":  # the monitor shows the sessions themselves
+            return
         level = logging.INFO if note.get("text") == "anchor_found" else logging.WARNING
         self._say(level, advice.of_note(note))
 
