@@ -19,11 +19,12 @@ _STRONG_CDBM = const(-3000)
 _FAR_MM = const(20_000)
 
 
-def obstacle(values: ptr32) -> str | None:
+def obstacle(values: ptr32, rssi_only: bool = False) -> str | None:
     """The flag that says why these features give no distance, if they give none."""
+    no_rtt = None if rssi_only else NO_RTT
     if values[f.FRAME_COUNT] == f.MISSING:
         if values[f.DIST_EST_CM] == f.MISSING:
-            return NO_RTT
+            return no_rtt
         clipped = values[f.DIST_EST_CM] <= 0
     elif values[f.FRAME_COUNT] < _MIN_FRAMES:
         return FEW_FRAMES
@@ -33,7 +34,7 @@ def obstacle(values: ptr32) -> str | None:
     if not clipped:
         absurd = values[f.RSSI_CDBM] > _STRONG_CDBM and builtin_mm(values) > _FAR_MM
         return TOO_CLOSE if absurd else None
-    return NO_RTT if f.MISSING < values[f.RSSI_CDBM] < _WEAK_CDBM else TOO_CLOSE
+    return no_rtt if f.MISSING < values[f.RSSI_CDBM] < _WEAK_CDBM else TOO_CLOSE
 
 
 def builtin_mm(values: ptr32, use_frames: bool = True) -> int:
@@ -61,14 +62,12 @@ class Estimator:
         if session.status != OK:
             return
         model = self.model if self.model and self.model.take(values) else None
-        self.flag = obstacle(values)
-        if model and model.rssi_only and (not self.flag or self.flag == NO_RTT):
-            self.own_est_mm, self.flag = max(0, model.correction_mm()), None
-            return
+        self.flag = obstacle(values, model.rssi_only if model else False)
         if self.flag:
             return
         if model:
-            self.own_est_mm = max(0, builtin_mm(values, model.uses_frames) + model.correction_mm())
+            base_mm = 0 if model.rssi_only else builtin_mm(values, model.uses_frames)
+            self.own_est_mm = max(0, base_mm + model.correction_mm())
         else:
             self.own_est_mm = builtin_mm(values)
             self.flag = FALLBACK if self.model else None

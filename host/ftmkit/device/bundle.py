@@ -12,14 +12,14 @@ from ..ranging.model import Model
 
 Files = dict[str, bytes]
 
-OLDEST_MICROPYTHON = (1, 23, 0)  # the first with .mpy format 6.3
+_OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
 _MPY_FORMAT = 0x306
 _ARCHS = {1: "x86", 2: "x64", 10: "xtensawin", 11: "rv32imc"}
 
 
 def runs_our_bytecode(version: tuple[int, ...], mpy: int) -> bool:
     """`mpy` is what MicroPython calls sys.implementation._mpy."""
-    return version >= OLDEST_MICROPYTHON and mpy & 0xFF == _MPY_FORMAT & 0xFF
+    return version >= _OLDEST and mpy & 0xFF == _MPY_FORMAT & 0xFF
 
 
 def native_arch(mpy: int) -> str | None:
@@ -33,9 +33,7 @@ def firmware_files(arch: str | None) -> Files:
     files = {}
     for file in sorted(Path(ftmtag.__file__).parent.glob("*.py")):
         source = file.read_text(encoding="utf-8")
-        source = source.replace(
-            "\nif TYPE_CHECKING:\n", "\nif False:\n"
-        )  # which compiles to nothing
+        source = source.replace("\nif TYPE_CHECKING:\n", "\nif False:\n")  # compiles to nothing
         if arch is None:
             source = source.replace("\n@micropython.viper\n", "\n\n")
         files[f"{file.stem}.mpy"] = cross_compile(source, file.name, arch)
@@ -56,7 +54,6 @@ def checked(module: bytes) -> Files:
 def write_bundle(folder: Path, model: Model | None, arch: str | None) -> None:
     package = folder / "ftmtag"
     package.mkdir(parents=True)
-    for name, content in (
-        firmware_files(arch) | (model_files(model, arch) if model else {})
-    ).items():
+    files = firmware_files(arch) | (model_files(model, arch) if model else {})
+    for name, content in files.items():
         (package / name).write_bytes(content)

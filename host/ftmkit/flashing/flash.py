@@ -44,6 +44,9 @@ class Request:
     stock: bool = False  # do without FTM
     keep_main: bool = False
 
+    def board_for(self, chip: Chip) -> Board | None:
+        return self.board or board_of_chip(chip.name)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -103,7 +106,7 @@ def _require_fit(chip: Chip, request: Request) -> None:
             f"The board has an {chip.name}, and --board {request.board.name} is for an "
             f"{request.board.chip}. Leave it out, or choose another port."
         )
-    board = request.board or board_of_chip(chip.name)
+    board = request.board_for(chip)
     first = board.first_initiator_revision if board else 0
     too_old = chip.revision is not None and chip.revision < first
     if too_old and request.changes.get("role") == INITIATOR and not request.stock:
@@ -142,7 +145,7 @@ def _will_do(system: System, before: Installed, request: Request) -> bool:
     if system.api == FTM_API or request.stock:
         return True
     # A tag on stock MicroPython stays so, until there is an image for it.
-    board = request.board or board_of_chip(system.chip.name)
+    board = request.board_for(system.chip)
     is_stock_tag = before.slot and not system.api and request.changes.get("role") != RESPONDER
     return bool(is_stock_tag) and not (board and board.image.exists())
 
@@ -198,7 +201,7 @@ def _require_model_can_run(request: Request, api: str | None) -> None:
 
 
 def _image_for(chip: Chip, given: Image | None, system: System | None, request: Request) -> Image:
-    board = request.board or board_of_chip(chip.name)
+    board = request.board_for(chip)
     if not board or (request.stock and not given):
         lacks = "" if request.stock else f"ftmkit has no FTM image for an {chip.name}. "
         raise UserError(

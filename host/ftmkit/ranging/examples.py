@@ -67,8 +67,7 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
     for row in rows:
         extractor.update(session_of(row))
         values = extractor.values
-        flag = estimator.obstacle(values)
-        if reason := _unusable(row) or (None if rssi_only and flag == estimator.NO_RTT else flag):
+        if reason := _unusable(row) or estimator.obstacle(values, rssi_only):
             left_out[reason] += 1
             continue
         vectors.append(values[:])
