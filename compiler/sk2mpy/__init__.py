@@ -1,22 +1,41 @@
-"""Compile a fitted scikit-learn regressor to integer code for MicroPython.
+"""Compile a fitted scikit-learn regressor to integer code for MicroPython, or to C.
 
 built = sk2mpy.compile(pipeline, samples, target="viper", arch="xtensawin")
 built.write("out")  # out/model.mpy, with model.predict(x0, x1, ...)
 built.predict(rows)  # what the chip will answer
 """
 
+import logging
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
+from .budget import DEFAULT_BUDGET, Search, native_bytes, source_bytes
 from .built import Built, as_rows
+from .deviation import Deviation, Original
 from .errors import CompileError
+from .footprint import Footprint
 from .graph import Graph
+from .mpycross import word_bits
 from .program import Program
-from .quantise import quantise
+from .quantise import Scope
+from .targets import FLOAT_TARGET, require_target
+from .whole import Whole
 
-__all__ = ["Built", "CompileError", "Graph", "Program", "compile", "quantise"]
+__all__ = [
+    "DEFAULT_BUDGET",
+    "Built",
+    "CompileError",
+    "Deviation",
+    "Footprint",
+    "Graph",
+    "Program",
+    "compile",
+]
+
+log = logging.getLogger(__name__)
 
 
 def compile(
@@ -25,20 +44,24 @@ def compile(
     target: str = "viper",
     arch: str = "xtensawin",
     *,
+    budget: int | None = None,
+    tolerance: float | None = None,
     ranges: ArrayLike | None = None,
     whole_inputs: bool = False,
     output_step: float | None = None,
-    tolerance: float | None = None,
 ) -> Built:
-    """Compile `estimator`, bare or behind scalers in a Pipeline.
+    """Compile `estimator`, bare or behind scalers in a Pipeline. `print` the result for a report.
 
-    `samples` is a 2-D array of typical inputs. A linear model or an MLP holds each input within
-    its row of `ranges`: by default the samples' span, widened by half of it on each side.
-    `whole_inputs` and `output_step` are those of `quantise`. A result that is further than
-    `tolerance` from the estimator on a sample is refused: by default, 1% of the answers' span.
+    `samples` is a 2-D array of typical inputs. Kernel models and ensembles are reduced to `budget`
+    bytes of RAM. A result that is further than `tolerance` from the estimator on a sample is
+    refused. All but trees hold each input within its row of `ranges`: by default the samples' span,
+    widened by half of it on each side. With `whole_inputs` an input's code is the input itself.
+    `output_step` is the worth of one unit of the integer answer.
     """
-    from .estimators import lower  # scikit-learn is slow to import, and loading needs none of it
+    from .estimators import lower, require_agreement  # scikit-learn is slow to import
 
+    require_target(target)
+    word_bits(arch)
     graph = lower(estimator)
     rows = as_rows(samples, graph.inputs)
     if not len(rows) or not np.isfinite(rows).all():
@@ -48,17 +71,28 @@ def compile(
     if ranges is None:
         margin = np.ptp(rows, axis=0) / 2
         ranges = np.column_stack([rows.min(axis=0) - margin, rows.max(axis=0) + margin])
-    ranges = np.asarray(ranges, dtype=np.float64)
-    program = quantise(graph, ranges, whole_inputs, output_step)
+    scope = Scope(graph.inputs, np.asarray(ranges, dtype=np.float64), whole_inputs, output_step)
+    original = Original(graph, rows)
+    require_agreement(estimator, original)
 
-    exact = graph.predict(rows)
-    deviation = float(np.abs(program.predict(rows) - exact).max())
-    if tolerance is None:
-        tolerance = 0.01 * (np.ptp(exact) or np.abs(exact).max()) + program.output_step
-    if not deviation <= tolerance:
-        raise CompileError(
-            f"In integers the model is up to {deviation:.3g} off on the samples, and the tolerance "
-            f"is {tolerance:.3g}. Make the ranges just hold the samples, take outliers out of "
-            "those, or give a larger tolerance."
+    if target == FLOAT_TARGET:
+        whole = Whole(graph, scope.ranges)
+        built = Built(whole, target, arch, deviations=Deviation.of(original.misses(whole)))
+        needed = built.footprint.ram_bytes  # what m2cgen does not cover is refused here
+        if budget is not None and needed > budget:
+            raise CompileError(
+                f"m2cgen writes the whole model, which takes {needed:,} bytes of RAM, and the "
+                f"budget is {budget:,}. Give a budget of {needed}, or take another target."
+            )
+        return built
+    # By default all targets get one integer form, though source takes more RAM to import.
+    measure = source_bytes if target == "python" and budget is not None else native_bytes
+    budget = DEFAULT_BUDGET if budget is None else budget
+    with threadpool_limits(1):  # the same result on any count of cores
+        best = Search(original, scope, tolerance, measure).checked(budget)
+    deviations = Deviation.of(best.misses)
+    if tolerance is None and not best.is_close:
+        log.warning(
+            "To fit %s bytes the model was reduced, and is off by %s.", f"{budget:,}", deviations
         )
-    return Built(program, target, arch, deviation=deviation)
+    return Built(best.program, target, arch, deviations=deviations)

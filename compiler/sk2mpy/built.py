@@ -4,6 +4,7 @@ import keyword
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,70 +12,114 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .deviation import Deviation
 from .errors import CompileError
+from .footprint import Footprint
 from .form import Floats
 from .mpycross import word_bits
 from .program import Program
-from .targets import python, target_named
-from .targets.module import SIGNATURE
+from .targets import INTEGER_TARGETS, python, require_target
+from .targets.module import SIGNATURE, Module, Order
+from .whole import Whole
 
 
 @dataclass(frozen=True)
 class Built:
-    program: Program
+    program: Program | Whole  # Whole for the target m2cgen
     target: str = "viper"
     arch: str = "xtensawin"
     meta: Mapping[str, Any] = field(default_factory=dict)  # JSON data: the module's META
-    deviation: float | None = None  # the largest from the estimator on `compile`'s samples
+    deviations: Deviation | None = None  # from the estimator, on `compile`'s samples
 
     def __post_init__(self) -> None:
-        target_named(self.target)
+        require_target(self.target)
         word_bits(self.arch)
+
+    def __str__(self) -> str:
+        arch = f" for {self.arch}" * (self.target in ("viper", "c"))
+        off = f" Off by {self.deviations}." if self.deviations else ""
+        return f"{self.program.summary}, as {self.target}{arch}: {self.footprint}.{off}"
+
+    @property
+    def deviation(self) -> float | None:
+        """The largest."""
+        return self.deviations.largest if self.deviations else None
+
+    @property
+    def footprint(self) -> Footprint:
+        return self._emitted("model").footprint
 
     def predict(self, rows: ArrayLike) -> Floats:
         """What the chip will answer for each row."""
-        return self.program.predict(as_rows(rows, [each.name for each in self.program.inputs]))
+        return self.program.predict(as_rows(rows, self.program.names))
 
     def files(self, name: str = "model") -> dict[str, bytes]:
-        """The files of the module `name`. The one to import comes first."""
-        if not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
-            raise CompileError(f"{name!r} cannot be the name of a module.")
-        return target_named(self.target)(self.program, name, self.arch, self.meta)
+        """The files of the module `name`. The one to use comes first."""
+        return dict(self._emitted(name).files)
 
     def module(self) -> ModuleType:
-        """The python target's module, loaded here: for one row at a time it beats `predict`."""
+        """The module as Python, loaded here: for one row at a time it beats `predict`."""
+        if isinstance(self.program, Whole):
+            source = self.files()["model.py"].decode()
+        else:
+            source, _ = python.source_of(self.program, Order("model", self.arch, self.meta))
         module = ModuleType("model")
-        exec(python.emit(self.program, "model", self.arch, self.meta)["model.py"], vars(module))
+        exec(source, vars(module))
         return module
 
     def write(self, folder: str | os.PathLike[str], name: str = "model") -> Path:
-        """Write the module `name`, and return the file that goes on the board."""
-        files = self.files(name)
-        folder = Path(folder)
-        plain, viper = folder / f"{name}.py", folder / f"{name}.viper.py"
-        if plain.exists() and not _generated(plain):  # it is imported in place of a .mpy
-            raise CompileError(f"{plain} is in the way and is not a generated file: move it.")
-        earlier = [plain, folder / f"{name}.mpy", viper] if _generated(viper) else [plain]
-        folder.mkdir(parents=True, exist_ok=True)
+        """Write the module `name`, and return the file to use."""
+        files, folder = self.files(name), Path(folder)
+        # These two would hide the new module from an import, or pass for it.
+        plain, compiled = f"{name}.py", f"{name}.mpy"
+        sources = [f"{name}.viper.py", f"{name}.c"]
+        for file in (folder / each for each in {plain, *files} - {compiled}):
+            if file.exists() and not _generated(file):
+                raise CompileError(f"{file} is in the way and is not a generated file: move it.")
+        ours = [each for each in sources if _generated(folder / each)]
         for file_name, content in files.items():
-            partial = folder / f".{file_name}.partial"
+            file = folder / file_name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            partial = file.with_name(f".{file.name}.partial")
             partial.write_bytes(content)
-            partial.replace(folder / file_name)
-        for file in earlier:
-            if file.name not in files:
-                file.unlink(missing_ok=True)
+            partial.replace(file)
+        for stale in {plain, *([compiled] if ours else []), *set(ours) & {sources[0]}} - set(files):
+            (folder / stale).unlink(missing_ok=True)
         return folder / next(iter(files))
+
+    @cached_property
+    def _modules(self) -> dict[str, Module]:
+        return {}
+
+    def _emitted(self, name: str) -> Module:
+        if not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
+            raise CompileError(f"{name!r} cannot be the name of a module.")
+        if name not in self._modules:
+            order = Order(name, self.arch, self.meta)
+            if isinstance(self.program, Whole):
+                from .targets import m2cgen  # slow to import
+
+                self._modules[name] = m2cgen.emit(self.program, order)
+            else:
+                self._modules[name] = INTEGER_TARGETS[self.target](self.program, order)
+        return self._modules[name]
 
 
 def _generated(source: Path) -> bool:
-    return source.exists() and source.read_bytes().startswith(SIGNATURE.encode())
+    return source.is_file() and SIGNATURE.encode() in source.read_bytes()[:40]
 
 
 def as_rows(rows: ArrayLike, names: list[str]) -> Floats:
     """`rows` as a 2-D array. A data frame that has the named columns gives them in that order."""
-    if set(names) <= set(getattr(rows, "columns", ())):
+    columns = list(getattr(rows, "columns", ()))
+    if set(names) <= set(columns):
         rows = rows[names]  # type: ignore[index, call-overload]
-    array = np.asarray(rows, dtype=np.float64)
+    elif set(names) & set(columns):
+        raise CompileError(f"The data frame lacks the column {min(set(names) - set(columns))!r}.")
+    try:
+        array = np.asarray(rows, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise CompileError(f"The rows must be numbers in a 2-D array ({error}).") from None
     if array.ndim != 2 or array.shape[1] != len(names):
         raise CompileError(f"Give a 2-D array with {len(names)} columns, not shape {array.shape}.")
     return array

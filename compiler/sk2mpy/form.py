@@ -1,6 +1,6 @@
 """What the float and the integer form share."""
 
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,10 @@ from pydantic import BaseModel, ConfigDict, model_validator
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
+_Answers = TypeVar("_Answers", Floats, Ints)
+
 LEAF = -1
+_BATCH_CELLS = 2**15  # a batch's matrix then stays in the processor's cache
 
 
 class Form(BaseModel):
@@ -28,13 +31,17 @@ class TreeShape(Form):
     right: list[int]
 
     @model_validator(mode="after")
-    def _every_walk_ends(self) -> Self:
-        size = len(self.feature)
-        splits = [i for i, feature in enumerate(self.feature) if feature != LEAF]
-        if not 0 < size == len(self.right) or min(self.feature) < LEAF:
+    def _in_pre_order(self) -> Self:
+        if not 0 < len(self.feature) == len(self.right) or min(self.feature) < LEAF:
             raise ValueError("the tree's tables do not match")
-        if not all(i + 1 < self.right[i] < size for i in splits):
-            raise ValueError("a tree node points outside the tree")
+        waiting = [len(self.feature)]
+        for node, (feature, right) in enumerate(zip(self.feature, self.right, strict=True)):
+            if feature != LEAF:
+                waiting.append(right)
+            elif not waiting or waiting.pop() != node + 1:
+                raise ValueError("a tree node points outside the tree")
+        if waiting:
+            raise ValueError("the tree ends in a split")
         return self
 
     def leaves(self, rows: Floats | Ints, value: Floats | Ints) -> Ints:
@@ -45,3 +52,14 @@ class TreeShape(Form):
             at = node[walking]
             node[walking] = np.where(rows[walking, feature[at]] <= value[at], at + 1, right[at])
         return node
+
+
+def batches(rows: int, columns: int) -> list[slice]:
+    """Slices of the rows, each small enough for a matrix with this many columns."""
+    size = max(4, _BATCH_CELLS // columns)
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
+
+def flattened(answers: _Answers) -> _Answers:
+    """As scikit-learn answers: with one output, a number for each row."""
+    return answers[:, 0] if answers.shape[1] == 1 else answers

@@ -1,11 +1,12 @@
 """The float form: what an estimator computes, as a chain of table-level nodes."""
 
+from functools import cache
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from .form import Floats, Form, Ints, TreeShape
+from .form import Floats, Form, Ints, TreeShape, batches, flattened
 
 
 class Affine(Form):
@@ -41,26 +42,130 @@ class Dense(Form):
         return np.maximum(sums, 0) if self.relu else sums
 
 
+class Squash(Form):
+    kind: Literal["squash"] = "squash"
+    function: Literal["tanh", "logistic"]
+
+    def run(self, rows: Floats) -> Floats:
+        return np.tanh(rows) if self.function == "tanh" else (1 + np.tanh(rows / 2)) / 2
+
+
 class Tree(TreeShape):
     kind: Literal["tree"] = "tree"
     value: list[float]
 
     def run(self, rows: Floats) -> Floats:
+        return self.answers(as_float32(rows))[:, None]
+
+    def answers(self, rows: Floats) -> Floats:
         value = np.array(self.value)
-        return value[self.leaves(as_float32(rows), value), None]
+        return value[self.leaves(rows, value)]
 
 
-Node = Annotated[Affine | Dense | Tree, Field(discriminator="kind")]
+class Member(Tree):
+    weight: list[float]  # of the training rows that reached each node, to prune by
+
+
+class Forest(Form):
+    """For each output, its bias plus the sum or the mean of its trees."""
+
+    kind: Literal["forest"] = "forest"
+    trees: list[list[Member]]
+    bias: list[float]
+    averaged: bool
+    single: bool = True  # whether it compares in single precision, as all but histogram boosting do
+
+    def run(self, rows: Floats) -> Floats:
+        rows = as_float32(rows) if self.single else rows
+        sums = [
+            sum(tree.answers(rows) for tree in trees) * self.share(trees) for trees in self.trees
+        ]
+        return np.asarray(np.column_stack(sums) + self.bias)
+
+    @property
+    def is_ensemble(self) -> bool:
+        """Or else one tree with several outputs."""
+        return any(len(trees) > 1 for trees in self.trees)
+
+    @property
+    def splits(self) -> int:
+        return sum(len(tree.feature) // 2 for trees in self.trees for tree in trees)
+
+    def share(self, trees: list[Member]) -> float:
+        return 1 / len(trees) if self.averaged else 1
+
+
+class KernelSum(Form):
+    """`weights @ k(r) + bias`, where r is the distance to each centre, in `length`s.
+
+    k is Matérn's kernel of order `nu`, and without one the RBF, exp(-r² / 2).
+    """
+
+    kind: Literal["kernel_sum"] = "kernel_sum"
+    nu: float | None
+    length: list[float]
+    centres: list[list[float]]
+    weights: list[list[float]]
+    bias: list[float]
+
+    def run(self, rows: Floats) -> Floats:
+        from scipy.spatial.distance import cdist  # slow to import, and loading needs none of it
+
+        rows, centres = rows / self.length, np.divide(self.centres, self.length)
+        weights = np.transpose(self.weights)
+        sums = [
+            self.kernel(cdist(rows[batch], centres, "sqeuclidean")) @ weights
+            for batch in batches(len(rows), len(centres))
+        ]
+        return np.asarray(np.vstack(sums) + self.bias)
+
+    def kernel(self, squares: Floats) -> Floats:
+        """k, of r²."""
+        if self.nu is None:
+            return np.exp(-0.5 * np.minimum(squares, 1000))  # underflow is slow
+        z = np.minimum(np.sqrt(2 * self.nu * squares), 500)
+        if self.nu in (0.5, 1.5, 2.5):
+            factor = 1 if self.nu == 0.5 else 1 + z if self.nu == 1.5 else 1 + z * (1 + z / 3)
+            return np.asarray(factor * np.exp(-z))
+        return np.asarray(np.interp(z, *_matern_table(self.nu)))
+
+
+@cache
+def _matern_table(nu: float) -> tuple[Floats, Floats]:
+    """The Bessel function is too slow to be called for every pair of rows."""
+    from scipy.special import gamma, kv
+
+    z = np.geomspace(1e-9, 500, 100_000)
+    with np.errstate(all="ignore"):
+        values = 2 ** (1 - nu) / gamma(nu) * z**nu * kv(nu, z)
+    return np.append(0, z), np.append(1, np.nan_to_num(values, nan=1, posinf=1))
+
+
+Node = Annotated[Affine | Dense | Squash | Tree | Forest | KernelSum, Field(discriminator="kind")]
 
 
 class Graph(Form):
+    """Scalers, and then the nodes of one regressor."""
+
     inputs: list[str]
     nodes: list[Node]
 
-    def predict(self, rows: Floats) -> Floats:
+    @property
+    def scalers(self) -> list[Affine]:
+        return [node for node in self.nodes if isinstance(node, Affine)]
+
+    @property
+    def has_trees(self) -> bool:
+        return isinstance(self.nodes[-1], Tree | Forest)
+
+    def run(self, rows: Floats) -> Floats:
+        """A column for each output."""
         for node in self.nodes:
             rows = node.run(rows)
-        return rows[:, 0]
+        return rows
+
+    def predict(self, rows: Floats) -> Floats:
+        return flattened(self.run(rows))
 
 
 def as_float32(values: Floats) -> Floats:

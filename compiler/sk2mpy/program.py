@@ -3,89 +3,28 @@
 A program proves, whenever it is made or loaded, that no input can overflow it.
 """
 
-from typing import Annotated, Literal, Self
+from itertools import chain
+from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from .coding import EXACT, Coding
-from .form import LEAF, Floats, Form, Ints, TreeShape
+from .form import Floats, Form, Ints, flattened
+from .stages import (
+    Bounds,
+    Centres,
+    Grid,
+    Hinges,
+    IntDense,
+    IntForest,
+    IntTree,
+    Stage,
+    require,
+    require_small,
+)
 
-# MicroPython's small integers have 31 bits. Within them bytecode allocates nothing either.
-LIMIT = 2**30 - 1
 MAX_INPUTS = 64
-MAX_TREE_NODES = 2**16
-
-Word = Annotated[int, Field(ge=-LIMIT, le=LIMIT)]
-Shift = Annotated[int, Field(ge=0, le=30)]
-Bounds = list[tuple[int, int]]  # the least and the greatest that each value can be
-
-
-class Rescale(Form):
-    """`(x - low) << up >> down`, with `x` first held within `low` and `high`."""
-
-    kind: Literal["rescale"] = "rescale"
-    low: list[Word]
-    high: list[Word]
-    up: list[Shift]
-    down: list[Shift]
-
-    def run(self, rows: Ints) -> Ints:
-        return np.asarray((np.clip(rows, self.low, self.high) - self.low) << self.up >> self.down)
-
-    def prove(self, bounds: Bounds) -> Bounds:
-        result = []
-        for _, low, high, up, down in zip(
-            bounds, self.low, self.high, self.up, self.down, strict=True
-        ):
-            _require(0 <= (high - low) << up <= LIMIT)
-            result.append((0, (high - low) << up >> down))
-        return result
-
-
-class IntDense(Form):
-    """`(weights @ x + bias) >> shift`, with a row of weights for each output."""
-
-    kind: Literal["dense"] = "dense"
-    weights: list[list[Annotated[int, Field(ge=-32767, le=32767)]]]
-    bias: list[Word]
-    shift: list[Shift]
-    relu: bool
-
-    def run(self, rows: Ints) -> Ints:
-        sums = (rows @ np.array(self.weights).T + self.bias) >> self.shift
-        return np.asarray(np.maximum(sums, 0) if self.relu else sums)
-
-    def prove(self, bounds: Bounds) -> Bounds:
-        result = []
-        for weights, bias, shift in zip(self.weights, self.bias, self.shift, strict=True):
-            least = greatest = bias
-            for weight, (low, high) in zip(weights, bounds, strict=True):
-                least += min(weight * low, weight * high)
-                greatest += max(weight * low, weight * high)
-                _require(max(abs(weight * low), abs(weight * high), -least, greatest) <= LIMIT)
-            if self.relu:
-                least, greatest = max(least, 0), max(greatest, 0)
-            result.append((least >> shift, greatest >> shift))
-        return result
-
-
-class IntTree(TreeShape):
-    kind: Literal["tree"] = "tree"
-    value: list[Word] = Field(max_length=MAX_TREE_NODES)
-
-    def run(self, rows: Ints) -> Ints:
-        value = np.array(self.value)
-        return value[self.leaves(rows, value), None]
-
-    def prove(self, bounds: Bounds) -> Bounds:
-        if max(self.feature) >= len(bounds):
-            raise ValueError("the tree reads an input that does not exist")
-        leaves = [v for v, feature in zip(self.value, self.feature, strict=True) if feature == LEAF]
-        return [(min(leaves), max(leaves))]
-
-
-Stage = Annotated[Rescale | IntDense | IntTree, Field(discriminator="kind")]
 
 
 class Input(Form):
@@ -96,13 +35,42 @@ class Input(Form):
 class Program(Form):
     inputs: list[Input] = Field(min_length=1, max_length=MAX_INPUTS)
     stages: list[Stage] = Field(min_length=1)
-    output_step: float = Field(gt=0)  # what one unit of the integer answer is worth
+    # What one unit of the integer answer is worth. Several outputs have a list.
+    output_step: PositiveFloat | list[PositiveFloat]
 
     @model_validator(mode="after")
     def _proven(self) -> Self:
-        [(least, greatest)] = self.bounds()[-1]
-        _require(max(-least, greatest) <= EXACT)
+        require(len({each.coding.kind for each in self.inputs}) == 1, "the codings differ in kind")
+        answers = self.bounds()[-1]
+        require(len(answers) == len(self.output_steps), "the outputs do not match their steps")
+        require_small(*chain(*answers), limit=EXACT)
         return self
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.inputs]
+
+    @property
+    def output_steps(self) -> list[float]:
+        return self.output_step if isinstance(self.output_step, list) else [self.output_step]
+
+    @property
+    def summary(self) -> str:
+        """What it is, in a few words."""
+        match self.stages[-1]:
+            case Grid(points=points):
+                return f"A grid of {' x '.join(map(str, points))} points"
+            case Centres(centres=centres):
+                return f"A kernel sum on {len(centres):,} centres"
+            case IntTree(value=value):
+                return f"A tree of {len(value) // 2 + 1:,} leaves"
+            case IntForest(trees=groups):
+                leaves = [len(tree.value) // 2 + 1 for tree in chain(*groups)]
+                return f"A sum of {len(leaves):,} trees with {sum(leaves):,} leaves"
+            case Hinges(bias=bias):
+                return f"A network of {len(bias):,} hidden units"
+        units = sum(len(stage.bias) for stage in self.stages[:-1] if isinstance(stage, IntDense))
+        return f"A network of {units:,} hidden units" if units else "A linear model"
 
     def bounds(self) -> list[Bounds]:
         """The bounds of each stage's outputs, for any 32-bit inputs."""
@@ -117,16 +85,18 @@ class Program(Form):
 
     def predict_int(self, codes: Ints) -> Ints:
         """What the module's `predict_int` answers for each row."""
-        for stage in self.stages:
-            codes = stage.run(codes)
-        return codes[:, 0]
+        return flattened(self._run(codes))
+
+    def run(self, rows: Floats) -> Floats:
+        """What the module's `predict` answers for each row, with a column for each output."""
+        answers = self._run(self.encode(np.nan_to_num(rows))) * self.output_steps
+        return np.where(np.isnan(rows).any(axis=1, keepdims=True), np.nan, answers)
 
     def predict(self, rows: Floats) -> Floats:
-        """What the module's `predict` answers for each row."""
-        answers = self.predict_int(self.encode(np.nan_to_num(rows))) * self.output_step
-        return np.where(np.isnan(rows).any(axis=1), np.nan, answers)
+        return flattened(self.run(rows))
 
-
-def _require(fits: bool) -> None:
-    if not fits:
-        raise ValueError("a value could overflow")
+    def _run(self, codes: Ints) -> Ints:
+        codes = np.asarray(codes, dtype=np.int64)
+        for stage in self.stages:
+            codes = stage.run(codes)
+        return codes

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
 from ..errors import CompileError
 from ..graph import Node
 
@@ -24,4 +27,10 @@ def nodes_of(step: Any) -> list[Node]:
     if type(step) not in _LOWERINGS:
         known = ", ".join(sorted(cls.__name__ for cls in _LOWERINGS))
         raise CompileError(f"{type(step).__name__} is not supported. These are: {known}.")
+    try:
+        check_is_fitted(step)
+    except NotFittedError:
+        raise CompileError(
+            f"{type(step).__name__} is not a fitted scikit-learn estimator."
+        ) from None
     return _LOWERINGS[type(step)](step)

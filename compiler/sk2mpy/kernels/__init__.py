@@ -1,17 +1,13 @@
-"""The functions that are copied into a generated module, valid as viper and as plain Python.
+"""The integer code of every target, written once, as plain Python.
 
-The names below stand in for those that the module provides.
+`routine/` joins a program's kernels into one function, with its constants in place, and
+each target spells that in its own language. So a kernel keeps to what viper and C share: integers,
+indexing, `if`, `while`, and `for` over `range` or `unrolled`. Its docstring becomes a comment.
 """
 
-from array import array
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import MutableSequence, Sequence
 
-if TYPE_CHECKING:
-    ptr8: TypeAlias = array[int]
-    ptr16: TypeAlias = array[int]
-    ptr32: TypeAlias = array[int]
-else:
-    ptr8 = ptr16 = ptr32 = array
+Table = Sequence[int]
+Buffer = MutableSequence[int]
 
-# A 64-bit viper reads ptr32 unsigned: `<< _SIGN >> _SIGN` restores the sign. Elsewhere it is 0.
-_SIGN = 0
+unrolled = range  # written out, if it is short

@@ -1,43 +1,181 @@
-"""One kernel for each stage of the integer form."""
+"""One kernel for each stage of the integer form. It reads `x` and fills `out`."""
 
-from . import _SIGN, ptr8, ptr16, ptr32
-
-
-def _rescale(x: ptr32, out: ptr32, count: int, table: ptr32) -> None:
-    # table: low, high, up and down for each input
-    for i in range(count):
-        row = i << 2
-        low = table[row] << _SIGN >> _SIGN
-        high = table[row + 1] << _SIGN >> _SIGN
-        value = x[i] << _SIGN >> _SIGN
-        if value < low:
-            value = low
-        elif value > high:
-            value = high
-        out[i] = (value - low) << table[row + 2] >> table[row + 3]
+from . import Buffer, Table, unrolled
 
 
-def _dense(
-    x: ptr32, out: ptr32, n_in: int, n_out: int, weights: ptr16, table: ptr32, relu: int
+def rescale(
+    x: Table, out: Buffer, count: int, low: Table, high: Table, up: Table, down: Table
 ) -> None:
-    # weights: row by row, plus 32768, as ptr16 is unsigned. table: bias and shift for each row
-    at = 0
-    for j in range(n_out):
-        total = table[j << 1] << _SIGN >> _SIGN
-        for i in range(n_in):
-            total += (weights[at] - 32768) * x[i]
-            at += 1
+    """Hold each value within its range, and bring it to scale."""
+    for i in unrolled(count):
+        value = x[i]
+        if value < low[i]:
+            value = low[i]
+        elif value > high[i]:
+            value = high[i]
+        out[i] = value - low[i] << up[i] >> down[i]
+
+
+def dense(
+    x: Table,
+    out: Buffer,
+    count: int,
+    rows: int,
+    weights: Table,
+    bias: Table,
+    shift: Table,
+    relu: int,
+) -> None:
+    """A weighted sum for each row."""
+    for j in range(rows):
+        total = bias[j]
+        at = j * count
+        for i in unrolled(count):
+            total += weights[at + i] * x[i]
         if relu and total < 0:
             total = 0
-        out[j] = total >> table[(j << 1) + 1]
+        out[j] = total >> shift[j]
 
 
-def _tree(x: ptr32, out: ptr32, feature: ptr8, right: ptr16, value: ptr32) -> None:
-    # Nodes are in pre-order, and a leaf has no right child.
-    node = 0
-    while right[node]:
-        if x[feature[node]] << _SIGN >> _SIGN <= value[node] << _SIGN >> _SIGN:
-            node += 1
-        else:
-            node = right[node]
-    out[0] = value[node]
+def hinges(
+    x: Table,
+    out: Buffer,
+    count: int,
+    ends: Table,
+    weights: Table,
+    bias: Table,
+    shift: int,
+    start: int,
+    down: int,
+) -> None:
+    """Sum the ReLU units that lower the answer, negate that, and add those that raise it."""
+    total = 0
+    j = 0
+    for side in range(2):
+        total = -total
+        end = ends[side]
+        while j < end:
+            value = bias[j]
+            for i in unrolled(count):
+                value += weights[j * count + i] * x[i]
+            if value > 0:
+                total += value >> shift
+            j += 1
+    out[0] = total + start >> down
+
+
+def curve(
+    x: Table, out: Buffer, count: int, lines: Table, stride: int, bits: int, top: int
+) -> None:
+    """Send each value through a broken line."""
+    for i in range(count):
+        value = x[i]
+        if value < 0:
+            value = 0
+        elif value > top:
+            value = top
+        at = i * stride + (value >> bits)
+        below = lines[at]
+        out[i] = below + ((lines[at + 1] - below) * (value & (1 << bits) - 1) >> bits)
+
+
+def grid(
+    x: Table,
+    out: Buffer,
+    corner: Buffer,
+    count: int,
+    outputs: int,
+    stride: Table,
+    offset: Table,
+    size: int,
+    values: Table,
+    bits: int,
+) -> None:
+    """Take the corners of the grid's cell, and interpolate along one input after another."""
+    at = 0
+    for i in unrolled(count):
+        at += (x[i] >> bits) * stride[i]
+    for k in range(outputs):
+        for c in unrolled(1 << count):
+            corner[c] = values[at + k * size + offset[c]]
+        for i in unrolled(count):
+            part = x[i] & (1 << bits) - 1
+            for c in unrolled(1 << count - 1 - i):
+                corner[c] = corner[2 * c] + ((corner[2 * c + 1] - corner[2 * c]) * part >> bits)
+        out[k] = corner[0]
+
+
+def centres(
+    x: Table,
+    out: Buffer,
+    place: Buffer,
+    count: int,
+    outputs: int,
+    size: int,
+    gain: Table,
+    centre: Table,
+    profile: Table,
+    last: int,
+    piece: int,
+    weights: Table,
+    bias: Table,
+    shift: Table,
+    down: Table,
+) -> None:
+    """Weigh each centre by the profile at its squared distance."""
+    for i in unrolled(count):
+        place[i] = x[i] * gain[i] >> 15
+    for k in unrolled(outputs):
+        out[k] = bias[k]
+    for j in range(size):
+        square = 0
+        at = j * count
+        for i in unrolled(count):
+            gap = place[i] - centre[at + i]
+            square += gap * gap
+        if square < 32 << piece:
+            at = last
+            while square < 16 << piece and at:
+                square <<= 1
+                at -= 16
+            at += square >> piece
+            near = profile[at]
+            near += (profile[at + 1] - near) * (square >> piece - 12 & 4095) >> 12
+            for k in unrolled(outputs):
+                out[k] += weights[j * outputs + k] * near >> shift[k]
+    for k in unrolled(outputs):
+        out[k] >>= down[k]
+
+
+def trees(
+    x: Table,
+    out: Buffer,
+    outputs: int,
+    first_tree: Table,
+    first_leaf: Table,
+    link: Table,
+    bits: int,
+    threshold: Table,
+    leaf: Table,
+    bias: Table,
+    shift: Table,
+) -> None:
+    """Walk each tree. A split's link holds its input, and the count of leaves on its left."""
+    for k in range(outputs):
+        total = bias[k]
+        for tree in range(first_tree[k], first_tree[k + 1]):
+            at = first_leaf[tree]
+            others = first_leaf[tree + 1] - at - 1
+            split = at - tree
+            while others:
+                left = link[split]
+                if x[left & (1 << bits) - 1] <= threshold[split]:
+                    others = (left >> bits) - 1
+                    split += 1
+                else:
+                    left >>= bits
+                    others -= left
+                    split += left
+                    at += left
+            total += leaf[at]
+        out[k] = total >> shift[k]

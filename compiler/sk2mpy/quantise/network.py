@@ -1,7 +1,6 @@
 """Dense layers in integers, with the scalers folded into the first.
 
-Between layers a value is an integer from 0 to `top` that stands for `offset + step * value`.
-The 30 bits of a sum are shared evenly between these values and the weights.
+The 30 bits of a sum are shared evenly between the values and the weights.
 """
 
 import math
@@ -9,48 +8,101 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..coding import EXACT, Coding, Fixed
 from ..errors import CompileError
 from ..form import Floats, Ints
-from ..graph import Affine, Dense
-from ..program import LIMIT, IntDense, Rescale, Stage
-from .steps import fraction_bits
+from ..graph import Dense, Graph, Squash
+from ..program import Program
+from ..stages import LIMIT, Curve, Hinges, IntDense, Rescale, Stage
+from .fixed import TINY, Entry, Exit, Values, bit_length, fraction_bits, rounded
+from .scope import Scope, proving
 
-_TINY = 1e-200  # stands in for zero under a division
+# Past these, each function is within 1e-6 of its limit.
+_SQUASH_REACH = {"tanh": 8, "logistic": 16}
+_SQUASH_PIECES = 256
+_PROBES = 2000
+_HEADROOM = 4
+
+
+@proving()
+def quantise_network(graph: Graph, scope: Scope) -> Program:
+    entry = Entry.of(scope, _value_bits(len(scope.names)))
+    values = entry.values.through(graph.scalers)
+    *hidden, last = graph.nodes[len(graph.scalers) :]
+    assert isinstance(last, Dense)
+    if len(hidden) == len(last.bias) == 1 and isinstance(hidden[0], Dense):
+        hinges, step = _hinges(hidden[0], last, values, scope.output_step)
+        return scope.program(entry.codings, [entry.stage, hinges], [step])
+
+    stages: list[Stage] = [entry.stage]
+    probes = _probes(values)
+    for layer, after in zip(hidden, [*hidden, last][1:], strict=True):
+        if isinstance(layer, Dense):
+            sums = _Sums.of(layer, values)
+            if isinstance(after, Squash):
+                more, values = _squashed(sums, after)
+            else:
+                reach = np.abs(layer.model_copy(update={"relu": False}).run(probes)).max(axis=0)
+                more, values = _rectified(sums, _HEADROOM * reach)
+            stages += more
+        probes = layer.run(probes)
+    sums = _Sums.of(last, values)
+    exits = [Exit.of(*row, scope.output_step) for row in zip(sums.largest, sums.scale, strict=True)]
+    stages.append(sums.in_units([each.step for each in exits]))
+    return scope.program(entry.codings, stages, [each.step for each in exits])
 
 
 @dataclass(frozen=True)
-class _Values:
-    offset: Floats
-    step: Floats
-    top: Ints
+class _Sums:
+    """A layer's rows, on the integer values."""
 
+    weights: Floats
+    bias: Floats
+    values: Values
 
-def quantise_network(
-    scalers: list[Affine],
-    layers: list[Dense],
-    ranges: Floats,
-    whole_inputs: bool,
-    output_step: float | None,
-) -> tuple[list[Coding], list[Stage], float]:
-    if len(layers[-1].bias) != 1:
-        raise CompileError("Several outputs are not supported.")
-    codings = [_coding(low, high, whole_inputs) for low, high in ranges]
-    rescale, values = _rescale(codings)
-    for scaler in scalers:
-        slope = np.divide(scaler.gain, scaler.scale)
-        values = _Values(scaler.run(values.offset), values.step * slope, values.top)
-    stages: list[Stage] = [rescale]
-    for layer in layers[:-1]:
-        stage, values = _hidden(layer, values)
-        stages.append(stage)
-    stage, step = _output(layers[-1], values, output_step)
-    return [*codings], [*stages, stage], step
+    @classmethod
+    def of(cls, layer: Dense, values: Values) -> "_Sums":
+        weights = np.array(layer.weights)
+        bias = weights @ values.offset + layer.bias
+        return cls(weights * values.step * (values.top > 0), bias, values)
 
+    @property
+    def greatest(self) -> Floats:
+        return np.asarray(self.bias + np.maximum(self.weights, 0) @ self.values.top)
 
-def _coding(low: float, high: float, whole: bool) -> Fixed:
-    shift = 0 if whole else fraction_bits(max(abs(low), abs(high)), EXACT)
-    return Fixed(shift=shift, low=math.floor(low * 2.0**shift), high=math.ceil(high * 2.0**shift))
+    @property
+    def largest(self) -> Floats:
+        """For each row, the largest size of a product or a partial sum."""
+        least = self.bias + np.minimum(self.weights, 0) @ self.values.top
+        product = (np.abs(self.weights) * self.values.top).max(axis=1)
+        return np.asarray(np.max([self.greatest, -least, product], axis=0))
+
+    @property
+    def scale(self) -> Floats:
+        """How far each row may be scaled."""
+        room = 0.96 * LIMIT - self.values.top.sum()  # the rest is for rounding
+        by_weight = 32767 / np.maximum(np.abs(self.weights).max(axis=1), TINY)
+        return np.asarray(np.minimum(room / np.maximum(self.largest, TINY), by_weight))
+
+    def scaled(self, scale: Floats) -> tuple[Ints, Ints]:
+        exact = self.weights * scale[:, None]
+        weights = rounded(exact)
+        return weights, rounded(self.bias * scale + (exact - weights) @ self.values.usual)
+
+    def stage(self, scale: Floats, shift: Ints, relu: bool = False) -> IntDense:
+        weights, bias = self.scaled(scale)
+        bias += 1 << shift >> 1  # makes the shift round to nearest
+        return IntDense(
+            weights=weights.tolist(), bias=bias.tolist(), shift=shift.tolist(), relu=relu
+        )
+
+    def in_units(self, units: list[float]) -> IntDense:
+        bits = [
+            fraction_bits(1 / unit, scale) for unit, scale in zip(units, self.scale, strict=True)
+        ]
+        if min(bits) < 0:
+            raise CompileError("The network's sums are too large: put a scaler before it.")
+        shift = np.minimum(bits, 24)
+        return self.stage(2.0**shift / units, shift)
 
 
 def _value_bits(count: int) -> int:
@@ -58,61 +110,59 @@ def _value_bits(count: int) -> int:
     return 16 - math.ceil(math.log2(count) / 2)
 
 
-def _rescale(codings: list[Fixed]) -> tuple[Rescale, _Values]:
-    low, high, shift = np.array([(each.low, each.high, each.shift) for each in codings]).T
-    excess = _bit_length(high - low) - _value_bits(len(codings))
-    up, down = np.maximum(-excess, 0), np.maximum(excess, 0)
-    stage = Rescale(low=low.tolist(), high=high.tolist(), up=up.tolist(), down=down.tolist())
-    middle = low + (2.0**down - 1) / 2  # of the codes that share the value 0
-    return stage, _Values(middle / 2.0**shift, 2.0 ** (excess - shift), (high - low) << up >> down)
+def _probes(values: Values) -> Floats:
+    """Corners of the ranges, and points between."""
+    shares = np.random.default_rng(0).random((_PROBES, len(values.top)))
+    shares[::2] = shares[::2].round()
+    return np.asarray(values.offset + values.step * values.top * shares)
 
 
-def _hidden(layer: Dense, values: _Values) -> tuple[IntDense, _Values]:
-    weights, bias, scale = _fold(layer, values)
-    greatest = np.maximum(bias + np.maximum(weights, 0) @ values.top, 0) * scale
-    shift = np.maximum(_bit_length(greatest) - _value_bits(len(bias)), 0)
-    stage = _rounded(weights, bias, scale, shift, relu=True)
-    top = np.array(stage.prove([(0, top) for top in values.top.tolist()]))[:, 1]
-    return stage, _Values(np.zeros(len(bias)), 2.0**shift / scale, top)
+def _rectified(sums: _Sums, ceiling: Floats) -> tuple[list[Stage], Values]:
+    """Worst-case bounds grow tenfold with each layer. Where they are far too wide, a cap holds."""
+    count, scale = len(sums.bias), sums.scale
+    capped = bool((sums.greatest > 2 * ceiling).any())
+    greatest = np.clip(sums.greatest, 0, ceiling if capped else None) * scale
+    shift = np.maximum(bit_length(greatest) - _value_bits(count), 0)
+    dense = sums.stage(scale, shift, relu=True)
+    top = np.array(dense.prove([(0, top) for top in sums.values.top.tolist()]))[:, 1]
+    stages: list[Stage] = [dense]
+    if capped:
+        top, none = np.minimum(top, 2 ** _value_bits(count)), [0] * count
+        stages.append(Rescale(low=none, high=top.tolist(), up=none, down=none))
+    return stages, Values(np.zeros(count), 2.0**shift / scale, top, np.zeros(count))
 
 
-def _output(layer: Dense, values: _Values, step: float | None) -> tuple[IntDense, float]:
-    weights, bias, [scale] = _fold(layer, values)
-    largest = _largest_sums(weights, bias, values.top)[0]
-    step = step or 2.0 ** -min(fraction_bits(largest, EXACT // 2), fraction_bits(1 / scale, 1))
-    shift = min(fraction_bits(1 / step, scale), 24)
-    if shift < 0:
-        raise CompileError(f"output_step must be at least {1 / scale:.2g} for these ranges.")
-    scales, shifts = np.array([2.0**shift / step]), np.array([shift])
-    return _rounded(weights, bias, scales, shifts, relu=False), step
-
-
-def _fold(layer: Dense, values: _Values) -> tuple[Floats, Floats, Floats]:
-    """The layer's weights and bias on the integer values, and how far each row may be scaled."""
-    weights = np.array(layer.weights) * values.step * (values.top > 0)
-    bias = np.array(layer.weights) @ values.offset + layer.bias
-    room = 0.96 * LIMIT - values.top.sum()  # the rest is for rounding
-    by_sum = room / np.maximum(_largest_sums(weights, bias, values.top), _TINY)
-    by_weight = 32767 / np.maximum(np.abs(weights).max(axis=1), _TINY)
-    return weights, bias, np.minimum(by_sum, by_weight)
-
-
-def _largest_sums(weights: Floats, bias: Floats, top: Ints) -> Floats:
-    """For each row, the largest size of a product or a partial sum."""
-    greatest = bias + np.maximum(weights, 0) @ top
-    least = bias + np.minimum(weights, 0) @ top
-    return np.asarray(np.max([greatest, -least, (np.abs(weights) * top).max(axis=1)], axis=0))
-
-
-def _rounded(weights: Floats, bias: Floats, scale: Floats, shift: Ints, relu: bool) -> IntDense:
-    half = (1 << shift) >> 1  # makes the shift round to nearest
-    return IntDense(
-        weights=np.rint(weights * scale[:, None]).astype(int).tolist(),
-        bias=(np.rint(bias * scale).astype(int) + half).tolist(),
-        shift=shift.tolist(),
-        relu=relu,
+def _squashed(sums: _Sums, squash: Squash) -> tuple[list[Stage], Values]:
+    count, reach, bits = len(sums.bias), _SQUASH_REACH[squash.function], 8
+    unit = 2 * reach / (_SQUASH_PIECES << bits)
+    dense = _Sums(sums.weights, sums.bias + reach, sums.values).in_units([unit] * count)
+    line = squash.run(np.linspace(-reach, reach, _SQUASH_PIECES + 1))
+    line[1:-1] -= np.diff(line, 2) / 12  # so that each chord crosses the curve
+    top = 2 ** _value_bits(count) - 1
+    step = np.ptp(line) / top
+    curve = Curve(lines=[rounded((line - line.min()) / step).tolist()], bits=bits)
+    ones = np.ones(count, dtype=np.int64)
+    # The curve rounds down, by half a step on average.
+    return [dense, curve], Values(
+        (line.min() + step / 2) * ones, step * ones, top * ones, top / 2 * ones
     )
 
 
-def _bit_length(values: Floats | Ints) -> Ints:
-    return np.asarray(np.frexp(values)[1], dtype=np.int64)
+def _hinges(hidden: Dense, last: Dense, values: Values, step: float | None) -> tuple[Hinges, float]:
+    units, factor = _Sums.of(hidden, values), np.array(last.weights[0])
+    alive = np.flatnonzero(units.greatest * np.abs(factor) > 0)
+    kept = alive[np.argsort(factor[alive] > 0, kind="stable")] if len(alive) else np.array([0])
+    size = np.abs(factor[kept])
+    sums = _Sums(units.weights[kept] * size[:, None], units.bias[kept] * size, values)
+    largest = np.maximum(sums.greatest, 0).sum() + abs(last.bias[0])
+    way_out = Exit.of(largest, sums.scale.min(), step)
+    weights, bias = sums.scaled(np.full(len(kept), way_out.scale))
+    hinges = Hinges(
+        weights=weights.tolist(),
+        bias=bias.tolist(),
+        falling=(factor[kept] < 0).sum(),
+        shift=way_out.shift,
+        start=way_out.start(last.bias[0]),
+        down=way_out.down,
+    )
+    return hinges, way_out.step

@@ -1,19 +1,20 @@
-"""From the integer form to the files of a module. Each target has a file here."""
+"""From a compiled form to the files of a module. Each target has a file here."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from ..errors import CompileError
 from ..program import Program
-from . import python, viper
+from . import c, python, viper
+from .module import Module, Order
 
-# (program, module name, architecture, metadata) -> {file name: content}
-Target = Callable[[Program, str, str, Mapping[str, Any]], dict[str, bytes]]
+INTEGER_TARGETS: dict[str, Callable[[Program, Order], Module]] = {
+    "viper": viper.emit,
+    "python": python.emit,
+    "c": c.emit,
+}
+FLOAT_TARGET = "m2cgen"
 
-TARGETS: dict[str, Target] = {"viper": viper.emit, "python": python.emit}
 
-
-def target_named(name: str) -> Target:
-    if name not in TARGETS:
-        raise CompileError(f"There is no target {name!r}. Choose from: {', '.join(TARGETS)}.")
-    return TARGETS[name]
+def require_target(name: str) -> None:
+    if name not in (known := [*INTEGER_TARGETS, FLOAT_TARGET]):
+        raise CompileError(f"There is no target {name!r}. Choose from: {', '.join(known)}.")

@@ -1,0 +1,41 @@
+"""The points at which a smaller model is fitted to the original."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..form import Floats
+from ..graph import Graph, KernelSum
+from ..quantise import Scope
+
+_NEAR, _FAR = 5000, 1000
+_FAR_SHARE = 0.01  # of the whole weight
+_BLUR = 0.2  # standard deviations
+
+
+@dataclass(frozen=True)
+class Probes:
+    rows: Floats
+    weight: Floats  # sums to 1
+    answers: Floats
+    blurred: slice  # the rows that are new to the model, and yet typical
+
+    @classmethod
+    def of(cls, graph: Graph, samples: Floats, scope: Scope) -> "Probes":
+        """Typical inputs, some of them blurred, and a few from all over the ranges."""
+        random, (low, high) = np.random.default_rng(0), scope.ranges.T
+        if isinstance(node := graph.nodes[-1], KernelSum):  # they stand in where samples are few
+            samples = np.vstack([samples, _unscaled(graph, np.array(node.centres))])
+        near = np.resize(random.permutation(samples), (_NEAR, len(low)))
+        sharp = min(len(samples), _NEAR // 2)
+        near[sharp:] += random.normal(0, _BLUR, near[sharp:].shape) * near.std(axis=0)
+        rows = np.clip(np.vstack([near, random.uniform(low, high, (_FAR, len(low)))]), low, high)
+        rows = rows.round() if scope.whole_inputs else rows
+        weight = np.repeat([(1 - _FAR_SHARE) / _NEAR, _FAR_SHARE / _FAR], [_NEAR, _FAR])
+        return cls(rows, weight, graph.run(rows), slice(sharp, _NEAR))
+
+
+def _unscaled(graph: Graph, rows: Floats) -> Floats:
+    for scaler in reversed(graph.scalers):
+        rows = (rows - scaler.shift) / scaler.gain * scaler.scale + scaler.centre
+    return rows

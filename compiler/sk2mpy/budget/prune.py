@@ -1,0 +1,97 @@
+"""An ensemble with fewer leaves: the splits that mattered least in training go first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..form import LEAF, Floats
+from ..graph import Forest, Graph, Member
+from ..program import Program
+from ..quantise import Scope, quantise
+from .probes import Probes
+
+_FEW_SPLITS = 16  # to a tree. Below this, an average may do better with fewer trees
+
+
+class Pruned:
+    """`program(n)` has at most n splits."""
+
+    item_bytes, fixed_bytes = 4, 2500
+
+    def __init__(self, graph: Graph, scope: Scope, probes: Probes) -> None:
+        forest = graph.nodes[-1]
+        assert isinstance(forest, Forest)
+        self._graph, self._forest, self._scope, self._probes = graph, forest, scope, probes
+        self._spread = probes.answers.std(axis=0) + 1e-200  # so that each output counts alike
+        self._trees = [
+            [_Ranked.of(tree, spread) for tree in trees]
+            for trees, spread in zip(forest.trees, self._spread, strict=True)
+        ]
+        self.most = forest.splits
+
+    def program(self, count: int) -> Program:
+        kept = max(map(len, self._trees))
+        best = self._pruned(count, kept)
+        while self._forest.averaged and count < self.most and kept > 1:
+            kept = kept * 2 // 3
+            fewer = self._pruned(count, kept)
+            if count > _FEW_SPLITS * kept * len(self._trees) and self._miss(fewer) > self._miss(
+                best
+            ):
+                break
+            best = min(best, fewer, key=self._miss)
+        return quantise(best, self._scope)
+
+    def _pruned(self, count: int, kept: int) -> Graph:
+        groups = [trees[:kept] for trees in self._trees]
+        worths = np.sort(np.concatenate([tree.worth for trees in groups for tree in trees]))
+        bar = worths[-count - 1] if count < len(worths) else -np.inf
+        trees = [[tree.above(bar) for tree in trees] for trees in groups]
+        forest = self._forest.model_copy(update={"trees": trees})
+        return Graph(inputs=self._graph.inputs, nodes=[*self._graph.scalers, forest])
+
+    def _miss(self, graph: Graph) -> float:
+        """On new rows, as on its own a forest is best mimicked by recalling their noise."""
+        new = self._probes.blurred
+        misses = (graph.run(self._probes.rows[new]) - self._probes.answers[new]) / self._spread
+        return float((misses**2).mean())
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    tree: Member
+    mean: Floats  # each node's answer, were it a leaf
+    worth: Floats  # of each split, and never more than its parent's. A leaf has -1
+    parent_worth: Floats
+
+    @classmethod
+    def of(cls, tree: Member, spread: float) -> "_Ranked":
+        splits = [node for node, feature in enumerate(tree.feature) if feature != LEAF]
+        mean, worth, weight = list(tree.value), [-1.0] * len(tree.value), tree.weight
+        for node in reversed(splits):
+            left, right = node + 1, tree.right[node]
+            share, gap = weight[right] / (weight[left] + weight[right]), mean[right] - mean[left]
+            mean[node] = mean[left] + share * gap
+            gain = weight[left] * share * (gap / spread) ** 2
+            # A weak split may be the way to a strong one, and then they share its gain.
+            worth[node] = max(gain, (gain + max(worth[left], worth[right])) / 2)
+        parent_worth = [np.inf] * len(mean)
+        for node in splits:
+            worth[node] = min(worth[node], parent_worth[node])
+            parent_worth[node + 1] = parent_worth[tree.right[node]] = worth[node]
+        return cls(tree, np.array(mean), np.array(worth), np.array(parent_worth))
+
+    def above(self, bar: float) -> Member:
+        """The tree of the splits that are worth more than `bar`."""
+        nodes = np.flatnonzero(self.parent_worth > bar)
+        split, tree = self.worth[nodes] > max(bar, -1), self.tree
+        feature, right, value, weight = (
+            [column[node] for node in nodes.tolist()]
+            for column in (tree.feature, tree.right, tree.value, tree.weight)
+        )
+        return Member(
+            feature=np.where(split, feature, LEAF).tolist(),
+            right=np.where(split, np.searchsorted(nodes, right), 0).tolist(),
+            value=np.where(split, value, self.mean[nodes]).tolist(),
+            weight=weight,
+        )

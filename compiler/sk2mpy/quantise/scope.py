@@ -1,0 +1,52 @@
+"""What a program takes and gives."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import ValidationError
+
+from ..coding import Coding
+from ..errors import CompileError
+from ..form import Floats
+from ..program import MAX_INPUTS, Input, Program
+from ..stages import Stage
+
+
+@dataclass(frozen=True)
+class Scope:
+    names: list[str]
+    ranges: Floats  # a (low, high) row for each input
+    whole_inputs: bool = False  # whether an input's code is the input itself
+    output_step: float | None = None  # the worth of one unit; by default, a power of two
+
+    def __post_init__(self) -> None:
+        count = len(self.names)
+        if count > MAX_INPUTS:
+            raise CompileError(f"{count} inputs are too many: the limit is {MAX_INPUTS}.")
+        if self.ranges.shape != (count, 2) or not np.isfinite(self.ranges).all():
+            raise CompileError(f"Give a finite (low, high) for each of the {count} inputs.")
+        if (self.ranges[:, 0] > self.ranges[:, 1]).any():
+            raise CompileError("A range has its low above its high.")
+        if self.output_step is not None and not 0 < self.output_step < np.inf:
+            raise CompileError("output_step must be above 0.")
+
+    def program(
+        self, codings: Sequence[Coding], stages: Sequence[Stage], steps: Sequence[float]
+    ) -> Program:
+        inputs = [Input(name=n, coding=c) for n, c in zip(self.names, codings, strict=True)]
+        output_step = steps[0] if len(steps) == 1 else list(steps)
+        return Program(inputs=inputs, stages=list(stages), output_step=output_step)
+
+
+@contextmanager
+def proving() -> Iterator[None]:
+    """Turn a failed proof into a message."""
+    try:
+        yield
+    except ValidationError as error:
+        raise CompileError(
+            f"The model does not fit 32-bit integers ({error.errors()[0]['msg']}). "
+            "Scale its inputs, narrow the ranges, or take a coarser output_step."
+        ) from None

@@ -1,0 +1,78 @@
+"""A routine's statements in C."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from ...routine.specialise import names_in
+
+_SIGNS = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.LShift: "<<",
+    ast.RShift: ">>",
+    ast.BitAnd: "&",
+    ast.BitOr: "|",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.Eq: "==",
+}
+
+
+def function_body(body: list[ast.stmt]) -> list[str]:
+    variables = dict.fromkeys(name.id for name in names_in(body, ast.Store))
+    return [f"int32_t {', '.join(variables)};"] * bool(variables) + [*_block(body, "")]
+
+
+def _block(body: list[ast.stmt], margin: str = "    ") -> Iterator[str]:
+    return (margin + line for statement in body for line in _statement(statement))
+
+
+def _statement(node: Any) -> Iterator[str]:
+    text = _expression
+    match node:
+        case ast.Expr():
+            yield "//" + text(node.value).removeprefix("#")
+        case ast.Assign():
+            yield f"{text(node.targets[0])} = {text(node.value)};"
+        case ast.AugAssign():
+            yield f"{text(node.target)} {_SIGNS[type(node.op)]}= {text(node.value)};"
+        case ast.Return():
+            yield f"return {text(node.value)};"
+        case ast.While():
+            yield from (f"while ({text(node.test)}) {{", *_block(node.body), "}")
+        case ast.For(iter=ast.Call(args=limits)):
+            i, (start, stop) = text(node.target), ["0", *map(text, limits)][-2:]
+            yield from (f"for ({i} = {start}; {i} < {stop}; {i}++) {{", *_block(node.body), "}")
+        case ast.If(orelse=[ast.If() as other]):
+            first, *rest = _statement(other)
+            yield from (f"if ({text(node.test)}) {{", *_block(node.body), f"}} else {first}", *rest)
+        case ast.If():
+            otherwise = ["} else {", *_block(node.orelse)] * bool(node.orelse)
+            yield from (f"if ({text(node.test)}) {{", *_block(node.body), *otherwise, "}")
+        case _:
+            assert isinstance(node, ast.Pass)
+
+
+def _expression(node: Any) -> str:
+    text = _operand
+    match node:
+        case ast.BinOp():
+            return f"{text(node.left)} {_SIGNS[type(node.op)]} {text(node.right)}"
+        case ast.Compare():
+            return f"{text(node.left)} {_SIGNS[type(node.ops[0])]} {text(node.comparators[0])}"
+        case ast.BoolOp():
+            return " && ".join(map(text, node.values))
+        case ast.Subscript():
+            return f"{text(node.value)}[{_expression(node.slice)}]"
+        case ast.Attribute():  # a table, whose items are widened: an int may have only 16 bits
+            return f"(int32_t){text(node.value)}->{node.attr}"
+    return ast.unparse(node)
+
+
+def _operand(node: ast.expr) -> str:
+    """C ranks its operators in another order than Python."""
+    text = _expression(node)
+    return f"({text})" if isinstance(node, ast.BinOp | ast.Compare) else text

@@ -1,0 +1,16 @@
+${hash_header}
+# Builds ${name}.mpy: make MPY_DIR=micropython/source [ARCH=${arch}] [CROSS=compiler-prefix-]
+MOD = ${name}
+SRC = binding.c floats.py
+ARCH ?= ${arch}
+GIVEN_CROSS := $$(CROSS)
+
+include $$(MPY_DIR)/py/dynruntime.mk
+
+# The S2 lacks the loop instructions that the first ESP32's compiler emits.
+ifeq ($$(ARCH),xtensawin)
+CROSS = xtensa-esp32s2-elf-
+endif
+CROSS := $$(or $$(GIVEN_CROSS),$$(CROSS))
+CFLAGS += -O2
+MPY_CROSS = mpy-cross

@@ -1,0 +1,114 @@
+"""Data and fitted estimators for the compiler's tests."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+from sklearn import ensemble
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
+from sklearn.linear_model import HuberRegressor, Ridge
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
+
+import sk2mpy
+
+
+def single(values):
+    return np.asarray(values).astype(np.float32).astype(float)
+
+
+def ranging(rows, seed=0):
+    """Whole nanoseconds and tenths of a dB, which land on thresholds, and the distance."""
+    random = np.random.default_rng(seed)
+    true_m = random.uniform(1, 50, rows)
+    rtt_ns = np.rint(true_m * 6.67 + random.exponential(15, rows))
+    rssi_dbm = (-40 - 22 * np.log10(true_m) + random.normal(0, 4, rows)).round(1)
+    return single(np.column_stack([rtt_ns, rssi_dbm])), true_m
+
+
+def smooth(count, outputs=1, rows=200, seed=0):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, count))
+    y = np.sin(x @ random.normal(size=(count, outputs)) / count**0.5) * 3.0 ** np.arange(outputs)
+    return single(x * random.uniform(0.1, 30, count) + 5), y if outputs > 1 else y[:, 0]
+
+
+X, Y = ranging(1500)
+
+
+def mlp(*hidden, activation="relu"):
+    return MLPRegressor(
+        hidden_layer_sizes=hidden,
+        activation=activation,
+        solver="lbfgs",
+        max_iter=15,
+        random_state=0,
+    )
+
+
+def gp(kernel):
+    return GaussianProcessRegressor(kernel + WhiteKernel(0.2), optimizer=None, normalize_y=True)
+
+
+# Between them they use every stage, every way to store a table, and one and several outputs.
+KINDS = {
+    "linear": (HuberRegressor(), (X, Y)),
+    "linear of 64": (Ridge(), smooth(64, 3)),
+    "tree": (DecisionTreeRegressor(min_samples_leaf=2, random_state=0), (X, Y)),
+    "forest": (ensemble.ExtraTreesRegressor(3, max_depth=6, random_state=0), smooth(10, 2)),
+    "boosting": (ensemble.HistGradientBoostingRegressor(max_iter=30), (X, Y)),
+    "hinges": (mlp(100), (X, Y)),
+    "deep": (mlp(*[10] * 5), smooth(6)),
+    "tanh": (mlp(12, 5, activation="tanh"), smooth(1, 2)),
+    "grid": (SVR(C=10), (X[:400], Y[:400])),
+    "grid of 3": (gp(RBF(3)), smooth(3, 2)),
+    "centres": (gp(Matern(3, nu=0.5)), smooth(10, rows=80)),
+    "centres for 2": (MultiOutputRegressor(SVR(gamma=0.1)), smooth(4, 2, rows=80)),
+}
+
+
+def fitted(regressor, x, y, scaler=StandardScaler):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return make_pipeline(scaler(), regressor).fit(x, y)
+
+
+@cache
+def compiled(kind):
+    """The pipeline, its samples and its integer form."""
+    regressor, (x, y) = KINDS[kind]
+    pipeline = fitted(regressor, x, y)
+    return pipeline, x, sk2mpy.compile(pipeline, x).program
+
+
+def random_program(seed):
+    """Any family on any count of inputs and outputs, in units of any size."""
+    random = np.random.default_rng(seed)
+    count, outputs = random.choice([1, 2, 3, 4, 5, 17, 64]), random.choice([1, 1, 2, 5])
+    x, y = smooth(count, outputs, rows=int(random.choice([2, 40, 120])), seed=seed)
+    whole = bool(random.random() < 0.3)
+    x = single((x * 10).round() if whole else x * 10.0 ** random.integers(-6, 7))
+    x[:, random.random(count) < 0.1] = 7  # a constant input
+    hidden = random.integers(1, 20, random.integers(1, 4)).tolist()
+    regressor = [
+        Ridge(),
+        DecisionTreeRegressor(random_state=0),
+        ensemble.RandomForestRegressor(4, random_state=0),
+        MultiOutputRegressor(ensemble.GradientBoostingRegressor(n_estimators=6)),
+        mlp(hidden[0]),
+        mlp(*hidden, activation=str(random.choice(["relu", "tanh", "logistic"]))),
+        MultiOutputRegressor(SVR(epsilon=0)),
+        gp(Matern(count**0.5, nu=random.choice([0.5, 1.5, 2.5, np.inf]))),
+    ][seed % 8]
+    # A network learns nothing of answers in odd units.
+    y = (y + random.normal(0, 3)) * 10.0 ** (random.integers(-4, 5) * (seed % 8 not in (4, 5)))
+    y = y.reshape(len(y), -1) if isinstance(regressor, MultiOutputRegressor) else y
+    scaler = [StandardScaler, MinMaxScaler, RobustScaler][random.integers(3)]
+    pipeline = fitted(regressor, x, y, scaler)
+    return pipeline, x, sk2mpy.compile(pipeline, x, whole_inputs=whole, budget=40_000).program
