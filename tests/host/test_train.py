@@ -81,7 +81,7 @@ def test_a_model_file_opens_whole(models, name, tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda data: data.update(version=2, news=1), "later version"),
+        (lambda data: data.update(version=3, news=1), "later version"),
         (lambda data: data.update(feature_version=2), "later version"),
         (lambda data: data.pop("format"), "not a model file"),
         (lambda data: data.pop("checks"), "damaged .checks"),

@@ -11,7 +11,7 @@ import typer
 from .. import __version__
 from ..errors import UserError
 from ..text import printable
-from . import data, hardware, live, models
+from . import compiling, data, hardware, live, training
 
 app = typer.Typer(
     add_completion=False,
@@ -22,9 +22,9 @@ app = typer.Typer(
 )
 app.command("demo")(live.demo)
 app.command("import")(data.import_)
-app.command("train")(models.train)
+app.command("train")(training.train)
 app.command("predict")(data.predict)
-app.command("compile")(models.compile_)
+app.command("compile")(compiling.compile_)
 app.command("firmware")(hardware.firmware)
 app.command("flash")(hardware.flash)
 app.command("monitor")(live.monitor)

@@ -1,15 +1,13 @@
-"""Commands that make and compile a model."""
+"""The command that trains a model."""
 
 import json
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from ..boards import DEFAULT, board_named
-from ..errors import UserError
-from .options import Anchor, BoardName, Data, Json
+from .options import Anchor, Data, Json
 
 if TYPE_CHECKING:
     from ..ranging.train import Result
@@ -22,7 +20,9 @@ def train(
     output: Annotated[
         Path, Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")
     ],
-    model: Annotated[str, Option(metavar="auto|linear|tree|mlp", help="The family.")] = "auto",
+    model: Annotated[
+        str, Option(metavar="auto|linear|tree|svr|gp|mlp|forest|boost", help="The family.")
+    ] = "auto",
     features: Annotated[
         str,
         Option(
@@ -30,6 +30,10 @@ def train(
             help="The inputs. paper is rtt_raw and RSSI; rssi runs on stock MicroPython.",
         ),
     ] = "auto",
+    budget: Annotated[
+        int | None,
+        Option(metavar="BYTES", help="The RAM that it may take. The default suits an ESP32-S2."),
+    ] = None,
     anchor: Anchor = None,
     as_json: Json = False,
 ) -> None:
@@ -41,7 +45,7 @@ def train(
     check_model_output(output)
     rows = readers.read(data, anchor=anchor, output=output)
     log.info("Training on %s sessions ...", f"{len(rows):,}")
-    result = training.train(rows, model, features)
+    result = training.train(rows, model, features, budget)
     result.model.save(output)
     print(_figures(result) if as_json else _report(result, output))
     builtin_m = result.builtin_error_m
@@ -84,31 +88,3 @@ def _report(result: "Result", output: Path) -> str:
         f"{training.held_out_error_m:.2f} m; {beside}."
     )
     return "\n".join(lines)
-
-
-def compile_(
-    model_file: Annotated[Path, Argument(metavar="MODEL.json", help="A trained model.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to fill.")],
-    board: BoardName = DEFAULT,
-    target: Annotated[
-        str, Option(metavar="viper|python", help="Machine code, or Python for any port.")
-    ] = "viper",
-    as_json: Json = False,
-) -> None:
-    """Compile a model into the module that the firmware imports."""
-    from sk2mpy import CompileError
-
-    from ..ranging.model import load_model
-
-    model, chosen = load_model(model_file), board_named(board)
-    try:
-        file = model.built(target, chosen.arch).write(output)
-    except CompileError as error:
-        raise UserError(str(error)) from None
-    size = file.stat().st_size
-    if as_json:
-        figures = {"model": model.name, "board": chosen.name, "arch": chosen.arch}
-        print(json.dumps(figures | {"target": target, "file": str(file), "bytes": size}))
-    else:
-        kind = f"viper for the {chosen.chip} ({chosen.arch})" if target == "viper" else target
-        print(f"Wrote {file}: {model.name} as {kind}, {size:,} bytes.")

@@ -11,14 +11,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sk2mpy
+from sk2mpy.budget import Search, leaves_within
+from sk2mpy.deviation import Original
 from sk2mpy.estimators import lower
 from sk2mpy.graph import Dense
+from sk2mpy.quantise import Scope
 
 from .examples import Examples
 from .families import FAMILIES
-from .model import MM, Model, Training
+from .model import MAX_SAMPLES, MM, Model, Training
 
 BUILTIN = "builtin"  # the candidate that corrects nothing
+_META_BYTES = 600  # what the model's name and check vectors add to a module
+_FITTED_SAMPLES = 2000  # those that a reduced form is fitted to
 
 Mask = NDArray[np.bool_]
 
@@ -34,6 +39,7 @@ class Fitted:
     graph: sk2mpy.Graph
     program: sk2mpy.Program
     ranges: NDArray[np.int64]
+    samples: NDArray[np.int64]
     correction_mm: tuple[int, int]
     rssi_only: bool
 
@@ -55,32 +61,39 @@ class Fitted:
             input_ranges=self.ranges.tolist(),
             correction_mm=self.correction_mm,
             checks=list(zip(probes.tolist(), answers.tolist(), strict=True)),
+            samples=self.samples[:MAX_SAMPLES].tolist(),
             float_form=self.graph,
             integer_form=self.program,
         )
 
 
-def fit(candidate: Candidate, examples: Examples, train: Mask) -> Fitted:
+def fit(
+    candidate: Candidate, examples: Examples, train: Mask, budget: int = sk2mpy.DEFAULT_BUDGET
+) -> Fitted:
     inputs = examples.inputs(candidate.inputs)[train]
     wanted_m = (examples.true_m - examples.base_mm(candidate.inputs) * MM)[train]
-    graph = _graph(candidate, inputs, wanted_m)
+    room = max(1, budget - _META_BYTES)
+    graph = _graph(candidate, inputs, wanted_m, room)
     # Past the inputs that it has seen, the correction stays as it is at their edge, and it is
     # never larger than training asked for. Far from home the estimate so follows time of flight.
     ranges = np.column_stack([inputs.min(axis=0), inputs.max(axis=0)])
     correction_mm = (min(0, round(wanted_m.min() / MM)), max(0, round(wanted_m.max() / MM)))
-    program = sk2mpy.quantise(graph, ranges.astype(float), whole_inputs=True, output_step=MM)
-    return Fitted(candidate, graph, program, ranges, correction_mm, examples.rssi_only)
+    scope = Scope(graph.inputs, ranges.astype(float), whole_inputs=True, output_step=MM)
+    samples = np.random.default_rng(0).permutation(inputs)[:_FITTED_SAMPLES]
+    program = Search(Original(graph, samples.astype(float)), scope).best(room).program
+    return Fitted(candidate, graph, program, ranges, samples, correction_mm, examples.rssi_only)
 
 
 def _graph(
-    candidate: Candidate, inputs: NDArray[np.int64], wanted_m: NDArray[np.float64]
+    candidate: Candidate, inputs: NDArray[np.int64], wanted_m: NDArray[np.float64], budget: int
 ) -> sk2mpy.Graph:
     if candidate.family == BUILTIN:
         nothing = Dense(weights=[[0] * len(candidate.inputs)], bias=[0])
         return sk2mpy.Graph(inputs=list(candidate.inputs), nodes=[nothing])
     family = FAMILIES[candidate.family]
     sample = np.sort(np.random.default_rng(0).permutation(len(inputs))[: family.max_rows])
-    pipeline = make_pipeline(StandardScaler(), family.regressor())
+    leaves = leaves_within(budget, np.ptp(wanted_m) / MM)
+    pipeline = make_pipeline(StandardScaler(), family.regressor(leaves))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the held-out error is the judge
         pipeline.fit(inputs[sample].astype(float), wanted_m[sample])

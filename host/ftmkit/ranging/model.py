@@ -3,21 +3,28 @@
 import json
 from binascii import crc32
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 import sk2mpy
 from ftmtag.features import FEATURE_VERSION, NAMES
+from sk2mpy.deviation import Original
+from sk2mpy.targets import FLOAT_TARGET
+from sk2mpy.whole import Whole
 
 from ..errors import UserError
 from ..files import replacing
 
 FORMAT = "ftmkit-model"
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 20_000_000
+MAX_SAMPLES = 300
 MM = 0.001  # the unit of the integer form's answer, in metres
+
+Code = Annotated[int, Field(gt=-(2**30), lt=2**30)]
 
 
 class _Record(BaseModel):
@@ -38,7 +45,7 @@ class Model(_Record):
     """
 
     format: Literal["ftmkit-model"] = "ftmkit-model"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     feature_version: int = Field(default=FEATURE_VERSION, ge=FEATURE_VERSION, le=FEATURE_VERSION)
     family: str = Field(pattern=r"^[a-z]{1,16}$")
     rssi_only: bool = False
@@ -46,6 +53,7 @@ class Model(_Record):
     input_ranges: list[tuple[int, int]]
     correction_mm: tuple[int, int]
     checks: list[tuple[list[int], int]] = Field(min_length=1, max_length=16)
+    samples: list[list[Code]] = Field(default=[], max_length=MAX_SAMPLES)  # since version 2
     float_form: sk2mpy.Graph
     integer_form: sk2mpy.Program
 
@@ -55,6 +63,10 @@ class Model(_Record):
             raise ValueError(f"there is no feature {unknown.pop()!r}")
         if not -(2**24) <= self.correction_mm[0] <= self.correction_mm[1] <= 2**24:
             raise ValueError("correction_mm is not a range")
+        if len(self.integer_form.output_steps) != 1 or self.float_form.inputs != self.inputs:
+            raise ValueError("its two forms do not match")
+        if {len(self.input_ranges), *map(len, self.samples)} != {len(self.inputs)}:
+            raise ValueError("its ranges or samples do not fit the inputs")
         for inputs, answer in self.checks:
             if len(inputs) != len(self.inputs) or max(map(abs, inputs)) >= 2**30:
                 raise ValueError("a check vector does not fit the inputs")
@@ -64,7 +76,7 @@ class Model(_Record):
 
     @property
     def inputs(self) -> list[str]:
-        return [each.name for each in self.integer_form.inputs]
+        return self.integer_form.names
 
     @property
     def name(self) -> str:
@@ -76,13 +88,30 @@ class Model(_Record):
         """The module that the firmware imports."""
         meta = self.model_dump(include={"feature_version", "correction_mm", "checks"})
         meta |= {"rssi_only": True} if self.rssi_only else {}
+        whole = Whole(self.float_form, np.array(self.input_ranges, dtype=float))
+        form = whole if target == FLOAT_TARGET else self.integer_form
         try:
-            return sk2mpy.Built(self.integer_form, target, arch, {"name": self.name} | meta)
+            return sk2mpy.Built(form, target, arch, {"name": self.name} | meta)
         except sk2mpy.CompileError as error:
             raise UserError(str(error)) from None
 
+    def typical_inputs(self) -> NDArray[np.float64]:
+        """Some that it was trained on. A file without any gets points all over their ranges."""
+        low, high = np.transpose(self.input_ranges)
+        spread = np.random.default_rng(0).uniform(low, high, (MAX_SAMPLES, len(low))).round()
+        return np.array(self.samples or spread, dtype=float)
+
+    def deviation(self, built: sk2mpy.Built) -> sk2mpy.Deviation:
+        """From the fitted model, in metres."""
+        try:
+            misses = Original(self.float_form, self.typical_inputs()).misses(built.program)
+        except (ValueError, IndexError):
+            raise UserError("The model's float form is damaged. Train it again.") from None
+        return sk2mpy.Deviation.of(misses)
+
     def save(self, path: Path) -> None:
-        data = self.model_dump(mode="json", exclude=None if self.rssi_only else {"rssi_only"})
+        unused = {key for key in ("rssi_only", "samples") if not getattr(self, key)}
+        data = self.model_dump(mode="json", exclude=unused)
         entries = [f'  "{k}": {json.dumps(v)}' for k, v in data.items()]
         with replacing(path) as file:
             file.write("{\n" + ",\n".join(entries) + "\n}\n")

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from math import inf
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
+
+from sk2mpy import CompileError
+from sk2mpy.budget import DEFAULT_BUDGET, MAX_BUDGET
 
 from ..errors import UserError
 from ..table import Row
@@ -31,23 +35,50 @@ class Result:
     errors_m: dict[Candidate, float]  # each candidate's own held-out error
 
 
-def train(rows: Sequence[Row], family: str = "auto", features: str = "auto") -> Result:
-    """Fit the best candidate of `family` on all the rows that have a true distance."""
+def train(
+    rows: Sequence[Row], family: str = "auto", features: str = "auto", budget: int | None = None
+) -> Result:
+    """Fit the best candidate of `family` that takes at most `budget` bytes of a board's RAM."""
     if family != "auto" and family not in FAMILIES:
         raise UserError(f"There is no model {family!r}. Choose from: auto, {', '.join(FAMILIES)}.")
+    budget = DEFAULT_BUDGET if budget is None else budget
+    if not 0 < budget <= MAX_BUDGET:
+        raise UserError(f"The budget must be from 1 to {MAX_BUDGET:,} bytes.")
     examples = examples_of(rows, features)
-    places = _places(examples.true_m)
-    folds = places % FOLDS
-    families = list(FAMILIES) if family == "auto" else [family]
+    folds = _places(examples.true_m) % FOLDS
+    families = (
+        [name for name in FAMILIES if FAMILIES[name].in_auto] if family == "auto" else [family]
+    )
     candidates = [Candidate(name, inputs) for name in families for inputs in examples.feature_sets]
     if family == "auto" and not examples.rssi_only:
         candidates.insert(0, Candidate(BUILTIN, examples.feature_sets[0]))
 
     # Matrices this small are quicker on one thread, and give the same result on any core count.
     with threadpool_limits(1):
-        errors_m = np.array([_errors_m(candidate, examples, folds) for candidate in candidates])
-        own_errors_m = errors_m[:, folds, np.arange(len(folds))]
-        winner = fit(candidates[_choose(own_errors_m)], examples, np.ones(len(folds), dtype=bool))
+        try:
+            errors_m = {each: _errors_m(each, examples, folds, budget) for each in candidates}
+            least = inf
+            while errors_m:
+                result = _chosen(errors_m, examples, folds, budget)
+                if (needed := result.model.built().footprint.ram_bytes) <= budget:
+                    return result
+                del errors_m[Candidate(result.model.family, tuple(result.model.inputs))]
+                least = min(least, needed)
+        except CompileError as error:
+            raise UserError(f"{error} Are some true distances or readings far off?") from None
+    raise UserError(f"No model fits {budget:,} bytes. Give --budget {least} or more.")
+
+
+def _chosen(
+    errors_of: dict[Candidate, NDArray[np.float64]],
+    examples: Examples,
+    folds: NDArray[np.int64],
+    budget: int,
+) -> Result:
+    candidates, errors_m = list(errors_of), np.array([*errors_of.values()])
+    own_errors_m = errors_m[:, folds, np.arange(len(folds))]
+    everything = np.ones(len(folds), dtype=bool)
+    winner = fit(candidates[_choose(own_errors_m)], examples, everything, budget)
     # Each fold is scored by the candidate that won without it, so the figure includes the choice.
     nested_m = [
         own_errors_m[_choose(errors_m[:, fold, folds != fold]), folds == fold]
@@ -84,13 +115,13 @@ def _places(true_m: NDArray[np.float64]) -> NDArray[np.int64]:
 
 
 def _errors_m(
-    candidate: Candidate, examples: Examples, folds: NDArray[np.int64]
+    candidate: Candidate, examples: Examples, folds: NDArray[np.int64], budget: int
 ) -> NDArray[np.float64]:
     """At [k, i], the error on session i of a fit that saw neither fold k nor the fold of i."""
     numbers = np.unique(folds).tolist()
     errors_m = np.empty((len(numbers), len(folds)))
     for a, b in combinations_with_replacement(numbers, 2):
-        fitted = fit(candidate, examples, (folds != a) & (folds != b))
+        fitted = fit(candidate, examples, (folds != a) & (folds != b), budget)
         for unseen, tested in {(a, b), (b, a)}:
             errors_m[unseen, folds == tested] = fitted.errors_m(examples, folds == tested)
     return errors_m
