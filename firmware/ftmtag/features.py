@@ -1,17 +1,18 @@
 """The features of a session: the one definition, for training and for the chip.
 
 Every intermediate value stays below 2**30, so it fits a machine word in viper and a small integer
-in bytecode, and nothing is allocated.
+in bytecode, and nothing is allocated. The arithmetic is in kernels.py.
 """
 
 from array import array
 
-from .native import const, micropython, ptr8, ptr32
+from .native import const
 from .session import MAX_FRAMES, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
 # A model records this. Raise it with any change to a feature or to the built-in estimate.
 FEATURE_VERSION = 1
@@ -47,38 +48,54 @@ MISSING = const(-1_000_000_000)
 RTT_BITS = const(24)
 _MAX_RTT_NS = const(16_777)
 _MAX_DIST_CM = const(251_500)
-
-# Echoes only delay a frame, so one that is 3 m early and far outside the spread is a glitch.
-_EARLY_PS = const(20_000)
-# So are zeros and a lone frame, if the next frame is twice as long and 1.5 m more.
-_STRAY_PS = const(10_000)
+_MAX_RSSI_CDBM = const(12_800)
 
 
 class Features:
-    """The feature vector `values`, in the order of NAMES. What a session lacks is MISSING."""
+    """The feature vector `values`, in the order of NAMES. What a session lacks is MISSING.
 
-    def __init__(self) -> None:
+    If `native` is asked for, the kernels are machine code where the board can load it.
+    """
+
+    def __init__(self, native: bool = True) -> None:
         self.values = array("i", bytes(4 * len(NAMES)))
-        self._sorted_ps = array("i", bytes(4 * MAX_FRAMES))
+        self._tree = array("i", bytes(8 * MAX_FRAMES))
+        self._losers = array("i", bytes(4 * MAX_FRAMES))
+        kernels = _native_kernels() if native else None
+        self.native = kernels is not None
+        if kernels is None:
+            from . import kernels
+        self.kernels: Any = kernels
 
     def update(self, session: Session) -> None:
+        # One variable serves throughout: with more, each call would put its frame on the heap.
         values = self.values
-        values[RTT_RAW_NS] = _bounded(session.rtt_raw_ns, _MAX_RTT_NS)
-        values[DIST_EST_CM] = _bounded(session.dist_est_cm, _MAX_DIST_CM)
+        value = session.rtt_raw_ns
+        if value is None or not -_MAX_RTT_NS <= value <= _MAX_RTT_NS:
+            value = MISSING
+        values[RTT_RAW_NS] = value
+        value = session.dist_est_cm
+        if value is None or not -_MAX_DIST_CM <= value <= _MAX_DIST_CM:
+            value = MISSING
+        values[DIST_EST_CM] = value
 
-        rssi_cdbm = _bounded(session.mean_rssi_cdbm, 12_800)
-        if session.rssi_count:
-            rssi_cdbm = mean_rssi_cdbm(session.rssi_dbm, session.rtt_ps, session.rssi_count)
-        values[RSSI_CDBM] = rssi_cdbm
-        values[RSSI_RANGE] = MISSING if rssi_cdbm == MISSING else _rssi_range(rssi_cdbm)
-
-        count = _sort_valid(session.rtt_ps, session.rtt_count, self._sorted_ps)
-        values[FRAME_COUNT] = count if session.rtt_count else MISSING
-        if count:
-            _summarise(self._sorted_ps, count, values)
+        if value := session.rssi_count:
+            value = self.kernels.mean_rssi_cdbm(value, session.rssi_dbm, session.rtt_ps)
         else:
-            for index in range(RTT_MIN_PS, RTT_EDGE_PS + 1):
-                values[index] = MISSING
+            value = session.mean_rssi_cdbm
+            if value is None or not -_MAX_RSSI_CDBM <= value <= _MAX_RSSI_CDBM:
+                value = MISSING
+        values[RSSI_CDBM] = value
+        values[RSSI_RANGE] = self.kernels.rssi_range(value)
+
+        value = self.kernels.rank(session.rtt_count, 0, session.rtt_ps, self._tree, self._losers)
+        if value:
+            values[FRAME_COUNT] = value
+            self.kernels.summarise(self._tree, values, value)
+        else:
+            values[FRAME_COUNT] = 0 if session.rtt_count else MISSING
+            for value in range(RTT_MIN_PS, RTT_EDGE_PS + 1):
+                values[value] = MISSING
 
 
 def need_frames(names: "Sequence[str]") -> bool:
@@ -86,88 +103,10 @@ def need_frames(names: "Sequence[str]") -> bool:
     return any(NAMES.index(name) >= FRAME_COUNT for name in names)
 
 
-def _bounded(value: int | None, limit: int) -> int:
-    return MISSING if value is None or not -limit <= value <= limit else value
-
-
-def _rssi_range(rssi_cdbm: int) -> int:
-    """100 * 10**(-RSSI / 40 dB) within 1%: a distance, were the path-loss exponent 4."""
-    octaves_q8 = max(0, -rssi_cdbm) * 871 >> 12
-    fraction_q8 = octaves_q8 & 255
-    power_q16 = 65_536 + fraction_q8 * (168 + (88 * fraction_q8 >> 8))  # a parabola for 2**x
-    return ((100 * power_q16 >> 10) << (octaves_q8 >> 8)) >> 6
-
-
-@micropython.viper
-def mean_rssi_cdbm(rssi_dbm: ptr8, rtt_ps: ptr32, count: int) -> int:
-    """The mean over the valid frames, rounded to hundredths of a dBm."""
-    total = 0
-    valid = 0
-    for i in range(count):
-        if rtt_ps[i] >> RTT_BITS == 0:
-            total += (rssi_dbm[i] + 128) & 255  # viper reads bytes unsigned
-            valid += 1
-    if valid == 0:
-        return int(MISSING)
-    return (100 * total + (valid >> 1)) // valid - 12_800
-
-
-@micropython.viper
-def _sort_valid(rtt_ps: ptr32, count: int, out: ptr32) -> int:
-    """Shell-sort the valid frames into `out`, and return their number."""
-    valid = 0
-    for i in range(count):
-        # A shift, not a comparison: ptr32 is signed on the chips and unsigned on x64.
-        if rtt_ps[i] >> RTT_BITS == 0:
-            out[valid] = rtt_ps[i]
-            valid += 1
-    gap = 13
-    while gap > 0:
-        for i in range(gap, valid):
-            value = out[i]
-            j = i
-            while j >= gap and out[j - gap] > value:
-                out[j] = out[j - gap]
-                j -= gap
-            out[j] = value
-        gap //= 3
-    return valid
-
-
-def _summarise(sorted_ps: ptr32, count: int, values: ptr32) -> None:
-    last = count - 1
-    p25_ps = sorted_ps[last >> 2]
-    spread_ps = sorted_ps[3 * last >> 2] - p25_ps
-    first = _glitches(sorted_ps, last >> 2, spread_ps)
-    values[RTT_MIN_PS] = sorted_ps[first]
-    values[RTT_P10_PS] = sorted_ps[max(first, last // 10)]
-    values[RTT_P25_PS] = p25_ps
-    values[RTT_P50_PS] = sorted_ps[last >> 1]
-    values[RTT_SPREAD_PS] = spread_ps
-    values[RTT_EDGE_PS] = _edge_ps(sorted_ps[first], sorted_ps[last >> 1], count)
-
-
-def _glitches(sorted_ps: ptr32, quartile: int, spread_ps: int) -> int:
-    """How many of the earliest frames are no measurement. All lie before the index `quartile`."""
-    count = 0
-    while count < quartile and (count == 0 or sorted_ps[count] == 0):
-        count += 1
-    if count and sorted_ps[count] <= 2 * sorted_ps[count - 1] + _STRAY_PS:
-        count = 0
-    while sorted_ps[count] < sorted_ps[quartile] - 2 * spread_ps - _EARLY_PS:
-        count += 1
-    return count
-
-
-def _edge_ps(min_ps: int, median_ps: int, count: int) -> int:
-    """Where the smallest of 64 frames would lie, given the smallest of `count`.
-
-    Each doubling of the count lowers the minimum by about a quarter of its gap to the median.
-    A few scattered frames would so lead to 0, which they do not show, hence no more than half.
-    """
-    doublings_q4 = 16
-    while count <= 32:
-        count <<= 1
-        doublings_q4 += 16
-    doublings_q4 -= (count - 32) >> 1  # the last doubling, in part
-    return max(min_ps >> 1, min_ps - (((median_ps - min_ps) >> 2) * doublings_q4 >> 4))
+def _native_kernels() -> "Any":
+    """None if they are not installed, are for another MicroPython, or find no executable RAM."""
+    try:
+        from . import kernels_native  # type: ignore[attr-defined]
+    except (ImportError, ValueError, MemoryError):
+        return None
+    return kernels_native

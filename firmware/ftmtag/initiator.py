@@ -3,7 +3,6 @@
 from .console import Console
 from .estimator import Estimator
 from .lines import SEQ_MODULUS, session_fields, word
-from .model import Model
 from .session import OK, STATUSES, Session
 
 TYPE_CHECKING = False
@@ -24,7 +23,7 @@ class Initiator:
     def __init__(
         self,
         console: Console,
-        model: Model | None,
+        estimator: Estimator,
         model_error: str | None,
         line_format: str = "ftmkit",
         timestamps: bool = False,
@@ -32,11 +31,12 @@ class Initiator:
         self.sweeps = 0
         self.last_sweep: dict[str, object] = {}
         self._console = console
-        self._estimator = Estimator(model)
+        self._estimator = estimator
         self._format = line_format
         self._session = Session(timestamps or line_format != "ftmkit")
-        console.facts["model"] = model.name if model else "builtin"
+        console.facts["model"] = estimator.model.name if estimator.model else "builtin"
         console.facts["model_error"] = model_error and word(model_error)
+        console.facts["features"] = "native" if estimator.features.native else "bytecode"
 
     def sweep(self, radio: "Radio") -> bool:
         """Whether any session succeeded."""

@@ -5,7 +5,7 @@ from array import array
 from binascii import crc32
 
 from . import FOLDER
-from .features import DIST_EST_CM, FEATURE_VERSION, MISSING, NAMES, need_frames
+from .features import FEATURE_VERSION, NAMES, need_frames
 from .native import ptr32
 
 TYPE_CHECKING = False
@@ -26,27 +26,16 @@ class Model:
         if meta["feature_version"] != FEATURE_VERSION:
             raise ValueError("made for other features")
         self.name: str = meta["name"]
-        self._low_mm: int = meta["correction_mm"][0]
-        self._high_mm: int = meta["correction_mm"][1]
-        self._predict_int = predict_int
-        self._indices = bytes(NAMES.index(name) for name in inputs)
-        self._inputs = array("i", bytes(4 * len(inputs)))
+        self.low_mm: int = meta["correction_mm"][0]
+        self.high_mm: int = meta["correction_mm"][1]
+        self.predict_int = predict_int
+        self.indices = bytes([len(inputs)] + [NAMES.index(name) for name in inputs])
+        self.inputs = array("i", bytes(4 * len(inputs)))
         self.uses_frames = need_frames(inputs)
         self.rssi_only: bool = meta.get("rssi_only", False)  # its answer is then the whole distance
         for check_inputs, expected in meta["checks"]:
             if predict_int(array("i", check_inputs)) != expected:
                 raise ValueError("fails its check vectors")
-
-    def take(self, values: ptr32) -> bool:
-        """Pick the model's inputs from the features. False if the session lacks what it needs."""
-        for i in range(len(self._indices)):
-            self._inputs[i] = values[self._indices[i]]
-            if self._inputs[i] == MISSING:
-                return False
-        return self.uses_frames or self.rssi_only or values[DIST_EST_CM] != MISSING
-
-    def correction_mm(self) -> int:
-        return max(self._low_mm, min(self._high_mm, self._predict_int(self._inputs)))
 
 
 def checksum(file: "BinaryIO") -> bytes:

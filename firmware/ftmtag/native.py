@@ -1,7 +1,7 @@
 """Stand-ins for the names that MicroPython's compiler treats specially.
 
 The compiler knows `@micropython.viper` and `const()` by their spelling and never looks these up.
-They let CPython run the same files.
+They let CPython run the same files, and a board does not get them.
 """
 
 

@@ -8,6 +8,7 @@ from . import driver, model
 from .anchors import Anchor
 from .clock import Clock
 from .console import Console
+from .estimator import Estimator
 from .initiator import Initiator
 from .memory import Memory
 from .radios import FtmRadio, RssiRadio
@@ -24,11 +25,13 @@ _AFTER_FAILURE_MS = 1000
 class Tag:
     def __init__(self, console: Console, settings: "Settings", memory: Memory) -> None:
         self._console, self._settings, self._memory = console, settings, memory
-        # The model comes before Wi-Fi, which leaves little executable RAM.
+        # Machine code comes before Wi-Fi, which leaves little executable RAM.
+        trusted = not memory.crashed_repeatedly()
         left_out = (None, "it is left out after repeated crashes")
-        loaded, fault = left_out if memory.crashed_repeatedly() else model.try_load()
-        line_format = settings["format"]
-        self._initiator = Initiator(console, loaded, fault, line_format, settings["timestamps"])
+        loaded, fault = model.try_load() if trusted else left_out
+        self._initiator = Initiator(
+            console, Estimator(loaded, trusted), fault, settings["format"], settings["timestamps"]
+        )
         self._radio = (FtmRadio if driver.HAS_FTM else RssiRadio)(console, settings)
         self._radio.start()
         console.after_asked = self._tell_state
@@ -68,8 +71,9 @@ class Tag:
     def _sleep(self, until_ms: int) -> None:
         driver.stop()
         roster = self._radio.roster
-        anchors = [anchor.arguments() for anchor in roster.anchors]
         counts = [self._console.seq, self._initiator.sweeps, roster.sweeps_to_scan]
+        del self._initiator  # its buffers make room for the text that is kept
+        anchors = [anchor.arguments() for anchor in roster.anchors]
         self._memory.keep([until_ms, counts, anchors])
         machine.deepsleep(max(1, until_ms - self._console.clock.now_ms()))
 
@@ -79,3 +83,4 @@ class Tag:
         self._console.clock = Clock(woke_ms + time.ticks_ms())
         self._console.seq, self._initiator.sweeps, roster.sweeps_to_scan = counts
         roster.anchors = [Anchor(*arguments) for arguments in anchors]
+        anchors.clear()

@@ -9,6 +9,7 @@ import sys
 from . import model
 from .anchors import Anchor
 from .console import Console
+from .estimator import Estimator
 from .initiator import Initiator
 from .session import Session
 
@@ -48,7 +49,8 @@ class VirtualRadio:
 
 def main(radio: VirtualRadio) -> None:
     console = Console()
-    initiator = Initiator(console, *model.try_load())
+    loaded, fault = model.try_load()
+    initiator = Initiator(console, Estimator(loaded), fault)
     console.facts.update({"board": "virtual", "role": "initiator"})
     console.greet(("boot", 1))
     while True:

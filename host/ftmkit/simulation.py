@@ -6,7 +6,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from ftmtag.features import mean_rssi_cdbm
+from ftmtag.kernels import mean_rssi_cdbm
 
 from .table import Row
 
@@ -54,7 +54,7 @@ class RadioPath:
             "rtt_raw_ns": rtt_ns,
             "rtt_est_ns": rtt_ns,
             "dist_est_m": rtt_ns * 15 / 100,
-            "rssi_dbm": mean_rssi_cdbm(frame_rssi_dbm, frame_rtt_ps, len(ticks)) / 100,
+            "rssi_dbm": mean_rssi_cdbm(len(ticks), frame_rssi_dbm, frame_rtt_ps) / 100,
             "frame_rtt_ps": frame_rtt_ps,
             "frame_rssi_dbm": frame_rssi_dbm,
         }

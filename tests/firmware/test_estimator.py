@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
 
 from ftmkit import simulation
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
 from ftmkit.ranging.predict import estimates
-from ftmkit.ranging.sessions import session_of
 from ftmkit.table import succeeded
-from support import UINT32_MAX, chip32, row_of, run_micropython
-from support.strategies import CORNER_ROWS, extreme_rows
+from support import UINT32_MAX, row_of, run_micropython
+from support.strategies import CORNER_ROWS
 
 MODELS = ["builtin", "linear", "tree", "mlp", "paper", "rssi"]
 
@@ -72,6 +70,14 @@ def test_no_distance_is_made_up(row, flag, name, models):
     assert answer(row, models[name]) == (None, flag)
 
 
+def test_a_strong_signal_gives_up_to_20_m():
+    near, far = (answer(row_of([rtt_ps] * 64, -29)) for rtt_ps in (133_426, 133_427))
+    assert (near, far) == ((20, None), (None, "too_close"))
+    assert answer(row_of([133_427] * 64, -30)) == (20.001, None)
+    near, far = (answer({"dist_est_m": dist_m, "rssi_dbm": -29}) for dist_m in (20, 20.01))
+    assert (near, far) == ((20, None), (None, "too_close"))
+
+
 @pytest.mark.parametrize("frames", [16, 32])
 def test_real_boards_on_a_desk_are_too_close(c3_at_1_m, frames):
     rows = [row_of(rtt_ps[:frames], rssi_dbm[:frames]) for rtt_ps, rssi_dbm in c3_at_1_m]
@@ -89,32 +95,6 @@ def test_far_from_its_data_a_model_follows_time_of_flight(name, models):
     assert further - far == pytest.approx(150, abs=0.2)
     low_mm, high_mm = models[name].correction_mm
     assert low_mm / 1000 - 0.2 <= far - 150 <= high_mm / 1000
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_no_value_overflows_32_bits(name, models):
-    model, firmware = models[name], chip32.load_firmware()
-    estimator = firmware.estimator.Estimator()
-    if model:
-        module = chip32.load(model.built("viper", "xtensawin").files()["model.viper.py"])
-        estimator.model = firmware.model.Model(module.INPUTS, module.META, module.predict_int)
-
-    def check(row):
-        estimator.update(session_of(row))
-        own_m, flag = answer(row, model)
-        assert estimator.own_est_mm == (None if own_m is None else round(own_m * 1000))
-        assert estimator.flag == flag
-
-    for row in CORNER_ROWS:
-        check(row)
-    settings(max_examples=60)(given(extreme_rows())(check))()
-
-
-def test_the_32_bit_check_can_fail():
-    module = chip32.load("@micropython.viper\ndef f(x: ptr32):\n    return x[0] * 70_000")
-    assert module.f(UINT32_MAX.to_bytes(4)) == -70_000
-    with pytest.raises(chip32.Overflow):
-        module.f((70_000).to_bytes(4, "little"))
 
 
 LOCKED = """

@@ -1,9 +1,12 @@
+import random
+from array import array
+
 import numpy as np
 import pytest
 from hypothesis import given
 
 from ftmkit.ranging.sessions import session_of
-from ftmtag import features
+from ftmtag import features, kernels
 from ftmtag.features import MISSING, NAMES, Features
 from support import UINT32_MAX, row_of
 from support.strategies import extreme_rows
@@ -50,6 +53,18 @@ def test_statistics_are_those_of_the_valid_frames(row):
     assert [found[f"rtt_{name}_ps"] for name in ("p25", "p50", "spread")] == [p25, p50, p75 - p25]
     assert 0 <= found["rtt_edge_ps"] <= found["rtt_min_ps"] <= found["rtt_p10_ps"] <= p25
     assert abs(found["rssi_cdbm"] - 100 * np.array(row["frame_rssi_dbm"])[valid].mean()) < 0.501
+
+
+@pytest.mark.parametrize("count", range(1, 65))
+def test_the_frames_are_ranked_whatever_their_number_and_order(count):
+    rng, tree, losers = random.Random(count), array("i", bytes(512)), array("i", bytes(256))
+    for choices in (range(2**24), [0, 0, 5], [2**24 - 1], [2**24 - 1, UINT32_MAX, 7]):
+        frames = rng.choices(choices, k=count)
+        rising, valid = sorted(frames), sorted(each for each in frames if each < 2**24)
+        wanted = valid[: 3 * (len(valid) - 1) // 4 + 1]
+        for order in (frames, rising, rising[::-1], rising[::2] + rising[1::2][::-1]):
+            assert kernels.rank(count, 0, array("I", order), tree, losers) == len(valid)
+            assert tree[: len(wanted)].tolist() == wanted
 
 
 def test_rssi_range_follows_its_formula():

@@ -212,7 +212,6 @@ def test_refusals_leave_a_running_tag_as_it_was(air, tag, models):
     refused(board, "has an ESP32-S2, and --board esp32c3", board=board_named("esp32c3"))
     refused(board, "without ftmkit's FTM module", image=built(marks="MicroPython"))
     refused(board, "another version", image=built(marks="MicroPython ftmkit-api-0"))
-    refused(board, "--bytecode needs the model", native=False)
     board.forget()
     board.wait("ftm")
 
@@ -231,6 +230,16 @@ def test_a_model_that_the_board_cannot_use_is_an_error(tag, models):
     with pytest.raises(UserError, match=r"no room for it.*--bytecode"):
         flashed(board, model=models["mlp"])
     assert flashed(board, model=models["mlp"], native=False).hello["model"] == models["mlp"].name
+
+
+def test_machine_code_is_the_default_and_bytecode_leaves_none(new_board, models):
+    board = new_board()
+    assert flashed(board, INITIATOR, native=False).hello["features"] == "bytecode"
+    assert flashed(board, model=models["linear"]).hello["features"] == "native"
+    refused(board, "--bytecode needs the model", native=False)
+    assert flashed(board, model=models["linear"], native=False).hello["features"] == "bytecode"
+    assert flashed(board).hello["features"] == "bytecode"
+    assert flashed(board, builtin=True).hello["features"] == "native"
 
 
 def test_other_versions_on_the_board(tag, caplog, mock_bootloader):

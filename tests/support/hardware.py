@@ -85,7 +85,7 @@ def files_with(program, tmp_path_factory):
         finally:
             board.stop()
 
-    firmware = bundle.firmware_files(None)
+    firmware = bundle.firmware_files("x86")
     installed = on_a_board(None, lambda prompt: install.install(prompt, firmware, None, True))
 
     def files_with(more=None, **chosen):

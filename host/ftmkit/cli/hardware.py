@@ -60,7 +60,7 @@ def flash(
         bool, Option("--keep-main", help="Leave main.py, for a program that imports ftm.")
     ] = False,
     native: Annotated[
-        bool, Option("--native/--bytecode", help="The model as machine code or not.")
+        bool, Option("--native/--bytecode", help="Features and model as machine code or not.")
     ] = True,
     yes: Annotated[bool, Option("--yes", "-y", help="Erase or change the role unasked.")] = False,
     as_json: Json = False,

@@ -19,8 +19,8 @@ _BY_STATUS = {
     "conf_rejected": "it refuses the session. Try --set frames=16, or restart it",
     "no_response": "it is off, out of reach or on another channel",
     "timeout": "the session did not end in time and was cancelled",
-    "no_valid_msmt": "no frame was valid. Move the boards two metres apart or more",
-    "fail": "the exchange broke off. Move the boards two metres apart or more",
+    "no_valid_msmt": "no frame was valid. Move the boards three metres apart or more",
+    "fail": "the exchange broke off. Move the boards three metres apart or more",
     "start_failed": "the tag's driver refuses to start a session",
 }
 _BY_NOTE = {
@@ -49,7 +49,8 @@ def introduction(hello: Row) -> str:
     if hello.get("role") == "responder":
         set_up = "channel {channel}, {bandwidth_mhz} MHz, offset {offset_cm} cm"
         return ("Responder {name} ({mac}), " + set_up).format_map(fields)
-    return "Board {board}, firmware {version}, model {model}".format_map(fields)
+    slow = ", features as bytecode" if hello.get("features") == "bytecode" else ""
+    return "Board {board}, firmware {version}, model {model}".format_map(fields) + slow
 
 
 def faults(hello: Row) -> dict[str, str]:

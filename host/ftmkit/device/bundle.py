@@ -1,10 +1,12 @@
 """The firmware and a model, compiled into the files of a board's `ftmtag` folder."""
 
+import re
 from functools import cache
 from io import BytesIO
 from pathlib import Path
 
 import ftmtag
+from ftmtag import features
 from ftmtag.model import CHECKSUM_FILE, FILE, checksum
 from sk2mpy.mpycross import cross_compile
 
@@ -12,6 +14,10 @@ from ..ranging.model import Model
 
 Files = dict[str, bytes]
 
+NATIVE_KERNELS = "kernels_native.mpy"
+
+_FIRMWARE = Path(ftmtag.__file__).parent
+_VIPER = "\n@micropython.viper\n"
 _OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
 _MPY_FORMAT = 0x306
 _ARCHS = {1: "x86", 2: "x64", 10: "xtensawin", 11: "rv32imc"}
@@ -27,17 +33,33 @@ def native_arch(mpy: int) -> str | None:
     return _ARCHS.get(mpy >> 10 & 15) if mpy & 0x3FF == _MPY_FORMAT else None
 
 
+def is_native(model: Files) -> bool:
+    """Whether a model's files hold machine code. A .mpy's third byte has the architecture."""
+    return model.get(FILE, b"")[2:3] >= b"\x04"
+
+
 @cache
 def firmware_files(arch: str | None) -> Files:
-    """With no `arch`, the same integer code is compiled as bytecode."""
-    files = {}
-    for file in sorted(Path(ftmtag.__file__).parent.glob("*.py")):
-        source = file.read_text(encoding="utf-8")
-        source = source.replace("\nif TYPE_CHECKING:\n", "\nif False:\n")  # compiles to nothing
-        if arch is None:
-            source = source.replace("\n@micropython.viper\n", "\n\n")
-        files[f"{file.stem}.mpy"] = cross_compile(source, file.name, arch)
+    """All as bytecode, and with an `arch` the kernels as machine code too."""
+    sources = {file.stem: _for_a_board(file) for file in sorted(_FIRMWARE.glob("*.py"))}
+    del sources["native"]
+    files = {
+        f"{name}.mpy": cross_compile(source.replace(_VIPER, "\n\n"), f"{name}.py", None)
+        for name, source in sources.items()
+    }
+    if arch:
+        files[NATIVE_KERNELS] = cross_compile(sources["kernels"], "kernels.py", arch)
     return files
+
+
+def _for_a_board(file: Path) -> str:
+    """The source less what only CPython and mypy need, which would take heap. No line moves.
+
+    MicroPython folds only a module's own constants, so each `f.NAME` becomes its number here.
+    """
+    source = file.read_text(encoding="utf-8").replace("\nif TYPE_CHECKING:\n", "\nif False:\n")
+    source = re.sub(r"(?m)^(TYPE_CHECKING = False|from \.native import .*)$", "", source)
+    return re.sub(r"\bf\.([A-Z_0-9]+)\b", lambda name: repr(getattr(features, name[1])), source)
 
 
 def model_files(model: Model, arch: str | None) -> Files:

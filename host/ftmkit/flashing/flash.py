@@ -58,8 +58,6 @@ class Result:
 def flash(port: Port, request: Request, confirm: Confirm) -> Result:
     """Whatever is refused, or needs the user's consent, comes before anything is erased."""
     image = _usable(read_image(request.image), request) if request.image else None
-    if not request.native and not request.model:
-        raise UserError("--bytecode needs the model again: give --model-file (make: MODEL=).")
     system, before, chosen, needs_image = None, Installed(), None, True
     with repl.entered(port) as prompt:
         if prompt:
@@ -69,7 +67,7 @@ def flash(port: Port, request: Request, confirm: Confirm) -> Result:
             chosen = _agreed_settings(port, request, before, confirm)
             needs_image = bool(image) or not _will_do(system, before, request)
             if not needs_image:
-                _install(prompt, system, before.slot, before.model, chosen, request)
+                _install(prompt, system, before.slot, _kept_model(before, request), chosen, request)
     if needs_image or chosen is None:
         _write_image(port, image, system, request, confirm)
         log.info("Waiting for it to start. If you held BOOT, press RESET now.")
@@ -82,7 +80,7 @@ def flash(port: Port, request: Request, confirm: Confirm) -> Result:
             found = read_installed(prompt)
             if chosen is None:  # only now can the board say what it has
                 before, chosen = found, _agreed_settings(port, request, found, confirm)
-            _install(prompt, system, found.slot, before.model, chosen, request)
+            _install(prompt, system, found.slot, _kept_model(before, request), chosen, request)
     will_report = before.starts_firmware or not request.keep_main
     return Result(chosen, needs_image, _report(port, chosen, request) if will_report else {})
 
@@ -130,12 +128,18 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
         raise UserError(
             "Stock MicroPython cannot respond to FTM. For RSSI, any router is an anchor."
         )
+    if not request.native and bundle.is_native(_kept_model(before, request)):
+        raise UserError("--bytecode needs the model again: give --model-file (make: MODEL=).")
     chosen = settings.changed(kept, request.changes)
     if kept.get("role", role) != role:
         confirm(f"The board on {port} is the {kept['role']}. Make it the {role}?")
     if clashes := [file for file in before.in_the_way if file != MAIN or not request.keep_main]:
         confirm(f"Replace your own {' and '.join(clashes)} on {port}?")
     return chosen
+
+
+def _kept_model(before: Installed, request: Request) -> bundle.Files:
+    return {} if request.model or request.builtin else before.model
 
 
 def _will_do(system: System, before: Installed, request: Request) -> bool:
@@ -230,15 +234,14 @@ def _install(
     request: Request,
 ) -> None:
     _require_model_can_run(request, system.api)
+    # A model that is kept as bytecode shows that the board is to need no executable RAM.
+    native = request.native and (not model_files or bundle.is_native(model_files))
+    arch = bundle.native_arch(system.mpy) if native else None
     if request.model:
         if request.model.rssi_only and system.api == FTM_API:
             log.warning("%s uses RSSI alone, though this board has FTM.", request.model.name)
-        arch = bundle.native_arch(system.mpy) if request.native else None
         model_files = bundle.model_files(request.model, arch)
-    elif request.builtin:
-        model_files = {}
-    # The firmware is bytecode, so that it runs with no executable RAM, and without machine code.
-    files = bundle.firmware_files(None) | model_files | settings.file_of(chosen)
+    files = bundle.firmware_files(arch) | model_files | settings.file_of(chosen)
     log.info("Installing firmware %s (%d KB) ...", VERSION, sum(map(len, files.values())) // 1000)
     install(prompt, files, slot, with_main=not request.keep_main)
 

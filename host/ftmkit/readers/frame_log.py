@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from statistics import multimode
 from typing import NamedTuple
 
-from ftmtag.features import RTT_BITS, mean_rssi_cdbm
+from ftmtag.features import RTT_BITS
+from ftmtag.kernels import mean_rssi_cdbm
 from ftmtag.session import MAX_FRAMES
 
 from ..table import Row
@@ -104,5 +105,5 @@ def _row(frames: list[_Frame], skips: Skips) -> Row:
         return row | {"status": "no_valid_msmt"}
     rssi_dbm = array("b", [frame.rssi_dbm for frame in valid])
     rtt_ps = array("I", [frame.rtt_ps for frame in valid])
-    mean_dbm = mean_rssi_cdbm(rssi_dbm, rtt_ps, len(valid)) / 100
+    mean_dbm = mean_rssi_cdbm(len(valid), rssi_dbm, rtt_ps) / 100
     return row | {"rssi_dbm": mean_dbm, "frame_rtt_ps": rtt_ps, "frame_rssi_dbm": rssi_dbm}

@@ -1,0 +1,150 @@
+"""The loops of an estimate. A board has this file as machine code and as bytecode.
+
+Viper is quick only while it looks up no global and calls nothing. It keeps a function's first two
+variables in registers, so those are the busiest, even where the caller has only a 0 for them.
+"""
+
+from . import features as f
+from .native import const, micropython, ptr8, ptr32
+
+_30_BITS = const(0x3FFF_FFFF)
+_LAST_KEY = const(_30_BITS)
+
+# Echoes only delay a frame, so one that is 3 m early and far outside the spread is a glitch.
+_EARLY_PS = const(20_000)
+# So are zeros and a lone frame, if the next frame is twice as long and 1.5 m more.
+_STRAY_PS = const(10_000)
+
+
+@micropython.viper
+def mean_rssi_cdbm(count: int, rssi_dbm: ptr8, rtt_ps: ptr32) -> int:
+    """The mean over the valid frames, rounded to hundredths of a dBm."""
+    total = 0
+    valid = count
+    while count:
+        count -= 1
+        # A shift, not a comparison: ptr32 is signed on the chips and unsigned on x64.
+        if not rtt_ps[count] >> f.RTT_BITS:
+            total = ((rssi_dbm[count] + 128) & 255) + total  # viper reads bytes unsigned
+        else:
+            valid -= 1
+    if not valid:
+        return f.MISSING
+    return (100 * total + (valid >> 1)) // valid - 12_800
+
+
+@micropython.viper
+def rssi_range(rssi_cdbm: int) -> int:
+    """100 * 10**(-RSSI / 40 dB) within 1%: a distance, were the path-loss exponent 4."""
+    if rssi_cdbm == f.MISSING:
+        return f.MISSING
+    octaves_q8 = rssi_cdbm * -871 >> 12 if rssi_cdbm < 0 else 0
+    fraction_q8 = octaves_q8 & 255
+    power_q16 = 65_536 + fraction_q8 * (168 + (88 * fraction_q8 >> 8))  # a parabola for 2**x
+    return ((100 * power_q16 >> 10) << (octaves_q8 >> 8)) >> 6
+
+
+@micropython.viper
+def rank(node: int, key: int, rtt_ps: ptr32, tree: ptr32, losers: ptr32) -> int:
+    """Count the valid ones of `node` frames, and sort the lower three quarters to `tree`'s start.
+
+    It is a knockout tournament. Each winner leaves, and only its own matches are played again, so
+    no order of 64 frames takes more than 64 + 48 * 5 comparisons.
+    """
+    # The leaves are the frames. A key is a frame's RTT, with its index in the low six bits.
+    leaves = valid = node
+    while node:
+        node -= 1
+        key = rtt_ps[node]
+        if not key >> f.RTT_BITS:
+            key = key << 6 | node
+        else:
+            key = _LAST_KEY
+            valid -= 1
+        tree[node + leaves] = key
+
+    # The winners of the nodes 2n and 2n + 1 meet at node n.
+    node = leaves
+    tree[0] = _LAST_KEY  # so that the loop can end at 0, which is the quickest test
+    while node:
+        node -= 1
+        other = tree[2 * node + 1]
+        key = tree[2 * node]
+        if key > other:
+            losers[node] = key
+            key = other
+        else:
+            losers[node] = other
+        tree[node] = key
+
+    place = 0
+    places = (3 * valid + 1) >> 2
+    while place != places:
+        node = ((key & 63) + leaves) >> 1
+        key >>= 6
+        tree[place] = key
+        place += 1
+        key = losers[node]  # the winner's first opponent goes through unopposed
+        losers[node] = _LAST_KEY
+        while node := node >> 1:
+            other = losers[node]
+            if key > other:
+                losers[node] = key
+                key = other
+    return valid
+
+
+@micropython.viper
+def summarise(sorted_ps: ptr32, values: ptr32, count: int) -> int:
+    """Put the statistics of one frame or more among the features. Return how many are glitches."""
+    last = count - 1
+    quartile = last >> 2
+    p25_ps = sorted_ps[quartile]
+    median_ps = sorted_ps[last >> 1]
+    spread_ps = sorted_ps[3 * last >> 2] - p25_ps
+
+    # The frames before `first` are glitches. All lie before the quartile.
+    first = 0
+    if quartile:
+        first = 1
+        while first < quartile and not sorted_ps[first]:
+            first += 1
+        if sorted_ps[first] <= 2 * sorted_ps[first - 1] + _STRAY_PS:
+            first = 0
+    earliest_ps = p25_ps - 2 * spread_ps - _EARLY_PS
+    while sorted_ps[first] < earliest_ps:
+        first += 1
+    min_ps = sorted_ps[first]
+    decile = last // 10
+
+    # The edge is where the smallest of 64 frames would lie. Each doubling of the count lowers the
+    # minimum by about a quarter of its gap to the median.
+    doublings_q4 = 16
+    while count <= 32:
+        count <<= 1
+        doublings_q4 += 16
+    doublings_q4 -= (count - 32) >> 1  # the last doubling, in part
+    edge_ps = min_ps - (((median_ps - min_ps) >> 2) * doublings_q4 >> 4)
+    if edge_ps < min_ps >> 1:  # a few scattered frames would lead to 0, which they do not show
+        edge_ps = min_ps >> 1
+
+    values[f.RTT_MIN_PS] = min_ps
+    values[f.RTT_P10_PS] = sorted_ps[decile] if decile > first else min_ps
+    values[f.RTT_P25_PS] = p25_ps
+    values[f.RTT_P50_PS] = median_ps
+    values[f.RTT_SPREAD_PS] = spread_ps
+    values[f.RTT_EDGE_PS] = edge_ps
+    return first
+
+
+@micropython.viper
+def pick(values: ptr32, indices: ptr8, inputs: ptr32) -> bool:
+    """Copy a model's inputs from the features. False if one is MISSING."""
+    count = indices[0]  # the indices come after their number
+    while count:
+        value = values[indices[count]]
+        if value & _30_BITS == f.MISSING & _30_BITS:  # less the sign, which x64 loses
+            return False
+        count -= 1
+        inputs[count] = value
+    return True
