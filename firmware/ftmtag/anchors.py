@@ -5,6 +5,7 @@ from .lines import word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
     from .driver import AccessPoint
@@ -61,7 +62,7 @@ class Roster:
     def needs_scan(self) -> bool:
         return not self.anchors or self.sweeps_to_scan == 0
 
-    def update(self, heard: list[Anchor]) -> tuple[list[Anchor], list[Anchor]]:
+    def update(self, heard: "Iterable[Anchor]") -> tuple[list[Anchor], list[Anchor]]:
         """Take a scan's anchors, the strongest first. Return those new or moved, and those lost."""
         known = {anchor.mac: anchor for anchor in self.anchors}
         current, found = [], []

@@ -3,11 +3,11 @@
 import time
 from collections import namedtuple
 
-from . import driver, model, settings
+from . import beacon, driver, model, settings
 from .estimator import Estimator
-from .features import MISSING, RSSI_CDBM
+from .features import FRAME_COUNT, MISSING, RSSI_CDBM
 from .lines import valid_frames
-from .session import OK, STATUSES, Session
+from .session import NO_VALID_MSMT, OK, STATUSES, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ class Ranger:
         if session.status != OK:
             return Reading(STATUSES[session.status], None, None, None, None, [])
         estimator.update(session)
+        if estimator.features.values[FRAME_COUNT] == 0:  # as in the firmware's lines
+            return Reading(STATUSES[NO_VALID_MSMT], None, estimator.flag, None, None, [])
         own_mm, rssi_cdbm = estimator.own_est_mm, estimator.features.values[RSSI_CDBM]
         stamps_ps = session.stamps_ps
         return Reading(
@@ -83,11 +85,11 @@ class Ranger:
 
 def respond(
     name: str = "", channel: int = 1, bandwidth_mhz: int = 20, offset_cm: int = 0
-) -> driver.Responder:
+) -> beacon.Responder:
     """Restart Wi-Fi as a responder, which answers in the background from then on."""
     _require_ftm()
     settings.check(name=name, channel=channel, bandwidth_mhz=bandwidth_mhz, offset_cm=offset_cm)
-    return driver.start_responder(name, channel, bandwidth_mhz, offset_cm)
+    return beacon.start(name, channel, bandwidth_mhz, offset_cm)
 
 
 def _require_ftm() -> None:

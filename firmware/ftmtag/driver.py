@@ -1,14 +1,13 @@
 """The Wi-Fi driver, through the C module. Stock MicroPython has none, and can only scan."""
 
 import gc
-import os
 import time
 from binascii import hexlify, unhexlify
 from collections import namedtuple
 
 import network
 
-from . import FTM_API, NAME_PREFIX
+from . import FTM_API
 from . import session as s
 
 try:
@@ -32,7 +31,6 @@ ERRORS = (OSError, RuntimeError)
 AccessPoint = namedtuple(
     "AccessPoint", ("ssid", "mac", "channel", "rssi_dbm", "bandwidth_mhz", "responder")
 )
-Responder = namedtuple("Responder", ("name", "mac", "channel", "bandwidth_mhz"))
 
 
 def station() -> network.WLAN:
@@ -132,33 +130,6 @@ class Measurement:
         if status == s.OK and count == 0:  # its dist_est would pass for a measurement
             return s.NO_VALID_MSMT
         return status if status <= s.USER_TERM else s.FAIL
-
-
-def start_responder(name: str, channel: int, bandwidth_mhz: int, offset_cm: int) -> Responder:
-    """Stop Wi-Fi, and start it as a responder that nobody can join. Ranging needs no joining."""
-    name = name or mac_of(access_point()).replace(":", "").upper()
-    ssid = name if name.startswith(NAME_PREFIX) else NAME_PREFIX + name
-    station().active(True)  # the random numbers are true ones only while the radio is on
-    key = hexlify(os.urandom(24))
-    stop()
-    _ftm.configure_responder(ssid, key, channel, bandwidth_mhz)
-    access_point().active(True)
-    _ftm.set_offset(offset_cm)
-    return Responder(ssid, mac_of(access_point()), *check_responder())
-
-
-def check_responder() -> tuple[int, int]:
-    """Its channel and bandwidth. Unless it is on, secured and responding, stop it and raise."""
-    is_wpa2, is_responder, channel, bandwidth_mhz = _ftm.responder_state()
-    for sound, fault in (
-        (is_wpa2, "it is not secured with WPA2"),
-        (is_responder, "its responder flag is not set"),
-        (access_point().active(), "it is off"),
-    ):
-        if not sound:
-            stop()
-            raise OSError(fault)
-    return channel, bandwidth_mhz
 
 
 def _spelled(mac: bytes) -> str:

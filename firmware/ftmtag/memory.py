@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MARK = b"ftmkit1"
+_MARK = "ftmkit1"
 # A crash adds this to the debt, and each good sweep takes one off.
 _CRASH_DEBT = 100
 _DEBT_LIMIT = 2 * _CRASH_DEBT
@@ -27,9 +27,10 @@ class Memory:
         self.before_sleep: Any = None
         self._debt = 0
         crashes = {machine.WDT_RESET: "watchdog", machine.HARD_RESET: "crash"}
-        if content.startswith(_MARK) and (cause in crashes or cause == machine.DEEPSLEEP_RESET):
+        marked = content.startswith(('["%s"' % _MARK).encode())
+        if marked and (cause in crashes or cause == machine.DEEPSLEEP_RESET):
             try:
-                self._debt, before_sleep = json.loads(content[len(_MARK) :])
+                _, self._debt, before_sleep = json.loads(content)
             except ValueError:
                 before_sleep = None
             if cause in crashes:
@@ -48,7 +49,8 @@ class Memory:
             self.keep(None)
 
     def keep(self, before_sleep: object) -> None:
-        machine.RTC().memory(_MARK + json.dumps([self._debt, before_sleep]).encode())
+        # The mark is inside the list, as the heap may have no room for a copy of the text.
+        machine.RTC().memory(json.dumps([_MARK, self._debt, before_sleep]).encode())
 
 
 def forget() -> None:

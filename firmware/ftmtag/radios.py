@@ -83,7 +83,7 @@ class FtmRadio(_Radio):
         self._recover()
         heard = self._scan(MAX_ANCHORS) if self.roster.needs_scan() else None
         if heard is not None:
-            found, lost = self.roster.update([anchor_of(each) for each in heard])
+            found, lost = self.roster.update(map(anchor_of, heard))
             for anchor in lost:
                 self._tell("anchor_lost", anchor)
             for anchor in found:

@@ -1,6 +1,6 @@
 """The responder role. The driver answers the tags; this keeps it on the air, and secured."""
 
-from . import driver
+from . import beacon, driver
 from .console import Console
 from .lines import word
 
@@ -34,7 +34,7 @@ class Responder:
         try:
             if not driver.HAS_FTM:
                 raise OSError("this MicroPython has no FTM")
-            started = driver.start_responder(*[self._settings[key] for key in _SET_UP])
+            started = beacon.start(*[self._settings[key] for key in _SET_UP])
             state = tuple(started) + ("wpa2", 1)  # or it would have raised
         except driver.ERRORS as error:
             fault = word(str(error))
@@ -45,7 +45,7 @@ class Responder:
 
     def _check(self) -> str | None:
         try:
-            driver.check_responder()
+            beacon.check()
         except driver.ERRORS as error:
             return word(str(error))
         return None

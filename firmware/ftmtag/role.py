@@ -3,14 +3,18 @@
 import os
 import sys
 
-from . import FOLDER, driver, settings
+from . import FOLDER, driver
 from .console import Console
 from .lines import chip_name, word
 from .memory import Memory
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .settings import Settings
+
 
 def run(console: Console, remembered: Memory) -> None:
-    chosen, fault = settings.load(FOLDER)
+    chosen, fault = _settings()
     board, _, chip = os.uname().machine.rpartition(" with ")
     console.facts = {
         "board": word(board),
@@ -23,7 +27,7 @@ def run(console: Console, remembered: Memory) -> None:
         "settings_error": fault and word(fault),
         "restart": remembered.restart,
     }
-    if chosen["role"] == settings.RESPONDER:  # only the one role takes room in the heap
+    if chosen["role"] == "responder":  # only the one role takes room in the heap
         from .responder import Responder
 
         go = Responder(console, chosen).run
@@ -33,3 +37,11 @@ def run(console: Console, remembered: Memory) -> None:
         go = Tag(console, chosen, remembered).run
     console.greet(("boot", None if remembered.before_sleep else 1))
     go()
+
+
+def _settings() -> "tuple[Settings, str | None]":
+    """The rules take 3 KB of the heap and are needed once, so their module is let go."""
+    from . import settings
+
+    del sys.modules["ftmtag.settings"], sys.modules["ftmtag"].settings
+    return settings.load(FOLDER)

@@ -72,6 +72,12 @@ def test_a_failure_has_no_values(run, air):
     assert printed == ["no_response", "None", "None", "None", "None", "[]"]
 
 
+def test_frames_that_are_all_out_of_range_are_a_failure_as_in_the_lines(run, air):
+    air.access_points[0].usually = Report([2**24] * 31)
+    printed = run("print(*ranger.measure(first))")
+    assert printed == ["no_valid_msmt", "None", "few_frames", "None", "None", "[]"]
+
+
 @pytest.mark.parametrize(
     ("late", "then"),
     [

@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import pytest
 
-from ftmkit.device import bundle
+from ftmkit.device import advice, bundle
+from ftmkit.device.bundle import NATIVE_KERNELS
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.train import train
 from ftmkit.readers import read
@@ -131,12 +132,44 @@ def test_a_model_on_rssi_alone_runs_on_stock_firmware(air, tag, models):
     assert estimates_m == [row["own_est_m"] for row in expected] == sorted(set(estimates_m))
 
 
-def test_the_largest_tree_and_the_firmware_fit_80_kb(air, tag, largest_tree):
-    air.access_points = [anchor(i, usually=at(10, 63)) for i in range(50)]
-    model = bundle.model_files(largest_tree[1], "x86")
-    board = tag(model, rescan_sweeps=1, SPEED=10**4, HEAP_BYTES=80 * 1024)
-    board.wait("ftm", 200)
-    assert (board.said("hello")[0]["model"], board.starts) == (largest_tree[1].name, [POWER_ON])
+@pytest.mark.parametrize(
+    "chosen",
+    [{}, {"timestamps": True}, {"format": "paper_own_est"}, {"battery": True, "period_s": 600}],
+    ids=str,
+)
+def test_the_largest_tree_and_the_firmware_fit_64_kb(chosen, air, tag, largest_tree):
+    air.access_points = [anchor(i, ssid=b"ftm_%028d" % i, usually=at(10, 63)) for i in range(50)]
+    board = tag(bundle.model_files(largest_tree[1], "x86"), rescan_sweeps=1, SPEED=10**4, **chosen)
+    board.until(lambda: len(board.asked("session")) > 200 or HARD_RESET in board.starts)
+    assert set(board.starts) <= {POWER_ON, DEEP_SLEEP}, board.text[-9:]
+    loaded = {(hello["model"], hello["features"]) for hello in board.said("hello")}
+    assert loaded == {(largest_tree[1].name, "native")}
+
+
+@pytest.mark.parametrize(
+    ("files", "options"),
+    [
+        ({}, {"CODE_BYTES": 0}),
+        ({}, {"CODE_BYTES": 1000}),
+        ({NATIVE_KERNELS: bundle.firmware_files("rv32imc")[NATIVE_KERNELS]}, {}),
+    ],
+    ids=["no executable RAM", "too little", "another architecture"],
+)
+def test_without_its_machine_code_the_tag_gives_the_same_answers(files, options, air, tag, survey):
+    air.access_points = [anchor(1, first=reports_of(survey[:10]))]
+    board = tag(files, **options)
+    rows = board.wait("ftm", 10)
+    assert [row["own_est_m"] for row in rows] == [row["own_est_m"] for row in predict(rows)]
+    assert "features as bytecode" in advice.introduction(board.said("hello")[0])
+
+
+def test_the_model_has_the_first_claim_on_executable_ram(tag, models):
+    room = len(bundle.firmware_files("x86")[NATIVE_KERNELS])
+    ballast = "@micropython.viper\ndef f(x: ptr32):\n" + " x[1] = x[0] + 1\n" * 50
+    [alone] = tag(CODE_BYTES=room).wait("hello")
+    [both] = tag(spoiled(models["linear"], ballast), CODE_BYTES=room).wait("hello")
+    assert (alone["features"], both["features"]) == ("native", "bytecode")
+    assert both["model"] == models["linear"].name
 
 
 def spoiled(model, more_source, arch="x86"):
@@ -192,7 +225,7 @@ def predict_int(x):
 def test_after_three_crashes_it_starts_without_the_model(code, cause, panics, air, tag, models):
     air.access_points = [anchor(1)]
     board = tag(spoiled(models["linear"], code))
-    board.wait("hello", model_error="it_is_left_out_after_repeated_crashes")
+    board.wait("hello", model_error="it_is_left_out_after_repeated_crashes", features="bytecode")
     board.wait("ftm", len(board.said("ftm")) + 10)
     assert (board.starts, board.panics) == ([POWER_ON] + [cause] * 3, panics)
     assert board.said("ftm")[-1]["own_est_m"] == TEN_M
@@ -342,5 +375,5 @@ def test_a_responder_that_reads_back_wrong_leaves_the_air_and_starts_again(dropp
 
 
 def test_the_firmware_opens_no_network_service():
-    for name, content in bundle.firmware_files(None).items():
+    for name, content in bundle.firmware_files("x86").items():
         assert not re.search(rb"webrepl|socket|dupterm", content), name

@@ -24,4 +24,5 @@ class RTC:
             return bytes(_rtc[2 : 2 + int.from_bytes(_rtc[:2], "little")])
         if len(content) > 2048:
             raise ValueError("buffer too long")
-        _rtc[: 2 + len(content)] = len(content).to_bytes(2, "little") + content
+        _rtc[:2] = len(content).to_bytes(2, "little")
+        _rtc[2 : 2 + len(content)] = content  # as on a chip, with no copy on the heap
