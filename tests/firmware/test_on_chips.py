@@ -1,0 +1,109 @@
+"""The features and the estimator as `flash` installs them, on 32-bit Xtensa and RISC-V."""
+
+import json
+import runpy
+import shutil
+
+import pytest
+from hypothesis import given, settings
+
+from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
+from ftmkit.device import feed
+from ftmkit.device.bundle import write_bundle
+from ftmkit.ranging.sessions import session_of
+from ftmkit.ranging.train import train
+from ftmkit.readers import read
+from ftmtag.estimator import Estimator
+from ftmtag.model import Model
+from support import ROOT, lacking
+from support.strategies import CORNER_ROWS, extreme_rows
+
+pytestmark = pytest.mark.targets
+
+worst_cost = runpy.run_path(str(ROOT / "benchmarks/estimate.py"))["worst_cost"]
+
+# With the heap locked, bytecode fails on any value of 2**30 or more. So it also fails on merely
+# reading so long an invalid frame, and only those sessions go unlocked.
+ESTIMATE = """
+import io, json, micropython, sys
+sys.modules["select"] = sys.modules["time"] = sys  # the emulator has neither, and neither is used
+from ftmtag import estimator, model, session, virtual
+
+tag, held = estimator.Estimator(model.load()), session.Session()
+print(tag.features.native)
+radio = virtual.VirtualRadio("feed")
+radio._feed = io.BytesIO(radio._feed.read())  # or each byte would be a system call
+for _ in range(%d):
+    radio.measure(None, held)
+    if tag.features.native or max(held.rtt_ps[: held.rtt_count], default=0) < 2**30:
+        micropython.heap_lock()
+        tag.update(held)
+        micropython.heap_unlock()
+    else:
+        tag.update(held)
+    print(json.dumps([list(tag.features.values), tag.own_est_mm, tag.flag]))
+"""
+
+
+@pytest.fixture(scope="module", params=ARCHS)
+def chip(request):
+    if not (MICROPYTHON_SOURCE.is_dir() and shutil.which("qemu-xtensa")):
+        lacking("The emulator needs QEMU and MicroPython's source: make test-tools")
+    return Chip(request.param)
+
+
+@pytest.fixture(scope="module")
+def made_up(survey):
+    extremes = []
+
+    @settings(max_examples=150)
+    @given(extreme_rows())
+    def draw(row):
+        extremes.append(row)
+
+    draw()
+    bare = [{}, {"rssi_dbm": -55}, {"dist_est_m": 4.35, "rssi_dbm": -50}, {"status": "fail"}]
+    return survey + CORNER_ROWS + extremes + bare
+
+
+@pytest.fixture(scope="module")
+def bike(dataset):
+    return read([dataset("esp32s3-bike")])
+
+
+def on_the_host(rows, model):
+    module = model and model.built().module()
+    estimator = Estimator(model and Model(module.INPUTS, module.META, module.predict_int))
+    for row in rows:
+        estimator.update(session_of(row))
+        yield [list(estimator.features.values), estimator.own_est_mm, estimator.flag]
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [("made_up", name) for name in ("builtin", "tree", "paper", "rssi")] + [("bike", "linear")],
+)
+def test_a_chip_answers_as_the_host_and_allocates_nothing(
+    data, name, native, chip, models, request, tmp_path
+):
+    rows = request.getfixturevalue(data)
+    write_bundle(tmp_path, models[name], chip.arch if native else None)
+    (tmp_path / "feed").write_text("".join(map(feed.session_line, rows)))
+    ran_native, *answers = chip.run(tmp_path, ESTIMATE % len(rows)).splitlines()
+    assert ran_native == str(native)
+    assert [*map(json.loads, answers)] == [*on_the_host(rows, models[name])]
+
+
+@pytest.mark.parametrize("chip", ["xtensawin"], indirect=True)
+def test_a_whole_estimate_keeps_to_its_limits_in_any_order(chip, survey):
+    cost = worst_cost(train(survey).model, chip)
+    assert cost.instructions <= 50_000
+    assert cost.code_bytes <= 4096
+    # What the firmware leaves to a model: 20,000 instructions and 1,700 bytes.
+    assert cost.instructions - cost.model_instructions <= 30_000
+    assert worst_cost(None, chip, climbs=0).code_bytes <= 2300
+
+
+def test_bytecode_needs_no_executable_ram(chip, models):
+    assert worst_cost(models["linear"], chip, native=False, climbs=0).code_bytes == 0
