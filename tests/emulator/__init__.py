@@ -38,10 +38,11 @@ class Chip:
         build = _BUILD / "emulator" / arch
         self._runtime = build / "lib"
         self._make("runtime", self._runtime)
-        modules = user_c_modules.resolve() if user_c_modules else ""
-        if modules:
-            build = modules / f"build-{arch}"
-        self._make("port", build, f"RUNTIME={self._runtime}", f"USER_C_MODULES={modules}")
+        settings = [f"RUNTIME={self._runtime}"]
+        if user_c_modules:
+            build = user_c_modules.resolve() / f"build-{arch}"
+            settings.append(f"USER_C_MODULES={build.parent}")
+        self._make("port", build, *settings)
         self._micropython = build / "micropython"
 
     def run(self, folder: Path, script: str, heap_bytes: int = _HEAP_BYTES) -> str:
