@@ -2,7 +2,7 @@ PYTHON ?= python3
 MODEL_OUT = $(or $(MODEL),model.json)
 BIN = .venv/bin
 
-.PHONY: demo train firmware flash monitor doctor test test-tools test-soak test-install lint bench
+.PHONY: demo train firmware flash monitor doctor test test-tools test-targets test-soak test-install lint bench
 
 demo: .venv/.installed
 	@$(BIN)/ftmkit demo
@@ -29,9 +29,12 @@ monitor: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto $(ARGS)
 
-# On Debian: the compilers and the MicroPython source that the tests of the C module need.
+# On Debian: the compilers, QEMU and MicroPython's source.
 test-tools:
 	tests/board/install-tools
+
+test-targets: .venv/.installed-dev test-tools
+	$(BIN)/pytest -n auto -m targets $(ARGS)
 
 test-soak: .venv/.installed-dev
 	$(BIN)/pytest -n auto -m soak $(ARGS)
@@ -42,9 +45,10 @@ test-install: .venv/.installed-dev
 lint: .venv/.installed-dev
 	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy && $(BIN)/lint-imports
 
-# make bench DATA=folder/that/holds/esp32s3-bike
-bench: .venv/.installed
-	@$(BIN)/python benchmarks/ranging.py "$(or $(DATA),$(FTMKIT_DATA),$(error Name the data folder: see datasets/README.md))"
+# make bench DATA=folder/that/holds/the/data/sets [ONLY=compiler|estimate|ranging]
+bench: .venv/.installed-dev test-tools
+	@set -e; for each in $(or $(ONLY),compiler estimate ranging); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
+	    "$(or $(DATA),$(FTMKIT_DATA),$(error Name the data folder: see datasets/README.md))"; echo; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ftmkit needs Python 3.11 or later: make PYTHON=python3.12")'

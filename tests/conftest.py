@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from ftmkit import simulation
 from ftmkit.device.interpreter import find_interpreter
 from ftmkit.ranging.train import train
+from sk2mpy import DEFAULT_BUDGET
 from support import ROOT, lacking
 
 pytest_plugins = ["support.hardware"]
@@ -65,8 +66,11 @@ def models(survey):
 
 @pytest.fixture(scope="session")
 def largest_tree():
+    """One that fills the default budget."""
     rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=90)
-    return rows, train(rows, "tree", "frames").model
+    model = train(rows, "tree", "frames", DEFAULT_BUDGET + 1600).model  # a tree leaves some spare
+    assert DEFAULT_BUDGET - 200 < model.built().footprint.ram_bytes <= DEFAULT_BUDGET
+    return rows, model
 
 
 @pytest.fixture

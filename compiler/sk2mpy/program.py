@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from .coding import EXACT, Coding
+from .coding import EXACT, Coding, Fixed
 from .form import Floats, Form, Ints, flattened
 from .stages import (
     Bounds,
@@ -19,6 +19,7 @@ from .stages import (
     IntDense,
     IntForest,
     IntTree,
+    Rescale,
     Stage,
     require,
     require_small,
@@ -41,7 +42,11 @@ class Program(Form):
     @model_validator(mode="after")
     def _proven(self) -> Self:
         require(len({each.coding.kind for each in self.inputs}) == 1, "the codings differ in kind")
-        answers = self.bounds()[-1]
+        answers, first = self.bounds()[-1], self.stages[0]
+        for i, each in enumerate(self.inputs):  # a module leaves the ranges to its first stage
+            held = (first.low[i], first.high[i]) if isinstance(first, Rescale) else (-EXACT, EXACT)
+            same = not isinstance(each.coding, Fixed) or (each.coding.low, each.coding.high) == held
+            require(same, "an input's range is not that of the first stage")
         require(len(answers) == len(self.output_steps), "the outputs do not match their steps")
         require_small(*chain(*answers), limit=EXACT)
         return self

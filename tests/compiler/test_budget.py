@@ -57,7 +57,7 @@ def test_a_reduction_that_changes_the_answers_is_announced(caplog):
     ("regressor", "data", "options", "remedies"),
     [
         (DecisionTreeRegressor(), (X, Y), {"budget": 6000}, 2),
-        (DecisionTreeRegressor(), (X, Y), {"budget": 14_000, "target": "python"}, 2),
+        (DecisionTreeRegressor(), (X, Y), {"budget": 14_000, "target": "python"}, 1),
         (DecisionTreeRegressor(max_depth=6), (X, Y), {"budget": 6000, "target": "m2cgen"}, 1),
         (mlp(60, 60), smooth(3), {"budget": 6000}, 1),
         (ensemble.ExtraTreesRegressor(4, random_state=0), smooth(3), {"budget": 1000}, 1),

@@ -22,6 +22,15 @@ _QEMU = {"xtensawin": ("qemu-xtensa", "-cpu", "dc233c"), "rv32imc": ("qemu-riscv
 _HEAP_BYTES = 4_000_000
 _BLOCK_BYTES = 16
 _PATIENCE_S = 300
+# The ballast takes the room in which the script itself was compiled.
+_IMPORT = """import chip, gc
+ballast = bytearray(4000)
+gc.collect()
+free = gc.mem_free()
+import {}
+del ballast
+print(free, chip.code_bytes())
+"""
 
 
 class Failure(Exception):
@@ -56,10 +65,10 @@ class Chip:
         return [int(count) for count in counts[1:]]
 
     def import_cost(self, folder: Path, module: str) -> tuple[int, int]:
-        """Bytes of heap that the import needs beyond an empty script, and of executable RAM."""
-        code_bytes = int(self.run(folder, f"import chip, {module}\nprint(chip.code_bytes())"))
-        empty, importing = (self._least_heap(folder, each) for each in ("", f"import {module}"))
-        return importing - empty, code_bytes
+        """The least free heap with which the import succeeds, and its executable RAM, in bytes."""
+        script = _IMPORT.format(module)
+        free, code = self.run(folder, script, self._least_heap(folder, script)).split()
+        return int(free), int(code)
 
     def run_c(self, folder: Path, *arguments: str | Path, stdin: bytes = b"") -> bytes:
         """Build a C program from gcc's `arguments` and run it. Its I/O is in runtime/system.h."""

@@ -95,9 +95,8 @@ def test_the_heap_that_an_import_needs(chip, tmp_path):
     write_mpy(chip, tmp_path, "small", "bytearray(10_000)")
     write_mpy(chip, tmp_path, "large", "bytearray(30_000)")
     small, large = (chip.import_cost(tmp_path, name) for name in ("small", "large"))
-    # The collector's tables take three bits for each block of 16 bytes.
-    assert large[0] - small[0] == pytest.approx(20_000 * (1 + 3 / 128), abs=48)
-    assert small == (pytest.approx(10_000, abs=800), 0)
+    assert large[0] - small[0] == pytest.approx(20_000, abs=48)
+    assert small == (pytest.approx(10_600, abs=600), 0)
 
 
 def test_the_executable_ram_of_viper(chip, tmp_path):

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from ftmkit import boards
 from ftmkit.readers import read
 from ftmkit.table import write_table
 from support import signed
@@ -70,6 +69,9 @@ def files(tmp_path, models, survey):
         ("monitor --simulate --port absent", "only one of"),
         ("compile model.json --board uno -o dir", "Choose from: esp32c3"),
         ("compile model.json --target rust -o dir", "Choose from: viper"),
+        ("compile model.json --budget 1000 -o dir", "or train with --budget 1000"),
+        ("compile model.json --tolerance 0 -o dir", "Give --tolerance 0.00"),
+        ("train survey.csv --budget 0 -o m.json", "budget must be"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_lost(cli, files, command, said):
@@ -105,13 +107,6 @@ def test_a_name_that_the_output_cannot_encode_is_spelled_out(cli, tmp_path):
     write_table([{"anchor": "塔", "dist_est_m": 2}], tmp_path / "t.csv")
     result = cli("monitor", "--replay", "t.csv", PYTHONIOENCODING="cp1252")
     assert result.stdout.startswith("\\u5854 dist_est_m=2.00")
-
-
-@pytest.mark.parametrize("board", sorted(path.name for path in boards.FOLDER.glob("*/")))
-def test_compile_writes_viper_for_each_board(cli, files, board):
-    cli("compile", "model.json", "--board", board, "-o", "dir")
-    arch = (files / "dir" / "model.mpy").read_bytes()[2] >> 2
-    assert arch == {"s": 10, "c": 11}[board[5]]
 
 
 def test_the_demo_gives_the_same_figures_however_it_runs(cli, micropython, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 from ftmkit import simulation
 from ftmkit.errors import UserError
 from ftmkit.ranging.examples import examples_of
+from ftmkit.ranging.families import FAMILIES
 from ftmkit.ranging.fit import Candidate, fit
 from ftmkit.ranging.model import Training, load_model
 from ftmkit.ranging.predict import predict
@@ -13,6 +14,8 @@ from ftmkit.ranging.score import Score
 from ftmkit.ranging.train import train
 from ftmkit.table import succeeded
 from support import ROOT, row_of
+
+UNTESTED = Training(sessions=0, distances=0, held_out_error_m=0, chip_error_m=0)
 
 
 def summaries(truths_m, chip_m):
@@ -45,12 +48,14 @@ def test_a_model_beats_the_chip_at_another_simulated_site(models):
     assert score.own_error_m < 0.7 * score.chip_error_m
 
 
-@pytest.mark.parametrize("family", ["builtin", "linear", "tree", "mlp"])
+@pytest.mark.parametrize("family", ["builtin", *FAMILIES])
 @pytest.mark.parametrize("features", ["frames", "paper", "rssi"])
-def test_cross_validation_scores_what_the_firmware_answers(survey, family, features):
+def test_cross_validation_scores_what_the_stored_model_answers(survey, family, features, tmp_path):
     examples = examples_of(survey, features)
     fitted = fit(Candidate(family, examples.feature_sets[0]), examples, examples.true_m < 20)
-    model = fitted.model(Training(sessions=0, distances=0, held_out_error_m=0, chip_error_m=0))
+    model = fitted.model(UNTESTED)
+    model.save(tmp_path / "m.json")
+    assert load_model(tmp_path / "m.json") == model
     errors_m = [abs(r["own_est_m"] - r["true_m"]) for r in predict(survey, model) if succeeded(r)]
     assert fitted.errors_m(examples, examples.true_m > 0) == pytest.approx(errors_m, abs=1e-9)
 
@@ -72,10 +77,24 @@ def test_too_few_distances_are_refused():
     assert train(summaries([1, 3, 5], [2, 4, 6])).folds == 3
 
 
-@pytest.mark.parametrize("name", ["linear", "tree", "mlp"])
-def test_a_model_file_opens_whole(models, name, tmp_path):
-    models[name].save(tmp_path / "m.json")
-    assert load_model(tmp_path / "m.json") == models[name]
+@pytest.mark.parametrize(("family", "budget"), [("tree", 4400), ("forest", 4400), ("gp", 6500)])
+def test_a_model_keeps_to_its_budget(survey, family, budget):
+    examples = examples_of(survey, "frames")
+    candidate, training = Candidate(family, examples.feature_sets[0]), examples.true_m > 0
+    free, held = (
+        fit(candidate, examples, training, each).model(UNTESTED) for each in (99_999, budget)
+    )
+    assert held.built().footprint.ram_bytes <= budget < free.built().footprint.ram_bytes
+
+
+def test_a_family_that_cannot_fit_the_budget_is_passed_over_or_refused():
+    true_m = np.repeat(np.arange(2, 42, 2.0), 4)
+    rows = summaries(true_m, true_m**2 / 10)
+    assert train(rows).model.family == "mlp"
+    assert train(rows, budget=4000).model.built().footprint.ram_bytes <= 4000
+    with pytest.raises(UserError, match="No model fits 1,000 bytes") as refusal:
+        train(rows, "mlp", budget=1000)
+    assert train(rows, "mlp", budget=int(str(refusal.value).split()[-3])).model.family == "mlp"
 
 
 @pytest.mark.parametrize(
@@ -83,6 +102,7 @@ def test_a_model_file_opens_whole(models, name, tmp_path):
     [
         (lambda data: data.update(version=3, news=1), "later version"),
         (lambda data: data.update(feature_version=2), "later version"),
+        (lambda data: data["samples"].append([1]), "do not fit the inputs"),
         (lambda data: data.pop("format"), "not a model file"),
         (lambda data: data.pop("checks"), "damaged .checks"),
         (lambda data: data["integer_form"]["stages"][1].update(bias=[0]), "check vectors"),
@@ -98,14 +118,20 @@ def test_a_bad_model_file_is_refused(models, spoil, message, tmp_path):
         load_model(tmp_path / "m.json")
 
 
-def test_a_stored_model_keeps_its_name_and_answers(tmp_path):
-    stored = ROOT / "tests/stored/model-v1.json"
+@pytest.mark.parametrize(
+    ("file", "name", "own_est_m"),
+    [
+        ("model-v1.json", "linear-f8512248", 5.404),
+        ("model-v1-tree.json", "tree-fe914410", 7.9),
+        ("model-v1-mlp.json", "mlp-761ccbcd", 6.686),
+    ],
+)
+def test_a_stored_model_keeps_its_name_and_answers(file, name, own_est_m, tmp_path):
+    stored = ROOT / "tests/stored" / file
     model = load_model(stored)
     answers = predict([{"dist_est_m": 9, "rssi_dbm": -60}, {"rssi_dbm": -60}], model)
-    assert (model.name, [row.get("own_est_m") for row in answers]) == (
-        "linear-f8512248",
-        [5.404, None],
-    )
+    assert (model.name, [row.get("own_est_m") for row in answers]) == (name, [own_est_m, None])
+    assert model.deviation(model.built()).largest < 0.01
     model.save(tmp_path / "m.json")
     assert (tmp_path / "m.json").read_text() == stored.read_text()
 

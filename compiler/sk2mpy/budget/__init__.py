@@ -208,10 +208,10 @@ class Search:
         if best.reduced:
             return f"Even at its smallest the model {takes} {self._larger_budget(best.ram_bytes)}"
         remedy = "fit a smaller one"
-        if isinstance(self._node, Tree) and budget > 4000:
+        if isinstance(self._node, Tree) and self._measure is native_bytes:
             [(least, greatest)] = best.program.bounds()[-1]
-            room = budget - best.ram_bytes + native_bytes(best.program)
-            remedy = f"fit it with max_leaf_nodes={leaves_within(room, greatest - least)}"
+            if (leaves := leaves_within(budget, len(self._graph.inputs), greatest - least)) > 1:
+                remedy = f"fit it with max_leaf_nodes={leaves}"
         return f"The model {takes} Give a budget of {best.ram_bytes}, or {remedy}."
 
     def _too_far(self, best: Candidate, budget: int) -> str:
@@ -239,9 +239,9 @@ class Search:
         return f"A budget of {8 * budget} would not."
 
 
-def leaves_within(budget: int, span_steps: float = 0) -> int:
+def leaves_within(budget: int, inputs: int, span_steps: float) -> int:
     """The leaves of a tree that is sure to fit, if its answers span so many output steps."""
-    return max(2, (budget - 3000) // (8 if span_steps < 2**16 - 1 else 10))
+    return (budget - 3400 - 100 * inputs) // (8 if span_steps < 2**16 - 1 else 10)
 
 
 def _rounded_up(value: float) -> float:

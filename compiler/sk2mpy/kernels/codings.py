@@ -7,8 +7,8 @@ integers, and floats would be allocated.
 from . import Buffer, Table
 
 
-def fixed(halves: Table, codes: Buffer, count: int, point: Table, low: Table, high: Table) -> int:
-    """Scale each input by a power of two, drop its fraction, and hold it within its range."""
+def fixed(halves: Table, codes: Buffer, count: int, point: Table) -> int:
+    """Scale each input by a power of two, drop its fraction, and hold its size within 2**24."""
     for i in range(count):
         upper = halves[2 * i + 1]
         code = (upper & 127) << 16 | halves[2 * i]
@@ -24,10 +24,6 @@ def fixed(halves: Table, codes: Buffer, count: int, point: Table, low: Table, hi
             code = 0
         if upper >> 15:
             code = -code
-        if code < low[i]:
-            code = low[i]
-        elif code > high[i]:
-            code = high[i]
         codes[i] = code
     return 1
 

@@ -32,10 +32,7 @@ def coding_call(program: Program) -> Call:
         floor = FloatOrder.floor_bits >> 16
         return codings.float_order, dict(count=count, floor=floor, high=FloatOrder.high)
     # A float is its 24-bit mantissa times 2**(exponent - 150).
-    point, low, high = zip(
-        *((150 - each.shift, each.low, each.high) for each in fixed), strict=True
-    )
-    return codings.fixed, dict(count=count, point=point, low=low, high=high)
+    return codings.fixed, dict(count=count, point=[150 - each.shift for each in fixed])
 
 
 @singledispatch

@@ -22,7 +22,7 @@ from .families import FAMILIES
 from .model import MAX_SAMPLES, MM, Model, Training
 
 BUILTIN = "builtin"  # the candidate that corrects nothing
-_META_BYTES = 600  # what the model's name and check vectors add to a module
+_META_BYTES = 400  # what the model's name and check vectors add to a module
 _FITTED_SAMPLES = 2000  # those that a reduced form is fitted to
 
 Mask = NDArray[np.bool_]
@@ -92,7 +92,7 @@ def _graph(
         return sk2mpy.Graph(inputs=list(candidate.inputs), nodes=[nothing])
     family = FAMILIES[candidate.family]
     sample = np.sort(np.random.default_rng(0).permutation(len(inputs))[: family.max_rows])
-    leaves = leaves_within(budget, np.ptp(wanted_m) / MM)
+    leaves = max(2, leaves_within(budget, len(candidate.inputs), np.ptp(wanted_m) / MM))
     pipeline = make_pipeline(StandardScaler(), family.regressor(leaves))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the held-out error is the judge
