@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ftmkit import simulation
+from ftmkit.ranging.families import FAMILIES
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.train import train
@@ -39,7 +40,7 @@ def trained(rows: list[Row]) -> None:
     scores = [Score.of(predict(part)) for part in [rows, *tests.values()]]
     print("| Chip |", *(f"{score.chip_error_m:.2f} |" for score in scores))
     print("| Built-in |", *(f"{score.own_error_m:.2f} |" for score in scores))
-    choices = {f"`{family}`": (family, "auto") for family in ("linear", "tree", "mlp", "auto")}
+    choices = {f"`{family}`": (family, "auto") for family in (*FAMILIES, "auto")}
     for title, choice in (choices | {"`auto` on RSSI alone": ("auto", "rssi")}).items():
         errors_m = [train(rows, *choice).model.training.held_out_error_m]
         for run, test in tests.items():

@@ -26,7 +26,7 @@ def files(tmp_path, models, survey):
         "titled.csv": "Yard, in May\ndist_est_m,rssi_dbm\n3.5,-50\n",
         "remarks.csv": "dist_est_m,rssi_dbm\nthe rain began\n",
         "rssi.csv": "rssi_dbm\n-50\n",
-        "later.json": model.replace('"version": 1', '"version": 2'),
+        "later.json": model.replace('"version": 2', '"version": 3'),
         "half.json": model[:300],
         "out": "precious",
     }

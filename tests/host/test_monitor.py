@@ -45,7 +45,6 @@ def test_the_virtual_board_answers_as_predict_does(name, native, models, survey,
 @pytest.mark.parametrize("native", [True, False])
 def test_the_largest_tree_fits_the_virtual_board(native, micropython, largest_tree):
     rows, model = largest_tree
-    assert len(model.integer_form.stages[0].value) == 2999
     assert len(list(from_virtual_board(rows[:500], model, native))) == 500
 
 

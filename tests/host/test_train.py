@@ -77,7 +77,7 @@ def test_too_few_distances_are_refused():
     assert train(summaries([1, 3, 5], [2, 4, 6])).folds == 3
 
 
-@pytest.mark.parametrize(("family", "budget"), [("tree", 4400), ("forest", 4400), ("gp", 6500)])
+@pytest.mark.parametrize(("family", "budget"), [("tree", 3700), ("forest", 4400), ("gp", 6500)])
 def test_a_model_keeps_to_its_budget(survey, family, budget):
     examples = examples_of(survey, "frames")
     candidate, training = Candidate(family, examples.feature_sets[0]), examples.true_m > 0

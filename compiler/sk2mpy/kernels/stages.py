@@ -1,6 +1,6 @@
 """One kernel for each stage of the integer form. It reads `x` and fills `out`."""
 
-from . import Buffer, Table, unrolled
+from . import Buffer, Table, hot, unrolled
 
 
 def rescale(
@@ -41,6 +41,7 @@ def hinges(
     x: Table,
     out: Buffer,
     count: int,
+    size: int,
     ends: Table,
     weights: Table,
     bias: Table,
@@ -56,8 +57,8 @@ def hinges(
         end = ends[side]
         while j < end:
             value = bias[j]
-            for i in unrolled(count):
-                value += weights[j * count + i] * x[i]
+            for i in hot(count):
+                value += weights[j + i * size] * x[i]
             if value > 0:
                 total += value >> shift
             j += 1
@@ -129,9 +130,8 @@ def centres(
         out[k] = bias[k]
     for j in range(size):
         square = 0
-        at = j * count
-        for i in unrolled(count):
-            gap = place[i] - centre[at + i]
+        for i in hot(count):
+            gap = centre[j + i * size] - place[i]
             square += gap * gap
         if square < 32 << piece:
             at = last
@@ -142,7 +142,7 @@ def centres(
             near = profile[at]
             near += (profile[at + 1] - near) * (square >> piece - 12 & 4095) >> 12
             for k in unrolled(outputs):
-                out[k] += weights[j * outputs + k] * near >> shift[k]
+                out[k] += weights[j + k * size] * near >> shift[k]
     for k in unrolled(outputs):
         out[k] >>= down[k]
 

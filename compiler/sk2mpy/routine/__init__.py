@@ -30,13 +30,15 @@ class Routine:
         return _transformed(_Reads(load), deepcopy(self.body))
 
     def hottest(self, count: int) -> list[str]:
-        """The variables that are used most, where each loop around a use counts eightfold."""
+        """The variables that are used most. A use counts more in a loop, and as an index."""
         variables = {name.id for name in names_in(self.body, ast.Store)}
         uses: Counter[str] = Counter()
 
         def visit(node: ast.AST, weight: int) -> None:
             if isinstance(node, ast.Name) and node.id in variables:
                 uses[node.id] += weight
+            if isinstance(node, ast.Subscript):
+                visit(node.slice, 2 * weight)
             for child in ast.iter_child_nodes(node):
                 visit(child, weight * (8 if isinstance(node, ast.For | ast.While) else 1))
 

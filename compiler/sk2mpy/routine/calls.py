@@ -55,10 +55,11 @@ def _dense(stage: IntDense, count: int) -> Call:
 
 @stage_call.register
 def _hinges(stage: Hinges, count: int) -> Call:
-    ends = [stage.falling, len(stage.bias)]
-    return stages.hinges, dict(count=count, ends=ends) | stage.model_dump(
-        exclude={"kind", "falling"}
+    size = len(stage.bias)
+    layout = dict(
+        count=count, size=size, ends=[stage.falling, size], weights=np.transpose(stage.weights)
     )
+    return stages.hinges, layout | stage.model_dump(include={"bias", "shift", "start", "down"})
 
 
 @stage_call.register
@@ -91,11 +92,10 @@ def _centres(stage: Centres, count: int) -> Call:
         count=count,
         outputs=len(stage.bias),
         size=len(stage.centres),
-        centre=stage.centres,
+        centre=np.transpose(stage.centres),
         last=16 * stage.doublings,
         piece=stage.piece_bits,
-        weights=np.transpose(stage.weights),
-    ) | stage.model_dump(include={"gain", "profile", "bias", "shift", "down"})
+    ) | stage.model_dump(include={"gain", "profile", "weights", "bias", "shift", "down"})
 
 
 @stage_call.register

@@ -11,7 +11,7 @@ from typing import Any
 
 from .tables import Table
 
-_MOST_UNROLLED = {"range": 1, "unrolled": 4}
+_MOST_UNROLLED = {"range": 1, "unrolled": 4, "hot": 12}
 _OPERATIONS: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,

@@ -1,9 +1,16 @@
-"""Machine code in a .mpy, made by mpy-cross from viper source."""
+"""Machine code in a .mpy, made by mpy-cross from viper source.
+
+Viper does not optimise, so the source is shaped for the code that it emits.
+"""
+
+import ast
+from typing import Any
 
 from .. import footprint
 from ..mpycross import cross_compile, word_bits
 from ..program import Program
 from ..routine import Routine, encoder, predictor
+from ..routine.specialise import number
 from ..routine.tables import in_one_block, plus
 from .module import (
     LEN,
@@ -19,50 +26,74 @@ from .module import (
 
 def emit(program: Program, order: Order) -> Module:
     encode, predict = encoder(program), predictor(program)
-    # Taking an object's address is slow, so all tables share one object, and so do all buffers.
-    stored = in_one_block(encode.tables | predict.tables, signed=False)
-    places, data = {}, b""
-    for name, (items, _) in stored.items():
-        places[name] = f"ptr{8 * items.itemsize}(tables + {len(data)})"
-        data += items.tobytes()
-    words = 0
-    for name, size in predict.buffers.items():
-        places[name] = f"ptr32(work + {4 * words})"
-        words += size
-
-    def load(array: str, index: str) -> str:
-        item = f"{array}[{index}]"
-        if array in stored and stored[array][0].itemsize < 4:
-            return item + plus(stored[array][1])
-        # A 64-bit viper reads ptr32 unsigned.
-        return item if array == "halves" or word_bits(order.arch) == 32 else f"{item} << 32 >> 32"
-
-    def pointers(routine: Routine) -> list[str]:
-        lines = ["tables = int(ptr8(_TABLES))"] * bool(routine.tables)
-        lines += ["work = int(ptr8(_WORK))"] * bool(routine.buffers)
-        return lines + [f"{name} = {places[name]}" for name in routine.tables | routine.buffers]
-
+    memory = _Memory(encode, predict, order.arch)
     parameters, checks, last = predict_int_parts(program, "codes", "answers")
     casts = ["x = ptr32(codes)"] + ["out = ptr32(answers)"] * (not last)
-    # Viper gives registers to the first three variables, the parameters among them.
-    hottest = predict.hottest(2 if last else 1)
+    # The first two variables get registers, and on some chips three. The parameters come first.
+    hottest = predict.hottest(2)
     registers = [" = ".join([*hottest, "0"])] * bool(hottest)
+    signature = f"predict_int({parameters}){' -> int' * bool(last)}"
     functions = [
-        function(
-            "_encode(halves: ptr16, codes: ptr32) -> int", pointers(encode), encode.spelt(load), []
-        ),
-        function(
-            f"predict_int({parameters}){' -> int' * bool(last)}",
-            registers + checks + casts + pointers(predict),
-            predict.spelt(load),
-            last,
-        ),
+        memory.function("_encode(halves: ptr16, codes: ptr32) -> int", [], encode, []),
+        memory.function(signature, registers + checks + casts, predict, last),
     ]
-    middle = LEN + f"_TABLES = const({data!r})\n" * bool(data)
+    middle = LEN + f"_TABLES = const({memory.block!r})\n" * bool(memory.block)
     middle += "".join(f"\n\n@micropython.viper\n{each}" for each in functions)
-    buffers = buffers_of(program) | ({"_WORK": ("i", words)} if words else {})
+    buffers = buffers_of(program) | ({"_WORK": ("i", memory.words)} if memory.words else {})
     source = module_source(program, order, f"viper for {order.arch}", buffers, middle)
     mpy = cross_compile(source, f"{order.name}.py", order.arch)
     # The source is for reading. As `name`.py it would be imported in place of the .mpy.
     files = {f"{order.name}.mpy": mpy, f"{order.name}.viper.py": source.encode()}
     return Module(files, footprint.of_mpy(mpy, sizes(buffers)))
+
+
+class _Memory:
+    """Taking an object's address is slow, so all tables share one object, and so do all buffers."""
+
+    def __init__(self, encode: Routine, predict: Routine, arch: str) -> None:
+        self._stored = in_one_block(encode.tables | predict.tables, signed=False)
+        # A 64-bit viper reads ptr32 unsigned.
+        self._signed = " << 32 >> 32" if word_bits(arch) == 64 else ""
+        self._places: dict[str, int] = {}
+        self.block, self.words = b"", 0
+        for name, (items, _) in self._stored.items():
+            self._places[name] = len(self.block)
+            self.block += items.tobytes()
+        for name, size in predict.buffers.items():
+            self._places[name] = 4 * self.words
+            self.words += size
+
+    def function(self, signature: str, first: list[str], routine: Routine, last: list[str]) -> str:
+        pointers = {"tables": "int(ptr8(_TABLES))"} if routine.tables else {}
+        pointers |= {"work": "int(ptr8(_WORK))"} if routine.buffers else {}
+        pointers |= {name: f"ptr32(work + {self._places[name]})" for name in routine.buffers}
+
+        def load(array: str, index: str) -> str:
+            if array not in self._stored:
+                return f"{array}[{index}]" + self._signed * (array != "halves")
+            items, offset = self._stored[array]
+            index, skipped = _less_constant(index)  # which moves into a pointer of its own
+            pointer = f"{array}_{skipped}" if skipped else array
+            place = self._places[array] + skipped * items.itemsize
+            pointers[pointer] = f"ptr{8 * items.itemsize}(tables + {place})"
+            return f"{pointer}[{index}]" + (self._signed if items.itemsize == 4 else plus(offset))
+
+        body = [_VariableLast().visit(statement) for statement in routine.spelt(load)]
+        lines = [f"{name} = {value}" for name, value in pointers.items()]
+        return function(signature, first + lines, body, last)
+
+
+def _less_constant(index: str) -> tuple[str, int]:
+    match ast.parse(index, mode="eval").body:
+        case ast.BinOp(left=rest, op=ast.Add(), right=last) if constant := number(last):
+            return ast.unparse(rest), constant
+    return index, 0
+
+
+class _VariableLast(ast.NodeTransformer):
+    """In `total += term`, `total` would wait on the stack while the term is worked out."""
+
+    def visit_AugAssign(self, node: Any) -> Any:
+        if isinstance(node.op, ast.Add) and isinstance(node.value, ast.BinOp | ast.Subscript):
+            return ast.Assign([node.target], ast.BinOp(node.value, node.op, node.target), lineno=0)
+        return node
