@@ -45,9 +45,9 @@ test-install: .venv/.installed-dev
 lint: .venv/.installed-dev
 	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy && $(BIN)/lint-imports
 
-# make bench DATA=folder/that/holds/the/data/sets [ONLY=compiler|estimate|ranging]
+# make bench DATA=folder/that/holds/the/data/sets [ONLY=compiling|estimate|ranging]
 bench: .venv/.installed-dev test-tools
-	@set -e; for each in $(or $(ONLY),compiler estimate ranging); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
+	@set -e; for each in $(or $(ONLY),compiling estimate ranging); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
 	    "$(or $(DATA),$(FTMKIT_DATA),$(error Name the data folder: see datasets/README.md))"; echo; done
 
 $(BIN)/python:

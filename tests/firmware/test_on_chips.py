@@ -1,13 +1,13 @@
 """The features and the estimator as `flash` installs them, on 32-bit Xtensa and RISC-V."""
 
 import json
-import runpy
 import shutil
 
 import pytest
 from hypothesis import given, settings
 
 from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
+from estimate import worst_cost
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
 from ftmkit.ranging.sessions import session_of
@@ -15,12 +15,11 @@ from ftmkit.ranging.train import train
 from ftmkit.readers import read
 from ftmtag.estimator import Estimator
 from ftmtag.model import Model
-from support import ROOT, lacking
+from support import lacking
 from support.strategies import CORNER_ROWS, extreme_rows
 
 pytestmark = pytest.mark.targets
 
-worst_cost = runpy.run_path(str(ROOT / "benchmarks/estimate.py"))["worst_cost"]
 
 # With the heap locked, bytecode fails on any value of 2**30 or more. So it also fails on merely
 # reading so long an invalid frame, and only those sessions go unlocked.

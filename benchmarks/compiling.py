@@ -119,7 +119,8 @@ def side_by_side(
 
 
 def report(data: Split, chip: Chip) -> None:
-    forms, codes = [], []
+    forms: list[str] = []
+    codes: list[str] = []
     for name in MODELS:
         pipeline, budget = fitted(name, data)
         start = time.perf_counter()
