@@ -20,6 +20,7 @@ from paper_models import MODELS, fitted
 from sk2mpy.mpycross import cross_compile
 
 _COUNTED_ROWS = 200
+_HEAP_BYTES = 32_000_000  # so that no count includes a collection
 _SLOW_PEER_ROWS = 100  # of which a tenth are counted: a call takes 30 million instructions
 
 _PEERS = {
@@ -29,16 +30,18 @@ _PEERS = {
     "Float bytecode": (peers.float_bytecode, "bare"),
 }
 _COUNT = """
-import chip, json, {module} as model
+import chip, gc, json, {module} as model
 from array import array
 
 def one(function, rows):
+    gc.collect()
     chip.mark()
     for row in rows:
         function(row)
     chip.mark()
 
 def two(function, rows):
+    gc.collect()
     chip.mark()
     for a, b in rows:
         function(a, b)
@@ -78,7 +81,7 @@ def measured(
     folder, module = file.parent, file.stem
     count = min(_COUNTED_ROWS, len(rows) // 10)
     (folder / "rows.json").write_text(json.dumps([inner[:count].tolist(), rows[:count].tolist()]))
-    spans = chip.instructions(folder, _COUNT.format(module=module, call=_CALLS[entry]))
+    spans = chip.instructions(folder, _COUNT.format(module=module, call=_CALLS[entry]), _HEAP_BYTES)
     (folder / "rows.bin").write_bytes(rows.astype("<f4").tobytes())
     answers = bytes(json.loads(chip.run(folder, _ANSWER.format(module=module))))
     misses_m = np.abs(np.frombuffer(answers, "<f4") - exact[: len(rows)])

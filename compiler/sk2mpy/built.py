@@ -9,18 +9,22 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .deviation import Deviation
 from .errors import CompileError
+from .folder import write
 from .footprint import Footprint
 from .form import Floats
 from .mpycross import word_bits
 from .program import Program
+from .samples import as_rows
 from .targets import INTEGER_TARGETS, python, require_target
-from .targets.module import SIGNATURE, Module, Order
+from .targets.module import Module, Order
 from .whole import Whole
+
+# Modules and C headers that would be found in its place.
+_TAKEN = {"array", "builtins", "gc", "math", "micropython", "stdint", "struct", "sys"}
 
 
 @dataclass(frozen=True)
@@ -69,30 +73,20 @@ class Built:
 
     def write(self, folder: str | os.PathLike[str], name: str = "model") -> Path:
         """Write the module `name`, and return the file to use."""
-        files, folder = self.files(name), Path(folder)
-        # These two would hide the new module from an import, or pass for it.
-        plain, compiled = f"{name}.py", f"{name}.mpy"
-        sources = [f"{name}.viper.py", f"{name}.c"]
-        for file in (folder / each for each in {plain, *files} - {compiled}):
-            if file.exists() and not _generated(file):
-                raise CompileError(f"{file} is in the way and is not a generated file: move it.")
-        ours = [each for each in sources if _generated(folder / each)]
-        for file_name, content in files.items():
-            file = folder / file_name
-            file.parent.mkdir(parents=True, exist_ok=True)
-            partial = file.with_name(f".{file.name}.partial")
-            partial.write_bytes(content)
-            partial.replace(file)
-        for stale in {plain, *([compiled] if ours else []), *set(ours) & {sources[0]}} - set(files):
-            (folder / stale).unlink(missing_ok=True)
-        return folder / next(iter(files))
+        files = self.files(name)
+        write(files, Path(folder), name)
+        return Path(folder, next(iter(files)))
 
     @cached_property
     def _modules(self) -> dict[str, Module]:
         return {}
 
     def _emitted(self, name: str) -> Module:
-        if not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
+        if (
+            not (name.isidentifier() and name.isascii())
+            or keyword.iskeyword(name)
+            or name in _TAKEN
+        ):
             raise CompileError(f"{name!r} cannot be the name of a module.")
         if name not in self._modules:
             order = Order(name, self.arch, self.meta)
@@ -103,23 +97,3 @@ class Built:
             else:
                 self._modules[name] = INTEGER_TARGETS[self.target](self.program, order)
         return self._modules[name]
-
-
-def _generated(source: Path) -> bool:
-    return source.is_file() and SIGNATURE.encode() in source.read_bytes()[:40]
-
-
-def as_rows(rows: ArrayLike, names: list[str]) -> Floats:
-    """`rows` as a 2-D array. A data frame that has the named columns gives them in that order."""
-    columns = list(getattr(rows, "columns", ()))
-    if set(names) <= set(columns):
-        rows = rows[names]  # type: ignore[index, call-overload]
-    elif set(names) & set(columns):
-        raise CompileError(f"The data frame lacks the column {min(set(names) - set(columns))!r}.")
-    try:
-        array = np.asarray(rows, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise CompileError(f"The rows must be numbers in a 2-D array ({error}).") from None
-    if array.ndim != 2 or array.shape[1] != len(names):
-        raise CompileError(f"Give a 2-D array with {len(names)} columns, not shape {array.shape}.")
-    return array

@@ -9,6 +9,8 @@ from .graph import Graph, as_float32
 from .program import Program
 from .whole import Whole
 
+CLOSE = 0.01  # of the span of the original's answers: the default tolerance
+
 
 @dataclass(frozen=True)
 class Deviation:
@@ -32,8 +34,11 @@ class Original:
         self.graph, self.samples = graph, samples
         # Rounding may carry a row over a threshold, and the chip only ever sees the rounded one.
         self.answers = graph.run(as_float32(samples) if graph.has_trees else samples)
-        spans, sizes = np.ptp(self.answers, axis=0), np.abs(self.answers).max(axis=0)
-        self.spans: Floats = np.where(spans > 1e-6 * sizes, spans, sizes) + 1e-30
+        # What each miss is judged by. An outlier widens only its own span.
+        low, middle, high = np.percentile(self.answers, [1, 50, 99], axis=0)
+        size = np.abs(self.answers).max(axis=0) + 1e-30
+        span = np.where(high - low > 1e-6 * np.abs(middle) + 1e-30, high - low, size)
+        self.spans: Floats = np.maximum(span, np.abs(self.answers - middle))
 
     def misses(self, form: Program | Whole) -> Floats:
         """With a column for each output."""

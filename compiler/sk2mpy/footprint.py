@@ -28,6 +28,10 @@ class Footprint:
         return self.heap_bytes + self.code_bytes
 
     def __str__(self) -> str:
+        if not self.heap_bytes:  # C that is still to be built
+            return (
+                f"{self.flash_bytes:,} bytes of flash for its tables, beside its code, and no heap"
+            )
         return (
             f"{self.flash_bytes:,} bytes of flash, {self.heap_bytes:,} of heap "
             f"and {self.code_bytes:,} of executable RAM"

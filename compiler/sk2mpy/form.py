@@ -54,6 +54,11 @@ class TreeShape(Form):
         return node
 
 
+def require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
 def batches(rows: int, columns: int) -> list[slice]:
     """Slices of the rows, each small enough for a matrix with this many columns."""
     size = max(4, _BATCH_CELLS // columns)

@@ -1,12 +1,12 @@
 """The float form: what an estimator computes, as a chain of table-level nodes."""
 
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat, model_validator
 
-from .form import Floats, Form, Ints, TreeShape, batches, flattened
+from .form import Floats, Form, Ints, TreeShape, batches, flattened, require
 
 
 class Affine(Form):
@@ -102,8 +102,8 @@ class KernelSum(Form):
     """
 
     kind: Literal["kernel_sum"] = "kernel_sum"
-    nu: float | None
-    length: list[float]
+    nu: PositiveFloat | None
+    length: list[PositiveFloat]
     centres: list[list[float]]
     weights: list[list[float]]
     bias: list[float]
@@ -148,7 +148,14 @@ class Graph(Form):
     """Scalers, and then the nodes of one regressor."""
 
     inputs: list[str]
-    nodes: list[Node]
+    nodes: list[Node] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _shapes_match(self) -> Self:
+        count = len(self.inputs)
+        for node in self.nodes:
+            count = _outputs(node, count)
+        return self
 
     @property
     def scalers(self) -> list[Affine]:
@@ -158,6 +165,19 @@ class Graph(Form):
     def has_trees(self) -> bool:
         return isinstance(self.nodes[-1], Tree | Forest)
 
+    def with_last(self, node: Node) -> "Graph":
+        return self.model_copy(update={"nodes": [*self.nodes[:-1], node]})
+
+    def scaled(self, rows: Floats) -> Floats:
+        for scaler in self.scalers:
+            rows = scaler.run(rows)
+        return rows
+
+    def unscaled(self, rows: Floats) -> Floats:
+        for scaler in reversed(self.scalers):
+            rows = (rows - scaler.shift) / scaler.gain * scaler.scale + scaler.centre
+        return rows
+
     def run(self, rows: Floats) -> Floats:
         """A column for each output."""
         for node in self.nodes:
@@ -166,6 +186,29 @@ class Graph(Form):
 
     def predict(self, rows: Floats) -> Floats:
         return flattened(self.run(rows))
+
+
+def _outputs(node: Node, count: int) -> int:
+    """How many values a node makes of `count`. Raises if its tables do not fit them."""
+    match node:
+        case Affine():
+            terms = [node.centre, node.scale, node.gain, node.shift]
+            fits, outputs = np.shape(terms) == (4, count) and all(node.scale + node.gain), count
+        case Dense():
+            fits, outputs = np.shape(node.weights) == (len(node.bias), count), len(node.bias)
+        case Squash():
+            fits, outputs = True, count
+        case Tree():
+            fits, outputs = max(node.feature) < count and len(node.value) == len(node.feature), 1
+        case Forest():
+            sizes = [sum(_outputs(tree, count) for tree in trees) for trees in node.trees]
+            fits, outputs = len(sizes) == len(node.bias) and all(sizes), len(sizes)
+        case KernelSum():
+            size, outputs = len(node.centres), len(node.bias)
+            shapes = [np.shape(table) for table in (node.length, node.centres, node.weights)]
+            fits = shapes == [(count,), (size, count), (outputs, size)]
+    require(fits and outputs > 0, f"the tables of the {node.kind} node do not match")
+    return outputs
 
 
 def as_float32(values: Floats) -> Floats:

@@ -3,17 +3,18 @@
 A program proves, whenever it is made or loaded, that no input can overflow it.
 """
 
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from .coding import EXACT, Coding, Fixed
-from .form import Floats, Form, Ints, flattened
+from .form import Floats, Form, Ints, flattened, require
 from .stages import (
     Bounds,
     Centres,
+    Curve,
     Grid,
     Hinges,
     IntDense,
@@ -21,7 +22,6 @@ from .stages import (
     IntTree,
     Rescale,
     Stage,
-    require,
     require_small,
 )
 
@@ -74,7 +74,11 @@ class Program(Form):
                 return f"A sum of {len(leaves):,} trees with {sum(leaves):,} leaves"
             case Hinges(bias=bias):
                 return f"A network of {len(bias):,} hidden units"
-        units = sum(len(stage.bias) for stage in self.stages[:-1] if isinstance(stage, IntDense))
+        units = sum(
+            len(stage.bias)
+            for stage, after in pairwise(self.stages)
+            if isinstance(stage, IntDense) and (stage.relu or isinstance(after, Curve))
+        )
         return f"A network of {units:,} hidden units" if units else "A linear model"
 
     def bounds(self) -> list[Bounds]:

@@ -13,7 +13,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from .form import LEAF, Floats, Form, Ints, TreeShape, batches
+from .form import LEAF, Floats, Form, Ints, TreeShape, batches, require
 
 # MicroPython's small integers have 31 bits. Within them bytecode allocates nothing either.
 LIMIT = 2**30 - 1
@@ -268,11 +268,6 @@ Stage = Annotated[
     Rescale | IntDense | Hinges | Curve | Grid | Centres | IntTree | IntForest,
     Field(discriminator="kind"),
 ]
-
-
-def require(holds: bool, fault: str) -> None:
-    if not holds:
-        raise ValueError(fault)
 
 
 def require_small(*values: int, limit: int = LIMIT) -> None:

@@ -3,7 +3,9 @@ import re
 import numpy as np
 import pytest
 from sklearn import ensemble
-from sklearn.gaussian_process.kernels import Matern
+from sklearn.datasets import make_friedman1
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
@@ -32,6 +34,14 @@ def test_a_reduced_model_fits_and_is_as_good_on_new_rows(regressor, budget):
     assert error < 1.02 * original
 
 
+def test_a_broad_kernel_whose_weights_cancel():
+    x, y = make_friedman1(800, 5, noise=0.01, random_state=0)
+    kernel = 300**2 * RBF([1.5, 1.5, 14, 380, 750]) + WhiteKernel(1e-5)
+    model = GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True).fit(x[:300], y[:300])
+    misses = np.abs(sk2mpy.compile(model, x[:300]).predict(x[300:]) - model.predict(x[300:]))
+    assert misses.mean() < 0.01 * np.ptp(y)
+
+
 def test_a_few_samples_are_enough_for_a_kernel_model():
     pipeline = fitted(SVR(), X[:500], Y[:500])
     built = sk2mpy.compile(pipeline, X[:3], ranges=np.c_[X.min(0), X.max(0)])
@@ -50,7 +60,7 @@ def test_a_reduction_that_changes_the_answers_is_announced(caplog):
     assert sk2mpy.compile(pipeline, X[:400]).deviation < 0.002
     assert not caplog.text
     sk2mpy.compile(pipeline, X[:400], budget=4000)
-    assert "To fit 4,000 bytes the model was reduced" in caplog.text
+    assert "leaves takes the place of the model, and is off by" in caplog.text
 
 
 @pytest.mark.parametrize(

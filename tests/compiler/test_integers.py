@@ -19,7 +19,7 @@ def misses_in_spans(pipeline, x, program):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_answers_as_scikit_learn_does(kind):
-    share = 0.005 if kind.startswith(("grid", "centres", "deep")) else 0.001
+    share = 0.005 if kind.startswith(("grid", "centres")) else 0.001
     assert np.percentile(misses_in_spans(*compiled(kind)), 99) < share
 
 
@@ -54,6 +54,52 @@ def test_no_row_falls_in_a_wrong_leaf_even_at_a_threshold(scaler, regressor):
     assert built.predict(rows) == pytest.approx(pipeline.predict(rows), abs=0.002)
 
 
+@pytest.mark.parametrize("scaler", [StandardScaler(), None])
+@pytest.mark.parametrize("target", ["viper", "m2cgen"])
+@pytest.mark.parametrize(
+    "regressor",
+    [
+        ensemble.HistGradientBoostingRegressor(max_iter=20),
+        ensemble.RandomForestRegressor(3, max_depth=8),
+    ],
+    ids=str,
+)
+def test_an_ensemble_sends_decimal_readings_where_scikit_learn_does(regressor, target, scaler):
+    x = np.random.default_rng(0).normal(20, 5, (2000, 2)).round(1)
+    pipeline = Pipeline([("scale", scaler), ("trees", regressor)]).fit(
+        x, 5 * np.sin(x[:, 0]) + x[:, 1]
+    )
+    module = sk2mpy.compile(pipeline, x, target).module()
+    new = np.c_[x[:, 0], x[::-1, 1]]
+    assert [module.predict(*row) for row in new] == pytest.approx(pipeline.predict(new), abs=0.003)
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler, None])
+def test_an_input_that_is_constant_in_the_samples_is_not_frozen(scaler, caplog):
+    x = np.c_[np.linspace(0, 1, 100), np.arange(100) > 97]
+    pipeline = fitted(LinearRegression(), x, x @ [1, 10], scaler or (lambda: None))
+    assert sk2mpy.compile(pipeline, x[:50]).predict([[0, 1]]) == pytest.approx([10], abs=0.01)
+    assert "'x1' is the same in all samples" in caplog.text
+
+
+def test_one_outlier_does_not_excuse_the_other_rows():
+    x = single(np.random.default_rng(0).normal(size=(500, 4)))
+    line = LinearRegression().fit(x, x.sum(axis=1))
+    with pytest.raises(sk2mpy.CompileError, match="take outliers out"):
+        sk2mpy.compile(line, np.vstack([x, [65_535, 0, 0, 0]]))
+    y = np.append(x[1:, 0], 1e5)
+    tree = DecisionTreeRegressor().fit(x, y)
+    assert sk2mpy.compile(tree, x).predict(x) == pytest.approx(y, abs=0.01)
+
+
+@pytest.mark.parametrize(("offset", "slope"), [(48.2, 1e-3), (-1e6, 30)])
+def test_answers_with_a_large_offset(offset, slope):
+    x = single(np.random.default_rng(0).normal(size=(500, 2)))
+    built = sk2mpy.compile(LinearRegression().fit(x, offset + slope * x[:, 0]), x)
+    assert built.program.summary == "A linear model"
+    assert built.deviation < 2e-7 * abs(offset)
+
+
 def test_a_split_at_zero_and_codes_that_are_small_integers():
     built = sk2mpy.compile(DecisionTreeRegressor().fit([[-1], [1]], [1, 2]), [[0]])
     rows = np.array([[-np.inf], [-1e-44], [0], [1e-44], [np.inf]])
@@ -74,7 +120,7 @@ def test_a_deep_network_holds_at_the_corners_of_its_ranges(count):
     pipeline = fitted(mlp(*[24] * 8), x, y)
     built = sk2mpy.compile(pipeline, x, ranges=np.c_[x.min(0), x.max(0)], budget=40_000)
     corners = np.where(np.random.default_rng(1).random((500, count)) < 0.5, x.min(0), x.max(0))
-    assert misses_in_spans(pipeline, corners, built.program).max() < 0.01
+    assert misses_in_spans(pipeline, corners, built.program).max() < 0.003
 
 
 def test_the_deviation_is_measured():
@@ -98,7 +144,7 @@ def test_inputs_are_held_within_their_ranges():
 @pytest.mark.parametrize("value", [0, -7.5])
 def test_constant_inputs_and_outputs(regressor, value):
     rows = [[0, 5], [0, 5], [0, 5]]
-    built = sk2mpy.compile(fitted(regressor, rows, [value] * 3), rows)
+    built = sk2mpy.compile(fitted(regressor, rows, [value] * 3), rows, tolerance=1e-3)
     assert built.module().predict(0, 5) == pytest.approx(value, abs=1e-3)
 
 
@@ -150,9 +196,12 @@ def test_a_stored_form_that_could_overflow_or_stray_is_refused(kind, place, spoi
         (X, {"tolerance": -1}, "tolerance must be"),
         (X, {"output_step": 1e-12}, "output_step"),
         (X, {"whole_inputs": True}, "drop the fractions"),
-        (single(X.round()), {"whole_inputs": True, "ranges": [(0, 1e9)] * 2}, "32-bit"),
+        (single(X.round()), {"whole_inputs": True, "ranges": [(-1e9, 1e9)] * 2}, "32-bit"),
         (X, {"ranges": [(-1e7, 1e7)] * 2}, "off on the samples"),
-        (X, {"ranges": [(0, 1)] * 2}, "off on the samples"),
+        (X, {"ranges": [(0, 1)] * 2}, "1,500 samples lie outside the ranges"),
+        (X, {"ranges": [(0, 1)] * 2, "target": "m2cgen"}, "outside the ranges"),
+        (X, {"ranges": [(0, 1), 2]}, "ranges must be numbers"),
+        (X + 0.1, {"tolerance": 1e-12, "target": "m2cgen"}, "Give a tolerance"),
     ],
 )
 def test_bad_options_are_refused(samples, options, named):

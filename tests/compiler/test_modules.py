@@ -102,6 +102,14 @@ def test_no_older_module_hides_the_new_one(tmp_path, monkeypatch):
     assert after("python") == ["model.py"]
     after("viper")
     assert after("c") == ["model.c", "model.h", "model_module"]
+    (tmp_path / "model_module/model.mpy").write_text("as if by make")
+    assert after("viper") == ["model.mpy", "model.viper.py"]
+
+
+@pytest.mark.parametrize("name", ["my model", "for", "array", "../model"])
+def test_a_name_that_could_not_be_imported_is_refused(name, tmp_path):
+    with pytest.raises(sk2mpy.CompileError, match="cannot be the name"):
+        sk2mpy.Built(compiled("linear")[2]).write(tmp_path, name)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def files(tmp_path, models, survey):
         ("monitor --simulate --port absent", "only one of"),
         ("compile model.json --board uno -o dir", "Choose from: esp32c3"),
         ("compile model.json --target rust -o dir", "Choose from: viper"),
-        ("compile model.json --budget 1000 -o dir", "or train with --budget 1000"),
+        ("compile model.json --budget 1000 -o dir", "or train again with --budget"),
         ("compile model.json --tolerance 0 -o dir", "Give --tolerance 0.00"),
         ("train survey.csv --budget 0 -o m.json", "budget must be"),
     ],

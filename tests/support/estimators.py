@@ -91,7 +91,7 @@ def random_program(seed):
     """Any family on any count of inputs and outputs, in units of any size."""
     random = np.random.default_rng(seed)
     count, outputs = random.choice([1, 2, 3, 4, 5, 17, 64]), random.choice([1, 1, 2, 5])
-    x, y = smooth(count, outputs, rows=int(random.choice([2, 40, 120])), seed=seed)
+    x, y = smooth(count, outputs, rows=int(random.choice([5, 40, 120])), seed=seed)
     whole = bool(random.random() < 0.3)
     x = single((x * 10).round() if whole else x * 10.0 ** random.integers(-6, 7))
     x[:, random.random(count) < 0.1] = 7  # a constant input

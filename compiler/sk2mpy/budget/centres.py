@@ -87,6 +87,29 @@ class Centred:
         return np.asarray(np.vstack(parts) / _FULL)
 
 
+class Narrowed(Centred):
+    """The same with shorter lengths, since a broad kernel's weights cancel beyond 16 bits."""
+
+    def __init__(self, graph: Graph, scope: Scope, probes: Probes) -> None:
+        node = graph.nodes[-1]
+        assert isinstance(node, KernelSum)
+        length = node.length / np.maximum(_breadths(node), 1) ** 0.4
+        narrow = graph.with_last(node.model_copy(update={"length": length.tolist()}))
+        super().__init__(narrow, scope, probes)
+        self.most = min(self.most, _POOL)  # the original's weights are for the original's lengths
+
+
+def is_broad(graph: Graph) -> bool:
+    node = graph.nodes[-1]
+    return isinstance(node, KernelSum) and bool(_breadths(node).max() > 3)
+
+
+def _breadths(node: KernelSum) -> Floats:
+    """The lengths, in standard deviations of the centres."""
+    spread = np.std(node.centres, axis=0)
+    return np.asarray(node.length / np.where(spread > 1e-9 * np.array(node.length), spread, np.inf))
+
+
 class _Choice:
     """Forward selection: each next column is the one that lowers the squared error most."""
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..form import Floats
-from ..graph import Graph, KernelSum
+from ..graph import Graph
 from ..quantise import Scope
+from ..samples import typical_rows
 
 _NEAR, _FAR = 5000, 1000
 _FAR_SHARE = 0.01  # of the whole weight
@@ -24,8 +25,7 @@ class Probes:
     def of(cls, graph: Graph, samples: Floats, scope: Scope) -> "Probes":
         """Typical inputs, some of them blurred, and a few from all over the ranges."""
         random, (low, high) = np.random.default_rng(0), scope.ranges.T
-        if isinstance(node := graph.nodes[-1], KernelSum):  # they stand in where samples are few
-            samples = np.vstack([samples, _unscaled(graph, np.array(node.centres))])
+        samples = typical_rows(graph, samples)
         near = np.resize(random.permutation(samples), (_NEAR, len(low)))
         sharp = min(len(samples), _NEAR // 2)
         near[sharp:] += random.normal(0, _BLUR, near[sharp:].shape) * near.std(axis=0)
@@ -33,9 +33,3 @@ class Probes:
         rows = rows.round() if scope.whole_inputs else rows
         weight = np.repeat([(1 - _FAR_SHARE) / _NEAR, _FAR_SHARE / _FAR], [_NEAR, _FAR])
         return cls(rows, weight, graph.run(rows), slice(sharp, _NEAR))
-
-
-def _unscaled(graph: Graph, rows: Floats) -> Floats:
-    for scaler in reversed(graph.scalers):
-        rows = (rows - scaler.shift) / scaler.gain * scaler.scale + scaler.centre
-    return rows

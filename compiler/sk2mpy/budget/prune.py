@@ -47,8 +47,7 @@ class Pruned:
         worths = np.sort(np.concatenate([tree.worth for trees in groups for tree in trees]))
         bar = worths[-count - 1] if count < len(worths) else -np.inf
         trees = [[tree.above(bar) for tree in trees] for trees in groups]
-        forest = self._forest.model_copy(update={"trees": trees})
-        return Graph(inputs=self._graph.inputs, nodes=[*self._graph.scalers, forest])
+        return self._graph.with_last(self._forest.model_copy(update={"trees": trees}))
 
     def _miss(self, graph: Graph) -> float:
         """On new rows, as on its own a forest is best mimicked by recalling their noise."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from ..deviation import Original
+from ..deviation import CLOSE, Original
 from ..errors import CompileError
 from ..form import Floats
 from ..graph import Affine, Graph, as_float32
@@ -48,8 +48,8 @@ def lower(estimator: Any, names: Sequence[str] | None = None) -> Graph:
     return Graph(inputs=list(names), nodes=nodes)
 
 
-def require_agreement(estimator: Any, original: Original) -> None:
-    """The float form is read from attributes, so it is held against the estimator's own answers."""
+def require_agreement(estimator: Any, graph: Graph, original: Original) -> None:
+    """`graph` is read from attributes, so it is held against the estimator's own answers."""
     some = slice(None, None, len(original.samples) // _COMPARED + 1)
     rows = original.samples[some]
     with warnings.catch_warnings():
@@ -57,14 +57,14 @@ def require_agreement(estimator: Any, original: Original) -> None:
         answers = np.reshape(estimator.predict(rows), (len(rows), -1))
 
     def share_off(others: Floats) -> float:
-        return float((np.abs(others - answers).mean(axis=0) / original.spans).max())
+        return float((np.abs(others - answers) / original.spans[some]).mean(axis=0).max())
 
-    if not share_off(original.graph.run(rows)) <= 0.001:
+    if not share_off(graph.run(rows)) <= CLOSE / 10:
         raise CompileError(
             f"{type(estimator).__name__} does not answer as its fitted attributes say. It has an "
             "option that is not supported, or is too ill-conditioned: for a GP, raise alpha."
         )
-    if not share_off(original.graph.run(as_float32(rows))) <= 0.01:
+    if not share_off(original.graph.run(as_float32(rows))) <= CLOSE:
         raise CompileError(
             "The model needs its inputs in more than single precision, which is what a chip has. "
             "Subtract their large offsets, and fit it again."

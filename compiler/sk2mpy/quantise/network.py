@@ -1,6 +1,7 @@
 """Dense layers in integers, with the scalers folded into the first.
 
-The 30 bits of a sum are shared evenly between the values and the weights.
+The 30 bits of a sum are shared between the values and the weights. The values get more, since
+usual inputs take up only part of their range.
 """
 
 import math
@@ -47,8 +48,8 @@ def quantise_network(graph: Graph, scope: Scope) -> Program:
         probes = layer.run(probes)
     sums = _Sums.of(last, values)
     exits = [Exit.of(*row, scope.output_step) for row in zip(sums.largest, sums.scale, strict=True)]
-    stages.append(sums.in_units([each.step for each in exits]))
-    return scope.program(entry.codings, stages, [each.step for each in exits])
+    steps = [each.step for each in exits]
+    return scope.program(entry.codings, stages + _answers(sums, steps), steps)
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,21 @@ class _Sums:
         return self.stage(2.0**shift / units, shift)
 
 
+def _answers(sums: _Sums, steps: list[float]) -> list[Stage]:
+    """An offset that dwarfs the rest would take the weights' bits, so it is added afterwards."""
+    if (np.abs(sums.bias) < 16 * np.abs(sums.weights) @ sums.values.top + steps).all():
+        return [sums.in_units(steps)]
+    offset, count = rounded(sums.bias / steps), len(steps)
+    same = np.eye(count, dtype=int).tolist()
+    return [
+        _Sums(sums.weights, sums.bias - offset * steps, sums.values).in_units(steps),
+        IntDense(weights=same, bias=offset.tolist(), shift=[0] * count, relu=False),
+    ]
+
+
 def _value_bits(count: int) -> int:
     """The bits that each of `count` values gets in the sum over them."""
-    return 16 - math.ceil(math.log2(count) / 2)
+    return 17 - math.ceil(math.log2(count) / 2)
 
 
 def _probes(values: Values) -> Floats:
@@ -120,14 +133,15 @@ def _probes(values: Values) -> Floats:
 def _rectified(sums: _Sums, ceiling: Floats) -> tuple[list[Stage], Values]:
     """Worst-case bounds grow tenfold with each layer. Where they are far too wide, a cap holds."""
     count, scale = len(sums.bias), sums.scale
+    bits = _value_bits(count) + 2  # a ReLU's bound is further still from its usual values
     capped = bool((sums.greatest > 2 * ceiling).any())
     greatest = np.clip(sums.greatest, 0, ceiling if capped else None) * scale
-    shift = np.maximum(bit_length(greatest) - _value_bits(count), 0)
+    shift = np.maximum(bit_length(greatest) - bits, 0)
     dense = sums.stage(scale, shift, relu=True)
     top = np.array(dense.prove([(0, top) for top in sums.values.top.tolist()]))[:, 1]
     stages: list[Stage] = [dense]
     if capped:
-        top, none = np.minimum(top, 2 ** _value_bits(count)), [0] * count
+        top, none = np.minimum(top, 2**bits), [0] * count
         stages.append(Rescale(low=none, high=top.tolist(), up=none, down=none))
     return stages, Values(np.zeros(count), 2.0**shift / scale, top, np.zeros(count))
 
@@ -138,7 +152,7 @@ def _squashed(sums: _Sums, squash: Squash) -> tuple[list[Stage], Values]:
     dense = _Sums(sums.weights, sums.bias + reach, sums.values).in_units([unit] * count)
     line = squash.run(np.linspace(-reach, reach, _SQUASH_PIECES + 1))
     line[1:-1] -= np.diff(line, 2) / 12  # so that each chord crosses the curve
-    top = 2 ** _value_bits(count) - 1
+    top = 2 ** (_value_bits(count) - 1) - 1
     step = np.ptp(line) / top
     curve = Curve(lines=[rounded((line - line.min()) / step).tolist()], bits=bits)
     ones = np.ones(count, dtype=np.int64)

@@ -141,7 +141,9 @@ def predict_int_parts(program: Program, x: str, out: str) -> tuple[str, list[str
 
 def _remark(coding: Coding) -> str:
     if not isinstance(coding, Fixed):
-        return "its code is its rank among the single-precision floats"
+        return (
+            f"its code is sign * (the bits of abs(x) - {coding.floor_bits:#x}), its rank as a float"
+        )
     scale = 2.0**coding.shift
     code = f"int(x * 2**{coding.shift})" if coding.shift else "int(x)"
     return f"held within {coding.low / scale:.9g} and {coding.high / scale:.9g}; its code is {code}"

@@ -72,9 +72,7 @@ def compile_(
 def _require_within(built: "Built", budget: int | None, off_m: float, most_m: float | None) -> None:
     """A stored model's answers never change, so only training can fit it to a budget."""
     if budget is not None and (needed := built.footprint.ram_bytes) > budget:
-        remedy = (
-            f"train with --budget {budget}" if built.target == "viper" else "take --target viper"
-        )
+        remedy = "train again with --budget" if built.target == "viper" else "take --target viper"
         raise UserError(
             f"The module takes {needed:,} bytes of RAM, and the budget is {budget:,}. "
             f"Give --budget {needed}, or {remedy}."

@@ -50,7 +50,7 @@ class Model(_Record):
     family: str = Field(pattern=r"^[a-z]{1,16}$")
     rssi_only: bool = False
     training: Training
-    input_ranges: list[tuple[int, int]]
+    input_ranges: list[tuple[Code, Code]]
     correction_mm: tuple[int, int]
     checks: list[tuple[list[int], int]] = Field(min_length=1, max_length=16)
     samples: list[list[Code]] = Field(default=[], max_length=MAX_SAMPLES)  # since version 2
@@ -103,11 +103,9 @@ class Model(_Record):
 
     def deviation(self, built: sk2mpy.Built) -> sk2mpy.Deviation:
         """From the fitted model, in metres."""
-        try:
-            misses = Original(self.float_form, self.typical_inputs()).misses(built.program)
-        except (ValueError, IndexError):
-            raise UserError("The model's float form is damaged. Train it again.") from None
-        return sk2mpy.Deviation.of(misses)
+        return sk2mpy.Deviation.of(
+            Original(self.float_form, self.typical_inputs()).misses(built.program)
+        )
 
     def save(self, path: Path) -> None:
         unused = {key for key in ("rssi_only", "samples") if not getattr(self, key)}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from sk2mpy import CompileError
-from sk2mpy.budget import DEFAULT_BUDGET, MAX_BUDGET
+from sk2mpy.budget import DEFAULT_BUDGET, require_budget
 
 from ..errors import UserError
 from ..table import Row
@@ -42,8 +42,10 @@ def train(
     if family != "auto" and family not in FAMILIES:
         raise UserError(f"There is no model {family!r}. Choose from: auto, {', '.join(FAMILIES)}.")
     budget = DEFAULT_BUDGET if budget is None else budget
-    if not 0 < budget <= MAX_BUDGET:
-        raise UserError(f"The budget must be from 1 to {MAX_BUDGET:,} bytes.")
+    try:
+        require_budget(budget)
+    except CompileError as error:
+        raise UserError(str(error)) from None
     examples = examples_of(rows, features)
     folds = _places(examples.true_m) % FOLDS
     families = (

@@ -15,12 +15,34 @@ from . import native
 from .syntax import function_body
 
 
+def folder_of(name: str) -> str:
+    """Where the bindings go, so that `name`.c and `name`.h can be taken without them."""
+    return f"{name}_module"
+
+
+def source_names(name: str) -> list[str]:
+    return [*_templates(name), f"{folder_of(name)}/floats.py"]
+
+
+def _templates(name: str) -> dict[str, str]:
+    """That of each file."""
+    folder = folder_of(name)
+    bindings = {
+        f"{folder}/{each}": each for each in ("binding.c", "micropython.mk", "micropython.cmake")
+    }
+    return {
+        f"{name}.c": "model.c",
+        f"{name}.h": "model.h",
+        f"{folder}/Makefile": "native.mk",
+    } | bindings
+
+
 def emit(program: Program, order: Order) -> Module:
     encode, predict = encoder(program), predictor(program)
     stored = in_one_block(encode.tables | predict.tables, signed=True)
     block = b"".join(items.tobytes() for items, _ in stored.values())
     one = len(program.output_steps) == 1
-    name, folder = order.name, f"{order.name}_module"
+    name, folder = order.name, folder_of(order.name)
     parts = {
         "header": header("//", "C"),
         "hash_header": header("#", "C"),
@@ -37,16 +59,7 @@ def emit(program: Program, order: Order) -> Module:
         "encode": _body(encode, stored, []),
         "predict": _body(predict, stored, [f"out[0] = {ANSWER};"] * one),
     }
-    templates = {
-        f"{name}.c": "model.c",
-        f"{name}.h": "model.h",
-        f"{folder}/Makefile": "native.mk",
-        **{
-            f"{folder}/{each}": each
-            for each in ("binding.c", "micropython.mk", "micropython.cmake")
-        },
-    }
-    texts = {file: _filled(template, parts) for file, template in templates.items()}
+    texts = {file: _filled(template, parts) for file, template in _templates(name).items()}
     buffers = buffers_of(program)
     middle = f"_TABLES = {block!r}\n_use(_TABLES)  # binding.c has this, _encode and predict_int\n"
     texts[f"{folder}/floats.py"] = module_source(program, order, "C", buffers, middle)

@@ -1,8 +1,9 @@
 ${hash_header}
-# Builds ${name}.mpy: make MPY_DIR=micropython/source [ARCH=${arch}] [CROSS=compiler-prefix-]
+# Builds ${name}.mpy here: make MPY_DIR=micropython/source [ARCH=${arch}] [CROSS=compiler-prefix-]
 MOD = ${name}
 SRC = binding.c floats.py
 ARCH ?= ${arch}
+BUILD = build-$$(ARCH)
 GIVEN_CROSS := $$(CROSS)
 
 include $$(MPY_DIR)/py/dynruntime.mk
@@ -14,3 +15,6 @@ endif
 CROSS := $$(or $$(GIVEN_CROSS),$$(CROSS))
 CFLAGS += -O2
 MPY_CROSS = mpy-cross
+
+# It may be another architecture's.
+.PHONY: $$(MOD).mpy
