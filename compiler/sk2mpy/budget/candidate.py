@@ -36,7 +36,7 @@ class Candidate:
     original: Original
     asked_step: float  # the output step that the caller chose, or 0
     measure: Measure
-    items: int | None = None  # what a reduction was asked for
+    reduced: bool
 
     @cached_property
     def ram_bytes(self) -> int:

@@ -15,7 +15,7 @@ from .probes import Probes
 
 _FULL = 32767  # the profile's value at a centre
 _POOL = 1200  # the most centres to choose from
-_RIDGE = 1e-8  # keeps weights from growing until 16 bits are too few
+_RIDGE = 1e-10  # keeps weights from growing until 16 bits are too few
 
 
 class Centred:
@@ -114,8 +114,9 @@ class _Choice:
     """Forward selection: each next column is the one that lowers the squared error most."""
 
     def __init__(self, columns: Floats, probes: Probes) -> None:
-        self.mean, self._mean_answer = probes.weight @ columns, probes.weight @ probes.answers
-        root = np.sqrt(probes.weight)[:, None]
+        weight = probes.weight(far_share=0.001)  # unlike a grid's points, centres act everywhere
+        self.mean, self._mean_answer = weight @ columns, weight @ probes.answers
+        root = np.sqrt(weight)[:, None]
         columns, answers = (columns - self.mean) * root, (probes.answers - self._mean_answer) * root
         self._size = np.linalg.norm(answers, axis=0) + TINY  # so that each output counts alike
         self._gram = columns.T @ columns + _RIDGE * np.eye(len(self.mean))

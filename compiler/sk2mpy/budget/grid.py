@@ -31,11 +31,12 @@ class Gridded:
 
     def __init__(self, graph: Graph, scope: Scope, probes: Probes) -> None:
         self._graph, self._scope, self._probes = graph, scope, probes
+        self._weight = probes.weight(far_share=0.01)
         self._entry = Entry.of(scope, _VALUE_BITS)
         self._values = self._entry.run(probes.rows)
         tops = self._entry.values.top
         self._shares = [
-            _shares(v, probes.weight, t) for v, t in zip(self._values.T, tops, strict=True)
+            _shares(v, self._weight, t) for v, t in zip(self._values.T, tops, strict=True)
         ]
         self._bends = self._measure_bends()
         self.most = min(_MAX_POINTS ** len(tops), 2**15)
@@ -90,7 +91,7 @@ class Gridded:
         shares = np.where(corners, part, 1 - part).prod(axis=2)
         columns = np.ravel_multi_index(tuple(np.moveaxis(at.astype(int) + corners, 2, 0)), points)
         rows = np.broadcast_to(np.arange(len(places)), columns.shape)
-        root = np.sqrt(self._probes.weight / self._probes.weight.max())
+        root = np.sqrt(self._weight / self._weight.max())
         entries = (shares * root).ravel(), (rows.ravel(), columns.ravel())
         blend = csr_array(entries, shape=(len(places), math.prod(points)))
         misses = self._probes.answers * root[:, None] - blend @ answers

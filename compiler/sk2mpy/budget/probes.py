@@ -10,14 +10,12 @@ from ..quantise import Scope
 from ..samples import typical_rows
 
 _NEAR, _FAR = 5000, 1000
-_FAR_SHARE = 0.01  # of the whole weight
 _BLUR = 0.2  # standard deviations
 
 
 @dataclass(frozen=True)
 class Probes:
     rows: Floats
-    weight: Floats  # sums to 1
     answers: Floats
     blurred: slice  # the rows that are new to the model, and yet typical
 
@@ -31,5 +29,8 @@ class Probes:
         near[sharp:] += random.normal(0, _BLUR, near[sharp:].shape) * near.std(axis=0)
         rows = np.clip(np.vstack([near, random.uniform(low, high, (_FAR, len(low)))]), low, high)
         rows = rows.round() if scope.whole_inputs else rows
-        weight = np.repeat([(1 - _FAR_SHARE) / _NEAR, _FAR_SHARE / _FAR], [_NEAR, _FAR])
-        return cls(rows, weight, graph.run(rows), slice(sharp, _NEAR))
+        return cls(rows, graph.run(rows), slice(sharp, _NEAR))
+
+    def weight(self, far_share: float) -> Floats:
+        """Each row's share of the whole."""
+        return np.repeat([(1 - far_share) / _NEAR, far_share / _FAR], [_NEAR, _FAR])

@@ -12,7 +12,7 @@ _PROGRESS = 0.9  # a doubling that leaves more of the deviation than this is the
 
 def too_large(search: Search, best: Candidate, budget: int) -> str:
     takes = f"takes {best.ram_bytes:,} bytes of RAM, and the budget is {budget:,}."
-    if best.items:
+    if best.reduced:
         return f"Even at its smallest the model {takes} {_larger(search, best, best.ram_bytes)}"
     remedy = "fit a smaller one"
     if isinstance(search.graph.nodes[-1], Tree) and search.measure is native_bytes:
@@ -27,7 +27,7 @@ def too_far(search: Search, best: Candidate, budget: int) -> str:
     allowed = "the default tolerance"
     if search.tolerance is not None:
         allowed = f"the tolerance of {search.tolerance:g}"
-    if not best.items:
+    if not best.reduced:
         return (
             f"In integers the model is up to {largest:g} off on the samples, beyond {allowed}. "
             "Make the ranges just hold the samples, take outliers out of those, "

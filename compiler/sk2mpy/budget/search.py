@@ -1,6 +1,7 @@
 """Finding the integer form that keeps to a budget in bytes, and to a tolerance."""
 
 from functools import cached_property
+from itertools import product
 from typing import Protocol
 
 from ..deviation import CLOSE, Original
@@ -62,7 +63,7 @@ class Search:
     def _keeps(self, candidate: Candidate) -> bool:
         if self.tolerance is not None:
             return bool(candidate.misses.max() <= self.tolerance)
-        if candidate.items is None:
+        if not candidate.reduced:
             return bool(candidate.shares.max() <= CLOSE)
         # The samples may be training rows, whose noise the original recalls and a reduction drops.
         return candidate.mean_share <= _REDUCED_MEAN or bool(
@@ -90,22 +91,23 @@ class Search:
         """Forms are tried until one is close, in order of size and then of time on the chip."""
         from . import centres, grid  # scipy is slow to import
 
-        kinds: list[type[Reduction]] = [grid.Gridded] * (len(self.graph.inputs) <= grid.MAX_INPUTS)
-        kinds += [centres.Centred] + [centres.Narrowed] * centres.is_broad(self.graph)
+        sums: list[type[Reduction]] = [centres.Centred]
+        sums += [centres.Narrowed] * centres.is_broad(self.graph)
+        grids: list[type[Reduction]] = [grid.Gridded]
+        groups = [grids, sums] if len(self.graph.inputs) <= grid.MAX_INPUTS else [sums]
         doublings = range(((budget - 1) // _FIRST_TRY_BYTES).bit_length() + 1)
-        tried: list[tuple[type[Reduction], Candidate]] = []
-        for kind, limit in (
-            (k, min(budget, _FIRST_TRY_BYTES << n)) for n in doublings for k in kinds
-        ):
-            tried.append((kind, each := self._largest(kind, limit)))
-            if each.p99_share <= CLOSE and self.passes(each, budget):
+        tried = []
+        for doubling, kinds in product(doublings, groups):
+            limit = min(budget, _FIRST_TRY_BYTES << doubling)
+            forms = [self._largest(kind, limit) for kind in kinds]
+            tried.append(min(forms, key=lambda each: (each.ram_bytes > budget, each.mean_share)))
+            if tried[-1].p99_share <= CLOSE and self.passes(tried[-1], budget):
                 break
-        within = [(kind, each) for kind, each in tried if each.ram_bytes <= budget]
-        if not within:
-            return min((each for _, each in tried), key=lambda each: each.ram_bytes)
-        passing = [(kind, each) for kind, each in within if self._keeps(each)] or within
-        bar = _WORTHWHILE * min(each.mean_share for _, each in passing)
-        return self._halved(*next(pair for pair in passing if pair[1].mean_share <= bar))
+        if not (within := [each for each in tried if each.ram_bytes <= budget]):
+            return min(tried, key=lambda each: each.ram_bytes)
+        passing = [each for each in within if self._keeps(each)] or within
+        bar = _WORTHWHILE * min(each.mean_share for each in passing)
+        return self._halved(next(each for each in passing if each.mean_share <= bar))
 
     def _largest(self, kind: type[Reduction], limit: int) -> Candidate:
         if kind not in self._reductions:
@@ -118,10 +120,11 @@ class Search:
             count = max(1, count // 8, int(count * (0.99 - excess / max(table_bytes, 1))))
         return found
 
-    def _halved(self, kind: type[Reduction], candidate: Candidate) -> Candidate:
+    def _halved(self, candidate: Candidate) -> Candidate:
         """As often as it stays all but exact. A kernel sum's time falls with its size."""
-        while candidate.p99_share <= _ALL_BUT_EXACT and (half := (candidate.items or 0) // 2):
-            smaller = self._reduced(kind, half)
+        kind, count = next(key for key, found in self._found.items() if found is candidate)
+        while candidate.p99_share <= _ALL_BUT_EXACT and (count := count // 2):
+            smaller = self._reduced(kind, count)
             if smaller.p99_share > _ALL_BUT_EXACT or not self._keeps(smaller):
                 break
             candidate = smaller
@@ -129,9 +132,9 @@ class Search:
 
     def _reduced(self, kind: type[Reduction], count: int) -> Candidate:
         if (kind, count) not in self._found:
-            self._found[kind, count] = self._candidate(self._reductions[kind].program(count), count)
+            self._found[kind, count] = self._candidate(self._reductions[kind].program(count), True)
         return self._found[kind, count]
 
-    def _candidate(self, program: Program, items: int | None = None) -> Candidate:
+    def _candidate(self, program: Program, reduced: bool = False) -> Candidate:
         step = self._scope.output_step or 0
-        return Candidate(program, self._original, step, self.measure, items)
+        return Candidate(program, self._original, step, self.measure, reduced)
