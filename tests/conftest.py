@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from ftmkit import simulation
 from ftmkit.device.interpreter import find_interpreter
@@ -21,6 +22,13 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Each core has a worker already, and OpenMP's threads spin while they wait for one."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,6 @@
 """The float form: what an estimator computes, as a chain of table-level nodes."""
 
-from functools import cache
+from functools import cache, reduce
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -151,11 +151,15 @@ class Graph(Form):
     nodes: list[Node] = Field(min_length=1)
 
     @model_validator(mode="after")
-    def _shapes_match(self) -> Self:
-        count = len(self.inputs)
-        for node in self.nodes:
-            count = _outputs(node, count)
+    def _ends_in_a_regressor(self) -> Self:
+        require(
+            self.outputs > 0 and not isinstance(self.nodes[-1], Affine), "there is no regressor"
+        )
         return self
+
+    @property
+    def outputs(self) -> int:
+        return reduce(lambda count, node: _outputs(node, count), self.nodes, len(self.inputs))
 
     @property
     def scalers(self) -> list[Affine]:

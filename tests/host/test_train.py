@@ -106,6 +106,8 @@ def test_a_family_that_cannot_fit_the_budget_is_passed_over_or_refused():
         (lambda data: data["float_form"]["nodes"][1].update(bias=[]), "dense node do not match"),
         (lambda data: data["float_form"].update(nodes=[]), "damaged .float_form.nodes"),
         (lambda data: data.update(input_ranges=[[0, 10**30]] * 3), "damaged .input_ranges"),
+        (lambda data: data["float_form"]["nodes"].pop(), "no regressor"),
+        (lambda data: data.update(input_ranges=[[1, 0]] * 3), "range is empty"),
         (lambda data: data.pop("format"), "not a model file"),
         (lambda data: data.pop("checks"), "damaged .checks"),
         (lambda data: data["integer_form"]["stages"][1].update(bias=[0]), "check vectors"),

@@ -63,10 +63,13 @@ class Model(_Record):
             raise ValueError(f"there is no feature {unknown.pop()!r}")
         if not -(2**24) <= self.correction_mm[0] <= self.correction_mm[1] <= 2**24:
             raise ValueError("correction_mm is not a range")
-        if len(self.integer_form.output_steps) != 1 or self.float_form.inputs != self.inputs:
+        outputs = len(self.integer_form.output_steps), self.float_form.outputs
+        if outputs != (1, 1) or self.float_form.inputs != self.inputs:
             raise ValueError("its two forms do not match")
         if {len(self.input_ranges), *map(len, self.samples)} != {len(self.inputs)}:
             raise ValueError("its ranges or samples do not fit the inputs")
+        if any(low > high for low, high in self.input_ranges):
+            raise ValueError("an input's range is empty")
         for inputs, answer in self.checks:
             if len(inputs) != len(self.inputs) or max(map(abs, inputs)) >= 2**30:
                 raise ValueError("a check vector does not fit the inputs")
