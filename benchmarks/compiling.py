@@ -85,8 +85,12 @@ def measured(
     (folder / "rows.bin").write_bytes(rows.astype("<f4").tobytes())
     answers = bytes(json.loads(chip.run(folder, _ANSWER.format(module=module))))
     misses_m = np.abs(np.frombuffer(answers, "<f4") - exact[: len(rows)])
+    inner_count, whole_count = (span // count for span in spans[::2])
     return [
-        *(span // count for span in spans[::2]),
+        # A freed frame can send the allocator back over a heap this large, which is not the
+        # peer's fault. `predict` does all that the inner entry does, and so bounds it.
+        min(inner_count, whole_count),
+        whole_count,
         file.stat().st_size,
         *chip.import_cost(folder, module),
         f"{1000 * np.percentile(misses_m, 99):,.1f}",

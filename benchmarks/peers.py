@@ -28,6 +28,10 @@ LIMIT_S = 30  # for each program that a build runs
 
 _GLUE = Path(__file__).resolve().with_name("glue")
 _REFUSED, _TIMED_OUT = 3, 124  # exit statuses of export_emlearn.py and timeout(1)
+_TOO_LARGE = {
+    "bytecode overflow": "a branch is longer than the 16 KB that bytecode can jump",
+    "asm_jump_xtensa": "its machine code is longer than a native module's entry can jump",
+}
 
 
 class Unsupported(Exception):
@@ -131,8 +135,9 @@ def _step(folder: Path, *command: str | Path) -> str:
         raise Unsupported(f"it takes more than {LIMIT_S} s to build")
     if result.returncode == _REFUSED:
         raise Unsupported(result.stdout.strip())
-    if "bytecode overflow" in result.stderr:
-        raise Unsupported("a branch is longer than the 16 KB that bytecode can jump")
+    for symptom, reason in _TOO_LARGE.items():
+        if symptom in result.stderr:
+            raise Unsupported(reason)
     if result.returncode:
         raise RuntimeError(result.stdout + result.stderr)
     return result.stdout
