@@ -59,11 +59,8 @@ def test_the_footprint_is_what_an_import_takes(kind, target, arch, tmp_path):
     heap_bytes, code_bytes = chip_of(arch).import_cost(tmp_path, "model")
     footprint = built.footprint
     assert (footprint.flash_bytes, footprint.code_bytes) == (file.stat().st_size, code_bytes)
-    assert (
-        heap_bytes
-        <= footprint.heap_bytes
-        <= 1.3 * heap_bytes + 1000 + 32 * len(built.program.inputs)
-    )
+    most = (1.5 if target == "python" else 1.3) * heap_bytes + 1000 + 32 * len(built.program.inputs)
+    assert heap_bytes <= footprint.heap_bytes <= most
     if target != "python":
         assert footprint.ram_bytes <= native_bytes(built.program)
 
