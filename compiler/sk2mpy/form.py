@@ -44,6 +44,11 @@ class TreeShape(Form):
             raise ValueError("the tree ends in a split")
         return self
 
+    @property
+    def splits(self) -> int:
+        """It has one leaf more."""
+        return len(self.feature) // 2
+
     def leaves(self, rows: Floats | Ints, value: Floats | Ints) -> Ints:
         """The node at which each row ends."""
         feature, right = np.array(self.feature), np.array(self.right)

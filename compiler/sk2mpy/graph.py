@@ -89,7 +89,7 @@ class Forest(Form):
 
     @property
     def splits(self) -> int:
-        return sum(len(tree.feature) // 2 for trees in self.trees for tree in trees)
+        return sum(tree.splits for trees in self.trees for tree in trees)
 
     def share(self, trees: list[Member]) -> float:
         return 1 / len(trees) if self.averaged else 1

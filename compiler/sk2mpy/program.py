@@ -67,10 +67,10 @@ class Program(Form):
                 return f"A grid of {' x '.join(map(str, points))} points"
             case Centres(centres=centres):
                 return f"A kernel sum on {len(centres):,} centres"
-            case IntTree(value=value):
-                return f"A tree of {len(value) // 2 + 1:,} leaves"
+            case IntTree(splits=splits):
+                return f"A tree of {splits + 1:,} leaves"
             case IntForest(trees=groups):
-                leaves = [len(tree.value) // 2 + 1 for tree in chain(*groups)]
+                leaves = [tree.splits + 1 for tree in chain(*groups)]
                 return f"A sum of {len(leaves):,} trees with {sum(leaves):,} leaves"
             case Hinges(bias=bias):
                 return f"A network of {len(bias):,} hidden units"

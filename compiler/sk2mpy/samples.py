@@ -69,8 +69,8 @@ def snapped(graph: Graph, samples: Floats) -> Graph:
         return graph
     if (as_float32(samples) == samples).all():
         return graph
-    seen = np.sort(samples, axis=0), as_float32(np.sort(samples, axis=0))
-    before, after = (graph.scaled(rows) for rows in seen)
+    rising = np.sort(samples, axis=0)
+    before, after = graph.scaled(rising), graph.scaled(as_float32(rising))
     if forest.single:
         before, after = as_float32(before), as_float32(after)
     edges = np.pad(after, ((1, 1), (0, 0)), constant_values=((-np.inf, np.inf), (0, 0)))

@@ -46,7 +46,8 @@ class Centred:
 
     @proving()
     def program(self, count: int) -> Program:
-        if count >= self.most > _POOL:
+        keeps_all = count >= self.most > _POOL
+        if keeps_all:
             chosen, exact = np.arange(self.most), np.array(self._node.weights)
             weights, bias = exact * (1 - self._floor), self._node.bias + self._floor * exact.sum(1)
         else:
@@ -61,7 +62,7 @@ class Centred:
         ]
         scales = np.array([[each.scale / _FULL] for each in exits])
         whole = rounded(weights * scales)
-        if count < self.most or self.most <= _POOL:
+        if not keeps_all:
             bias = bias + (weights - whole / scales) @ self._choice.mean[picks]
         stage = self._stage(
             chosen,

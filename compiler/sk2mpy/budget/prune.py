@@ -32,14 +32,15 @@ class Pruned:
     def program(self, count: int) -> Program:
         kept = max(map(len, self._trees))
         best = self._pruned(count, kept)
-        while self._forest.averaged and count < self.most and kept > 1:
-            kept = kept * 2 // 3
+        if not self._forest.averaged or count >= self.most:
+            return quantise(best, self._scope)
+        least_miss = self._miss(best)
+        while kept := kept * 2 // 3:
             fewer = self._pruned(count, kept)
-            if count > _FEW_SPLITS * kept * len(self._trees) and self._miss(fewer) > self._miss(
-                best
-            ):
+            if (miss := self._miss(fewer)) < least_miss:
+                best, least_miss = fewer, miss
+            elif miss > least_miss and count > _FEW_SPLITS * kept * len(self._trees):
                 break
-            best = min(best, fewer, key=self._miss)
         return quantise(best, self._scope)
 
     def _pruned(self, count: int, kept: int) -> Graph:

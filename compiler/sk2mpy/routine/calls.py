@@ -114,7 +114,7 @@ def _forest(stage: IntForest, count: int) -> Call:
     return stages.trees, dict(
         outputs=len(stage.trees),
         first_tree=np.cumsum([0, *map(len, stage.trees)]),
-        first_leaf=np.cumsum([0, *(len(tree.value) // 2 + 1 for tree in trees)]),
+        first_leaf=np.cumsum([0, *(tree.splits + 1 for tree in trees)]),
         link=(on_left << bits | feature)[split],
         bits=bits,
         threshold=value[split],

@@ -100,9 +100,10 @@ class Model(_Record):
 
     def typical_inputs(self) -> NDArray[np.float64]:
         """Some that it was trained on. A file without any gets points all over their ranges."""
+        if self.samples:
+            return np.array(self.samples, dtype=float)
         low, high = np.transpose(self.input_ranges)
-        spread = np.random.default_rng(0).uniform(low, high, (MAX_SAMPLES, len(low))).round()
-        return np.array(self.samples or spread, dtype=float)
+        return np.random.default_rng(0).uniform(low, high, (MAX_SAMPLES, len(low))).round()
 
     def deviation(self, built: sk2mpy.Built) -> sk2mpy.Deviation:
         """From the fitted model, in metres."""
