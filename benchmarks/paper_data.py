@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ftmkit import simulation
 from ftmkit.table import succeeded
+from sk2mpy.form import Floats
 
 _TRAIN_ROWS, _HELD_OUT_ROWS = 7000, 2000
 
@@ -19,7 +19,6 @@ _GRID_M = 0.6
 _MISSING_MM, _MISSING_DBM = 100_000, -200
 _FIRST_ANCHOR = {"lecture theatre": 1, "office": 1, "corridor": 2}
 
-Floats = NDArray[np.float64]
 _Reading = tuple[float, float, float]  # the two features, and the true distance
 
 

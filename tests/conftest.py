@@ -1,6 +1,7 @@
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
+from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
 from ftmkit import simulation
 from ftmkit.device.interpreter import find_interpreter
 from ftmkit.ranging.train import train
@@ -29,6 +31,13 @@ def one_thread():
     """Each core has a worker already, and OpenMP's threads spin while they wait for one."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(scope="module", params=ARCHS)
+def chip(request):
+    if not (MICROPYTHON_SOURCE.is_dir() and shutil.which("qemu-xtensa")):
+        lacking("The emulator needs QEMU and MicroPython's source: make test-tools")
+    return Chip(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,13 @@
 """The measuring tools measure what they claim."""
 
-import shutil
 import struct
 import subprocess
 import sys
 
-import mpy_cross
 import pytest
 
-from emulator import ARCHS, MICROPYTHON_SOURCE, Chip, Failure
-from support import lacking
+from emulator import MICROPYTHON_SOURCE, Failure
+from sk2mpy.mpycross import cross_compile
 
 pytestmark = pytest.mark.targets
 
@@ -55,19 +53,8 @@ mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *a
 """
 
 
-@pytest.fixture(scope="module", params=ARCHS)
-def chip(request):
-    if not (MICROPYTHON_SOURCE.is_dir() and shutil.which("qemu-xtensa")):
-        lacking("the emulator needs make test-tools")
-    return Chip(request.param)
-
-
 def write_mpy(chip, folder, name, source):
-    (folder / f"{name}.py").write_text(source)
-    subprocess.run(
-        [mpy_cross.mpy_cross, f"-march={chip.arch}", f"{name}.py"], cwd=folder, check=True
-    )
-    (folder / f"{name}.py").unlink()
+    (folder / f"{name}.mpy").write_bytes(cross_compile(source, f"{name}.py", chip.arch))
 
 
 def test_a_native_loop_of_three_instructions(chip, tmp_path):

@@ -1,21 +1,17 @@
 """The features and the estimator as `flash` installs them, on 32-bit Xtensa and RISC-V."""
 
 import json
-import shutil
 
 import pytest
 from hypothesis import given, settings
 
-from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
 from estimate import worst_cost
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
+from ftmkit.ranging.predict import estimator_of
 from ftmkit.ranging.sessions import session_of
 from ftmkit.ranging.train import train
 from ftmkit.readers import read
-from ftmtag.estimator import Estimator
-from ftmtag.model import Model
-from support import lacking
 from support.strategies import CORNER_ROWS, extreme_rows
 
 pytestmark = pytest.mark.targets
@@ -44,13 +40,6 @@ for _ in range(%d):
 """
 
 
-@pytest.fixture(scope="module", params=ARCHS)
-def chip(request):
-    if not (MICROPYTHON_SOURCE.is_dir() and shutil.which("qemu-xtensa")):
-        lacking("The emulator needs QEMU and MicroPython's source: make test-tools")
-    return Chip(request.param)
-
-
 @pytest.fixture(scope="module")
 def made_up(survey):
     extremes = []
@@ -71,8 +60,7 @@ def bike(dataset):
 
 
 def on_the_host(rows, model):
-    module = model and model.built().module()
-    estimator = Estimator(model and Model(module.INPUTS, module.META, module.predict_int))
+    estimator = estimator_of(model)
     for row in rows:
         estimator.update(session_of(row))
         yield [list(estimator.features.values), estimator.own_est_mm, estimator.flag]

@@ -32,12 +32,16 @@ def predict(rows: Sequence[Row], model: Model | None = None) -> list[Row]:
     return list(estimates(rows, model))
 
 
+def estimator_of(model: Model | None) -> firmware.Estimator:
+    if not model:
+        return firmware.Estimator()
+    module = model.built().module()
+    return firmware.Estimator(firmware_model.Model(module.INPUTS, module.META, module.predict_int))
+
+
 def estimates(rows: Iterable[Row], model: Model | None) -> Iterator[Row]:
     """`predict`, a row at a time, for rows that are still arriving."""
-    estimator = firmware.Estimator()
-    if model:
-        module = model.built().module()
-        estimator.model = firmware_model.Model(module.INPUTS, module.META, module.predict_int)
+    estimator = estimator_of(model)
     for row in rows:
         estimator.update(session_of(row))
         result = without_estimate(row)
