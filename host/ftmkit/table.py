@@ -67,6 +67,8 @@ COLUMNS: dict[str, Callable[[str], Any]] = {
     "true_m": _distance,
     "dist_est_m": _number,
     "own_est_m": _number,
+    "own_low_m": _number,
+    "own_high_m": _number,
     "own_flag": str,
     "rssi_dbm": _number,
     "rtt_raw_ns": _number,
