@@ -1,22 +1,19 @@
-import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
-from ftmkit import simulation
+from ftmkit import datasets, simulation
 from ftmkit.device.interpreter import find_interpreter
 from ftmkit.ranging.train import train
 from sk2mpy import DEFAULT_BUDGET
-from support import ROOT, lacking
+from support import lacking
 
 pytest_plugins = ["support.hardware"]
 
@@ -50,13 +47,11 @@ def dataset():
     """The folder of a real data set, checked against its descriptor."""
 
     def folder_of(name):
-        folder = Path(os.environ.get("FTMKIT_DATA", "unset"), name).absolute()
-        if not folder.is_dir():
-            lacking(f"FTMKIT_DATA has no {name}: see datasets/README.md")
-        descriptor = tomllib.loads((ROOT / "datasets" / f"{name}.toml").read_text())
-        content = b"".join(file.read_bytes() for file in sorted(folder.glob(descriptor["files"])))
-        assert hashlib.sha256(content).hexdigest() == descriptor["sha256"]
-        return folder
+        described = datasets.dataset_named(name)
+        try:  # with the parent named, nothing is downloaded
+            return datasets.get(name, datasets.folder_of(described).parent)
+        except datasets.Absent:
+            lacking(f"The data set {name} is not here: see datasets/README.md")
 
     return folder_of
 

@@ -11,7 +11,7 @@ import typer
 from .. import __version__
 from ..errors import UserError
 from ..text import printable
-from . import compiling, data, hardware, live, training
+from . import compiling, data, datasets, hardware, live, training
 
 app = typer.Typer(
     add_completion=False,
@@ -30,6 +30,7 @@ app.command("flash")(hardware.flash)
 app.command("monitor")(live.monitor)
 app.command("doctor")(hardware.doctor)
 app.command("energy")(hardware.energy)
+app.add_typer(datasets.app, name="datasets")
 
 
 def _print_version(asked: bool) -> None:
