@@ -2,42 +2,89 @@
 
 import csv
 import logging
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+import webencodings
 
 from .. import readers
 from ..errors import UserError
 from ..readers import measurement_table
-from ..table import COLUMNS, Row, cells_of, columns_of, write_table
+from ..table import COLUMNS, Row, cells_of, columns_of, unquoted, write_table
 
 log = logging.getLogger(__name__)
 
 
 def recorded(sessions: Iterable[Row], path: Path) -> Iterator[Row]:
     """Pass `sessions` on, each once it is in the file. An existing table is added to."""
-    earlier = _earlier_rows(path)
-    first_scan = 1 + max((r["scan"] for r in earlier if isinstance(r.get("scan"), int)), default=-1)
-    columns: list[str] = []
+    recorder = Recorder(path)
+    if earlier := recorder.rows():
+        log.info("Adding to the table %s.", path)
+    first_scan = next_scan(earlier)
     for row in sessions:
         if isinstance(row.get("scan"), int):
             row = row | {"scan": row["scan"] + first_scan}
-        if not row.keys() <= set(columns):  # the first row, or one with a column of the user's own
-            earlier = readers.read([path]) if columns else earlier
-            columns = columns_of([dict.fromkeys(COLUMNS), *earlier, row])
-            write_table(earlier, path, columns)
-        with path.open("a", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerow(cells_of(row, columns))
+        recorder.append(row)
         yield row
 
 
-def _earlier_rows(path: Path) -> list[Row]:
-    if not path.is_file() or not path.stat().st_size:
-        return []
-    if readers.format_of(path) is not measurement_table:
-        raise UserError(f"{path} exists and is not a measurement table. Record to another file.")
-    try:
-        rows = readers.read([path], output=path)
-    except readers.NoSessions:
-        return []
-    log.info("Adding to the table %s.", path)
-    return rows
+def next_scan(rows: Iterable[Row]) -> int:
+    return 1 + max((row["scan"] for row in rows if isinstance(row.get("scan"), int)), default=-1)
+
+
+class Recorder:
+    """A table that is whole after every change. A file of another kind is refused."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._columns: list[str] = []
+        self._written: tuple[int, int] | None = None
+
+    def rows(self) -> list[Row]:
+        if not self._has_content():
+            return []
+        if readers.format_of(self.path) is not measurement_table:
+            raise UserError(
+                f"{self.path} exists and is not a measurement table. Record to another file."
+            )
+        try:
+            return readers.read([self.path], output=self.path)
+        except readers.NoSessions:
+            return []
+
+    def append(self, row: Row) -> None:
+        # A spreadsheet may have saved the table since, in a layout of its own.
+        if not row.keys() <= set(self._columns) or self._stamp() != self._written:
+            self._rewrite(self.rows(), row)
+        with self.path.open("a", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerow(cells_of(row, self._columns))
+        self._written = self._stamp()
+
+    def replace(self, is_old: Callable[[Row], bool], new: Iterable[Row] = ()) -> None:
+        """Take some rows out and put others in, in one step."""
+        self._rewrite([*(row for row in self.rows() if not is_old(row)), *new], {})
+
+    def _rewrite(self, rows: list[Row], coming: Row) -> None:
+        self._columns = columns_of([dict.fromkeys([*COLUMNS, *self._own_titles()]), *rows, coming])
+        write_table(rows, self.path, self._columns)
+        self._written = self._stamp()
+
+    def _own_titles(self) -> list[str]:
+        """The user's columns. Rows do not show one that is still empty."""
+        if not self._has_content():
+            return []
+        lines = webencodings.decode(self.path.read_bytes(), "utf-8")[0].splitlines()
+        header = next(filter(measurement_table.recognises, lines), "")
+        splits = (next(csv.reader([header], delimiter=d, skipinitialspace=True)) for d in ",;\t")
+        titles = [unquoted(title.strip()) for title in max(splits, key=len) if title.strip()]
+        return [t for t in titles if re.sub(r"[\W_]+", "_", t.lower()).strip("_") not in COLUMNS]
+
+    def _has_content(self) -> bool:
+        return self.path.is_file() and self.path.stat().st_size > 0
+
+    def _stamp(self) -> tuple[int, int] | None:
+        if not self.path.is_file():
+            return None
+        status = self.path.stat()
+        return status.st_mtime_ns, status.st_size
