@@ -2,10 +2,14 @@ PYTHON ?= python3
 MODEL_OUT = $(or $(MODEL),model.json)
 BIN = .venv/bin
 
-.PHONY: demo train firmware flash monitor doctor test test-tools test-targets test-soak test-install lint bench
+.PHONY: demo collect train firmware flash monitor doctor test test-tools test-targets test-soak test-install lint bench
 
 demo: .venv/.installed
 	@$(BIN)/ftmkit demo
+
+# make collect DISTANCE=2,5,10 [TABLE=survey.csv] [ANCHOR=mac] [PORT=...], or ANCHORS=file POINTS=file
+collect: .venv/.installed
+	@$(BIN)/ftmkit collect $(if $(DISTANCE),--distance "$(DISTANCE)") $(if $(ANCHOR),--anchor "$(ANCHOR)") $(if $(ANCHORS),--anchors "$(ANCHORS)") $(if $(POINTS),--points "$(POINTS)") $(if $(PORT),--port "$(PORT)") -o "$(or $(TABLE),survey.csv)" $(ARGS)
 
 # make train DATA=logs/ [MODEL=model.json]
 train: .venv/.installed

@@ -20,14 +20,14 @@ _BURST = 8
 
 
 class RadioPath:
-    """The radio path between a tag and an anchor that stand still."""
+    """The radio path between a tag and an anchor that stand still. `blocked` is a chance."""
 
-    def __init__(self, true_m: float, random: np.random.Generator) -> None:
+    def __init__(self, true_m: float, random: np.random.Generator, blocked: float = 0.3) -> None:
         self.true_m = true_m
         self._random = random
         self._rssi_dbm = -39 - 21 * np.log10(max(true_m, 0.3)) + random.normal(0, 5.5)
         self._bias_m = random.normal(-0.3, 0.5)
-        if random.random() < 0.3:  # no line of sight: the first path to arrive is a reflection
+        if random.random() < blocked:  # no line of sight: the first to arrive is a reflection
             self._bias_m += random.gamma(3, min(true_m, 6) / 3)
         # Echoes smear the arrival more as the signal weakens.
         self._echo_m = 10 ** (-(self._rssi_dbm + 60) / 32) * random.lognormal(0.2, 0.6)

@@ -11,7 +11,7 @@ import typer
 from .. import __version__
 from ..errors import UserError
 from ..text import printable
-from . import compiling, data, datasets, hardware, live, training
+from . import collecting, compiling, data, datasets, hardware, live, training
 
 app = typer.Typer(
     add_completion=False,
@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("demo")(live.demo)
+app.command("collect")(collecting.collect)
 app.command("import")(data.import_)
 app.command("train")(training.train)
 app.command("predict")(data.predict)

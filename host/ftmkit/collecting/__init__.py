@@ -1,0 +1,1 @@
+"""A guided campaign: sessions at known distances or positions, into a measurement table."""

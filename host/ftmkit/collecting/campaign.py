@@ -1,0 +1,265 @@
+"""The walk from point to point."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
+from enum import Enum, auto
+from pathlib import Path
+
+from ftmtag.estimator import TOO_CLOSE
+
+from ..anchors import anchor_key
+from ..errors import UserError
+from ..table import Row
+from ..text import counted
+from .choice import listen, with_anchor
+from .dialogue import Dialogue
+from .ledger import SIMULATED, Ledger
+from .points import Point, key_of
+from .stream import Stream
+from .summary import Summary, lines_of
+from .take import Take, is_good
+
+log = logging.getLogger(__name__)
+
+_BAD_IN_A_ROW = 15  # for each anchor
+_REMIND_S = 10
+
+
+class _Step(Enum):
+    START = auto()
+    SKIP = auto()
+    QUIT = auto()
+    AGAIN = auto()  # the list of points to do has changed
+    WHOLE = auto()
+    STALLED = auto()
+
+
+def collect(
+    source: Generator[Row, None, None],
+    points: Sequence[Point],
+    table: Path,
+    *,
+    sessions: int = 20,
+    run: str | None = None,
+    redo: bool = False,
+    yes: bool = False,
+    patience_s: float = 60,
+    dialogue: Dialogue | None = None,
+    on_placed: Callable[[Point], None] = lambda point: None,
+) -> Summary:
+    """Guide the user over `points`, and add `sessions` good ones from each to `table`.
+
+    Points that `run` has finished there are left out, unless `redo`. `yes` says that the tag is
+    at the first point already. A point is given up after `patience_s` without a good session.
+    """
+    if not points:
+        raise UserError("There is no point to measure.")
+    dialogue = dialogue or Dialogue()
+    ledger = Ledger(table, (run or "").strip() or table.stem.strip())
+    with closing(Stream(source)) as stream:
+        dialogue.say("Listening for anchors.")
+        heard = listen(stream, points[0], patience_s)
+        ledger.check_chip(sample := next(iter(heard.values())))
+        points = with_anchor(points, heard, dialogue)
+        walk = _Walk(points, stream, ledger, dialogue, sessions, patience_s, on_placed)
+        with suppress(KeyboardInterrupt):
+            walk.run(redo, yes)
+    for point in filter(ledger.is_redoing, points):
+        log.warning("The new take at %s is unfinished, so the table still has the old one.", point)
+    return Summary(
+        table,
+        ledger.run,
+        [Take(point, sessions, ledger.kept(point)) for point in points],
+        walk.recorded,
+        distances=len({row["true_m"] for row in ledger.rows if "true_m" in row and is_good(row)}),
+        simulated=sample.get("chip") == SIMULATED,
+        trouble=" ".join(walk.troubles.values()) or None,
+    )
+
+
+class _Walk:
+    def __init__(
+        self,
+        points: list[Point],
+        stream: Stream,
+        ledger: Ledger,
+        dialogue: Dialogue,
+        sessions: int,
+        patience_s: float,
+        on_placed: Callable[[Point], None],
+    ) -> None:
+        self.recorded = 0
+        self.troubles: dict[Point, str] = {}
+        self._points, self._stream, self._ledger, self._dialogue = points, stream, ledger, dialogue
+        self._sessions, self._patience_s, self._on_placed = sessions, patience_s, on_placed
+        self._to_do: list[Point] = []
+        self._anew: set[Point] = set()  # those whose next take starts from nothing
+        self._last: Point | None = None  # the one measured last
+        self._warned: set[str] = set()
+
+    def run(self, redo: bool, yes: bool) -> None:
+        self._plan(redo)
+        placed = yes and self._to_do[:1] == self._points[:1]
+        while self._to_do or (self._last and not yes and self._offer_redo()):
+            point = self._to_do[0]
+            if placed:
+                self._dialogue.say(f"Measuring at {point}.")
+                placed, step = False, _Step.START
+            else:
+                step = self._ask(point)
+            if step is _Step.START:
+                step = self._measure(point)
+            if step is _Step.QUIT:
+                return
+            if step is _Step.SKIP:
+                self._ledger.drop_redo(point)
+                self.troubles.pop(point, None)
+            # Only a person can put a stalled point right, so only a person is asked again.
+            if step is not _Step.AGAIN and not (step is _Step.STALLED and self._attended):
+                self._to_do.remove(point)
+
+    @property
+    def _attended(self) -> bool:
+        return self._dialogue.at_terminal
+
+    def _plan(self, redo: bool) -> None:
+        for point in self._points:
+            if self._take(point).whole:
+                self._ledger.finish_redo(point)
+        self._anew = set(self._points if redo else ())
+        self._to_do = [point for point in self._points if redo or not self._take(point).whole]
+        if finished := [str(point) for point in self._points if point not in self._to_do]:
+            self._dialogue.say(
+                f"Run {self._ledger.run} of {self._ledger.path} has {', '.join(finished)} already. "
+                "To measure again, add --run NAME to keep both takes, or --redo to replace."
+            )
+
+    def _take(self, point: Point) -> Take:
+        return Take(point, self._sessions, self._ledger.current(point))
+
+    def _ask(self, point: Point) -> _Step:
+        begun = point not in self._anew and self._take(point).begun
+        again = bool(self._ledger.kept(point)) and (
+            point in self._anew or self._ledger.is_redoing(point)
+        )
+        remark = ", again" * again + ", continued" * begun
+        redoable = point if begun else self._last
+        answer = self._dialogue.ask(
+            f"Point {self._points.index(point) + 1} of {len(self._points)}{remark}. "
+            f"{point.instruction} and press Enter "
+            f"(s: skip, {f'r: redo {redoable}, ' if redoable else ''}q: quit)."
+        )
+        if answer is None and not self._attended:
+            if len(self._points) == 1 and not self._last:
+                return _Step.START
+            self.troubles[point] = (
+                f"The input ended before {point} was confirmed. Use a terminal, send a line for "
+                "each point, or give one point at a time."
+            )
+        if answer is None:
+            return _Step.QUIT
+        if answer in ("", "y", "yes"):
+            return _Step.START
+        return self._command(answer, redoable) or self._refuse(answer)
+
+    def _offer_redo(self) -> bool:
+        """Whether there is a point to do again."""
+        question = f"That was the last point. Press Enter to finish (r: redo {self._last})."
+        while self._attended and not self._to_do:
+            if (answer := self._dialogue.ask(question)) in (None, "", "q", "quit"):
+                break
+            if not self._command(answer or "", self._last):
+                self._refuse(answer or "")
+        return bool(self._to_do)
+
+    def _command(self, answer: str, redoable: Point | None) -> _Step | None:
+        if answer in ("s", "skip"):
+            return _Step.SKIP
+        if answer in ("q", "quit"):
+            return _Step.QUIT
+        if not (redo := re.fullmatch(r"r(?:edo)? *(\d*)", answer)):
+            return None
+        numbered = {str(number): point for number, point in enumerate(self._points, 1)}
+        if not (point := numbered.get(redo[1]) if redo[1] else redoable):
+            return None
+        self._anew.add(point)
+        self._to_do = [point, *(other for other in self._to_do if other != point)]
+        return _Step.AGAIN
+
+    def _refuse(self, answer: str) -> _Step:
+        text = f"{answer[:40]!r} is no answer here. Give Enter, s, q, or r and a point's number."
+        if not self._attended:  # the lines after it would confirm the wrong points
+            raise UserError(text)
+        self._dialogue.say(text)
+        return _Step.AGAIN
+
+    def _measure(self, point: Point) -> _Step:
+        if point in self._anew:
+            self._anew.remove(point)
+            self._ledger.begin_redo(point)
+        self._last = point
+        self.troubles.pop(point, None)
+        self._on_placed(point)
+        take = self._take(point)
+        with self._dialogue.progress() as show:
+            step = self._fill(take, show)
+        if step is _Step.WHOLE:
+            self._ledger.finish_redo(point)
+            for short in (each for each in take.qualities() if each.good < take.wanted):
+                log.warning("%s gave %s at %s.", short.anchor, _good(short.good), point)
+        elif step is _Step.STALLED:
+            close = any(each.too_close for each in take.qualities())
+            advice = "Skip it, and measure further apart" if close else "Check anchor and cable"
+            self.troubles[point] = f"No good sessions arrive at {point}. {advice}."
+            if self._attended or self._to_do[1:]:
+                log.warning("%s", self.troubles[point])
+        return step
+
+    def _fill(self, take: Take, show: Callable[[list[str], int], None]) -> _Step:
+        keys = [anchor_key(name) for name in take.point.truths_m]
+        bad, reminders, good_at = 0, 0, time.monotonic()
+        for heard in self._stream.fresh():
+            # Before the row is stored: whoever types a command may be moving the tag already.
+            if (typed := self._dialogue.typed()) and (step := self._command(typed, take.point)):
+                return step
+            if heard and (row := self._record(take.point, heard)) and take.add(row):
+                show(lines_of(take), keys.index(key_of(row)))
+                if take.whole:
+                    return _Step.WHOLE
+                bad += 1
+                if is_good(row):
+                    bad, reminders, good_at = 0, 0, time.monotonic()
+            waited_s = time.monotonic() - good_at
+            if waited_s > self._patience_s or bad >= _BAD_IN_A_ROW * len(keys):
+                break
+            if waited_s > _REMIND_S * (reminders + 1):
+                reminders += 1
+                log.warning("No good session for %.0f s. Ctrl-C stops.", waited_s)
+        return _Step.STALLED
+
+    def _record(self, point: Point, heard: Row) -> Row | None:
+        anchor = heard.get("anchor", "an unnamed anchor")
+        if not (row := point.labelled(heard)):
+            return None
+        self._ledger.add(point, row)
+        self.recorded += 1
+        if "true_m" not in row:
+            self._warn_once(f"{anchor} is not in the anchors file, so its rows have no true_m.")
+        elif row.get("own_flag") == TOO_CLOSE:
+            self._warn_once(
+                f"At {point}, the tag is too close to {anchor} to be measured. If that lasts, "
+                "skip the point, move the boards apart, and measure that distance instead."
+            )
+        return row
+
+    def _warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            log.warning("%s", text)
+
+
+def _good(count: int) -> str:
+    return f"only {counted(count, 'good session')}" if count else "no good session"

@@ -1,0 +1,77 @@
+"""Which anchors are in range, and which of them the points are about."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..anchors import anchor_key
+from ..errors import UserError
+from ..table import Row
+from .dialogue import Dialogue
+from .points import AtDistance, Point, key_of
+from .stream import Stream
+
+_ROUNDS = 3  # of one anchor, which span two whole sweeps
+
+
+def listen(stream: Stream, point: Point, patience_s: float) -> dict[str, Row]:
+    """The latest session of each anchor in range. It stops at one that `point` names."""
+    named = {anchor_key(name) for name in point.truths_m if name}
+    heard: dict[str, Row] = {}
+    rounds: Counter[str] = Counter()
+    deadline = time.monotonic() + patience_s
+    for row in stream.heard():
+        if row:
+            heard[key := key_of(row)] = row
+            rounds[key] += 1
+            if key in named or rounds[key] == _ROUNDS:
+                break
+        if time.monotonic() > deadline:
+            break
+    if not heard:
+        raise UserError(
+            f"The tag reported no session in {patience_s:g} s. Is an anchor powered and in reach? "
+            "`ftmkit doctor` checks the boards, and --patience waits longer."
+        )
+    return heard
+
+
+def with_anchor(points: Sequence[Point], heard: dict[str, Row], dialogue: Dialogue) -> list[Point]:
+    """The points, with each distance tied to one of the anchors that were heard."""
+    names = sorted(row["anchor"] for row in heard.values() if "anchor" in row)
+    if named := [name for name in points[0].truths_m if name]:
+        if not any(anchor_key(name) in heard for name in named):
+            raise UserError(
+                f"The tag does not range {' or '.join(named)}. "
+                f"Name anchors as it does: {', '.join(names) or 'it names none'}."
+            )
+        return list(points)
+    alone = len(names) < 2
+    anchor = "".join(names) if alone else _asked(names, heard, dialogue)
+    return [
+        replace(p, anchor=anchor, alone=alone) if isinstance(p, AtDistance) else p for p in points
+    ]
+
+
+def _asked(names: list[str], heard: dict[str, Row], dialogue: Dialogue) -> str:
+    if dialogue.at_terminal:
+        for number, name in enumerate(names, 1):
+            dialogue.say(f"  {number}  {name}  {_reading(heard[anchor_key(name)])}")
+        choices = {anchor_key(name): name for name in names}
+        choices |= {str(number): name for number, name in enumerate(names, 1)}
+        question = f"To which anchor do you measure the distance? Type 1 to {len(names)}."
+        while (answer := dialogue.ask(question)) not in (None, "q"):
+            if chosen := choices.get(anchor_key(answer or "")):
+                return chosen
+    raise UserError(
+        f"A distance belongs to one anchor, and several are in range: {', '.join(names)}. "
+        "Say which with --anchor."
+    )
+
+
+def _reading(row: Row) -> str:
+    """Enough to tell anchors apart."""
+    forms = {"dist_est_m": "about {:.1f} m", "rssi_dbm": "{:.0f} dBm"}
+    figures = [form.format(row[name]) for name, form in forms.items() if name in row]
+    return ", ".join(figures) or str(row.get("status", ""))

@@ -1,0 +1,142 @@
+"""The places of a campaign, and what is known of a session at each."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..anchors import AXES, Position, anchor_key
+from ..errors import UserError
+from ..table import COLUMNS, MAX_DISTANCE_M, Row
+
+
+def key_of(row: Row) -> str:
+    return anchor_key(row.get("anchor", ""))
+
+
+@dataclass(frozen=True)
+class AtDistance:
+    true_m: float
+    anchor: str = ""  # empty until it is chosen, and for a firmware that names none
+    alone: bool = False  # whether it was taken for being the only one in range
+
+    def __str__(self) -> str:
+        return f"{self.true_m:.10g} m"
+
+    @property
+    def truths_m(self) -> dict[str, float]:
+        return {self.anchor: self.true_m}
+
+    @property
+    def columns(self) -> Row:
+        return {"true_m": self.true_m}
+
+    @property
+    def instruction(self) -> str:
+        return f"Put the tag {self} from {self.anchor or 'the anchor'}"
+
+    def labelled(self, row: Row) -> Row | None:
+        """None for another anchor's session, of which nothing is known."""
+        if self.alone and "anchor" in row and key_of(row) != anchor_key(self.anchor):
+            raise UserError(
+                f"{row['anchor']} is in range too, and a distance belongs to one anchor. Run again "
+                f"with --anchor. The sessions so far are with {self.anchor or 'no named anchor'}."
+            )
+        return row | self.columns if key_of(row) == anchor_key(self.anchor) else None
+
+    def owns(self, row: Row) -> bool:
+        ours = key_of(row) == anchor_key(self.anchor)
+        return ours and row.get("true_m") == self.true_m and "x_m" not in row
+
+
+@dataclass(frozen=True)
+class AtPosition:
+    position: Position
+    anchors: Mapping[str, Position] = field(compare=False)
+
+    def __str__(self) -> str:
+        return f"({', '.join(f'{value:.10g}' for value in self.position)}) m"
+
+    @property
+    def truths_m(self) -> dict[str, float]:
+        return {name: round(math.dist(self.position, at), 4) for name, at in self.anchors.items()}
+
+    @property
+    def columns(self) -> Row:
+        return dict(zip(AXES, self.position, strict=False))
+
+    @property
+    def instruction(self) -> str:
+        return f"Put the tag at {self}"
+
+    def labelled(self, row: Row) -> Row:
+        """An anchor that the file lacks gets no true distance."""
+        truths = {anchor_key(name): {"true_m": m} for name, m in self.truths_m.items()}
+        truth = truths.get(key_of(row), {})
+        return {name: row[name] for name in row if name != "true_m"} | self.columns | truth
+
+    def owns(self, row: Row) -> bool:
+        return tuple(row[axis] for axis in AXES if axis in row) == self.position
+
+
+Point = AtDistance | AtPosition
+
+
+def at_distances(distances_m: Sequence[float], anchor: str = "") -> list[Point]:
+    for true_m in distances_m:
+        if not 0 < true_m <= MAX_DISTANCE_M:
+            raise UserError(f"A distance is above 0 and up to {MAX_DISTANCE_M} m, not {true_m:g}.")
+    return _once_each([AtDistance(float(true_m), anchor) for true_m in distances_m])
+
+
+def at_positions(positions: Sequence[Position], anchors: Mapping[str, Position]) -> list[Point]:
+    axes = len(next(iter(anchors.values())))
+    points: list[Point] = [AtPosition(position, anchors) for position in positions]
+    for position, point in zip(positions, points, strict=True):
+        if len(position) != axes:
+            raise UserError(
+                f"The point {point} needs {', '.join(AXES[:axes])}, as the anchors have. "
+                "Give heights for both or for neither, and decimals with a point."
+            )
+        if max(point.truths_m.values()) > MAX_DISTANCE_M:
+            raise UserError(f"{point} is over {MAX_DISTANCE_M} m from an anchor. Give metres.")
+    return _once_each(points)
+
+
+def distances_in(text: str) -> list[float]:
+    """The metres in `1,2,5` or `2.5`. Where a comma could be a decimal one, it is an error."""
+    numbers = _numbers(text, "--distance")
+    if re.search(r"\d,\d", text) and not re.search("[.;]", text):
+        in_order = sorted(set(numbers)) in (numbers, numbers[::-1])
+        if len(numbers) < 3 or not in_order or re.search(r"\s|,0", text.strip()):
+            raise UserError(
+                f"In --distance {text}, a comma may be a decimal mark or part two distances. "
+                "Write 2.5 for a decimal, and 2.0,5 or --distance 2 --distance 5 for a list."
+            )
+    return numbers
+
+
+def position_in(text: str) -> Position:
+    """The metres in `3,4.5`. A decimal comma would make one number too many for the anchors."""
+    return tuple(_numbers(text, "--at"))
+
+
+def _numbers(text: str, option: str) -> list[float]:
+    """Between semicolons, a comma is a decimal mark."""
+    words = text.replace(",", ".").split(";") if ";" in text else re.split(r"[,\s]", text)
+    try:
+        numbers = [float(COLUMNS["x_m"](w.strip().removesuffix("m"))) for w in words if w.strip()]
+    except ValueError:
+        numbers = []
+    if not numbers:
+        raise UserError(f"{option} takes metres, such as 2.5,4. It cannot read {text!r}.")
+    return numbers
+
+
+def _once_each(points: list[Point]) -> list[Point]:
+    seen = set()
+    for point in points:
+        if point in seen:
+            raise UserError(f"{point} is listed twice. To measure it again, use another --run.")
+        seen.add(point)
+    return points
