@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ftmtag.session import MAX_FRAMES
+from ftmtag.session import MAX_FRAMES, STATUSES
 
 from .files import replacing
 
@@ -53,7 +53,11 @@ def _scan(cell: str) -> int | str:
 
 
 def _status(cell: str) -> str:
-    return "ok" if cell.lower() in ("ok", "success") else cell
+    """Android and ESP-IDF both have 0 for success, but differ in their other codes."""
+    if code := re.fullmatch(r"(-?[0-9]{1,9})([.,]0+)?", cell):
+        return f"code_{int(code[1])}" if int(code[1]) else "ok"
+    word = re.sub(r"^(ftm_)?status_", "", cell.lower())
+    return "ok" if word == "success" else word if word in STATUSES else cell
 
 
 # In the order in which they are written.

@@ -12,9 +12,10 @@ from ftmkit.device import bundle
 from ftmkit.errors import UserError
 from ftmkit.monitor.recorder import recorded
 from ftmkit.monitor.sources import from_port
+from ftmkit.ranging.predict import predict
 from ftmkit.readers import read
-from support import images
-from support.air import FOR_EVER_MS, Report, anchor
+from support import images, row_of
+from support.air import FOR_EVER_MS, Report, anchor, at
 from support.board import POWER_ON
 
 
@@ -82,13 +83,25 @@ def test_a_battery_tag_is_introduced_once(tag, caplog):
     assert "WARNING" not in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [({"role": "responder"}, "is a responder"), ({"format": "paper"}, "--set format=ftmkit")],
-)
-def test_a_board_that_writes_no_sessions_is_refused(options, message, tag):
-    with pytest.raises(UserError, match=message):
-        next(from_port(tag(**options).port))
+def test_a_responder_is_refused(tag):
+    with pytest.raises(UserError, match="is a responder"):
+        next(from_port(tag(role="responder").port))
+
+
+@pytest.mark.parametrize("line_format", ["paper", "paper_own_est"])
+def test_the_firmware_in_the_papers_formats(line_format, air, tag, caplog, tmp_path):
+    air.access_points = [anchor(1, usually=Report([70_000] * 16)), anchor(2, usually=at(0))]
+    board = tag(format=line_format)
+    with closing(from_port(board.port)) as sessions:
+        rows = {row["status"]: row for row in islice(sessions, 4)}
+    assert rows["ok"]["own_est_m"] == predict([row_of([70_000] * 16)])[0]["own_est_m"]
+    assert (rows["too_close"]["anchor"], "time_s" in rows["ok"]) == ("02:00:00:00:00:02", True)
+    assert caplog.text.count("own_est is computed on the host") == 1
+
+    (tmp_path / "saved.log").write_text("\n".join(board.lines) + "\n")
+    saved = {row["status"]: row for row in read([tmp_path / "saved.log"])}
+    assert saved["ok"]["frame_t4_ps"][0] > 0
+    assert ("own_est_m" in saved["ok"], saved.keys()) == (line_format != "paper", rows.keys())
 
 
 def test_firmware_of_another_version_is_named(tag, caplog):

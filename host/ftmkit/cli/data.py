@@ -15,6 +15,13 @@ _LISTED = 30  # so many distances are spelled out, for a misread name to be noti
 def import_(
     data: Data,
     output: TableOut,
+    column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="OURS=THEIRS[:UNIT]",
+            help='Read a column of any CSV, by its title or number: "dist_est_m=Range (mm)".',
+        ),
+    ] = None,
     distance: Distance = None,
     anchor: Anchor = None,
     run: Annotated[
@@ -22,18 +29,18 @@ def import_(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Join logs and tables into one measurement table."""
+    """Join logs, bags and tables into one measurement table."""
     from ..readers import read
     from ..table import succeeded, write_table
     from .outputs import check_table_output
 
     check_table_output(output)
-    rows = read(data, true_m=distance, anchor=anchor, run=run, output=output)
+    rows = read(data, columns=column or (), true_m=distance, anchor=anchor, run=run, output=output)
     write_table(rows, output)
     good = [row for row in rows if succeeded(row)]
     frames = sum(len(row.get("frame_rtt_ps", ())) for row in rows)
     errors_m = [
-        abs(r["dist_est_m"] - r["true_m"]) for r in good if {"dist_est_m", "true_m"} <= {*r}
+        abs(r["dist_est_m"] - r["true_m"]) for r in good if "dist_est_m" in r and "true_m" in r
     ]
     truths_m = sorted({row["true_m"] for row in rows if "true_m" in row})
     figures = {

@@ -24,6 +24,13 @@ def demo(native: Native = True) -> None:
 def monitor(
     more_data: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
     port: PortName = None,
+    send: Annotated[
+        str | None,
+        Option(
+            metavar="COMMAND",
+            help='Type this to start each session, for ESP-IDF\'s example: "ftm -I -s NAME".',
+        ),
+    ] = None,
     replay: Annotated[
         list[Path] | None,
         Option(metavar="DATA...", help="Run these data through the virtual board, at full speed."),
@@ -54,6 +61,8 @@ def monitor(
         raise UserError(f"Put --replay or --port before {more_data[0]}.")
     if bool(port) + bool(replay) + simulate > 1:
         raise UserError("Give only one of --port, --replay and --simulate.")
+    if send and (replay or simulate):
+        raise UserError("--send types into a board's port. Leave it out, or give --port.")
     model = load_model(model_file) if model_file else None
     if replay:
         data = replay + (more_data or [])
@@ -67,7 +76,7 @@ def monitor(
         site = simulation.simulate(simulation.SITE_M, sweeps=None)
         source = sources.from_virtual_board(site, model, native, simulation.SESSION_S)
     else:
-        source = sources.from_port(port or choose_port("initiator"), model)
+        source = sources.from_port(port or choose_port("initiator"), model, send=send)
 
     score = Score()
     with closing(source), suppress(KeyboardInterrupt):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables, logs and folders.")]
+Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables, logs, bags and folders.")]
 TableOut = Annotated[
     Path, Option("--output", "-o", metavar="TABLE.csv", help="The table to write.")
 ]

@@ -10,7 +10,8 @@ from contextlib import suppress
 
 from ftmtag.lines import ASK_HELLO
 
-from ..readers.firmware_log import Decoder, Message
+from ..readers.firmware_log import Message
+from ..readers.serial_log import OTHER, Parser
 from ..readers.skips import Skips
 from ..table import Row
 from .ports import Port, PortError, close
@@ -20,6 +21,9 @@ log = logging.getLogger(__name__)
 _READ_S = 0.05
 _ASK_EVERY_S = 2
 _SILENCE_S = 10
+_RESEND_S = 8  # ESP-IDF's example takes about 6 s to scan and to give up on a session
+# ftmkit's firmware ignores the backspace. On another firmware's console, it erases the question.
+_ASK = ASK_HELLO + b"\b"
 _LONGEST_LINE = 8192
 _CRASH = re.compile(r"^\w+Error\b|Guru Meditation|Brownout")
 
@@ -27,42 +31,55 @@ _CRASH = re.compile(r"^\w+Error\b|Guru Meditation|Brownout")
 class Link:
     """An open port, which opens again when it has been unplugged.
 
-    `skips` tallies the lines that were damaged or lost on the way.
+    `skips` tallies the lines that were damaged or lost on the way. `command` is typed at the start
+    and after each session, for a firmware that ranges only when told to.
     """
 
-    def __init__(self, port: Port | str, wait_s: float = 0, quiet: bool = False) -> None:
+    def __init__(
+        self, port: Port | str, wait_s: float = 0, quiet: bool = False, command: str | None = None
+    ) -> None:
         self.port = port if isinstance(port, Port) else Port(port)
         self.skips = Skips()
         self.hello: Row = {}  # the latest
         self.other_text: deque[str] = deque(maxlen=5)  # the latest, such as a traceback
         self.crash: str | None = None  # what the board has said of one since its last message
         self._quiet = quiet
-        self._decoder = Decoder(self.skips, joined_late=True)
+        self._parser = Parser(self.skips, joined_late=True)
+        self._prompt = f"{command}\r\n".encode() if command else _ASK
+        self._commands = bool(command)
+        self._insists = False  # whether to ask again when no greeting comes
         self._transport = self.port.open(_READ_S, wait_s)
         self._ask_at = 0.0
         self._unread: deque[bytes] = deque()
         self._unended = b""
+
+    @property
+    def writer(self) -> str:
+        """The firmware whose format the latest session had, if that is not ftmkit's."""
+        return self._parser.writer
 
     def close(self) -> None:
         close(self._transport)
 
     def listen(self, duration_s: float) -> Iterator[Message]:
         """Ask for a greeting, and pass on what comes in that time."""
-        self._ask_at, deadline = 0, time.monotonic() + duration_s
+        self._ask_at, self._insists, deadline = 0, True, time.monotonic() + duration_s
         return self.messages(lambda: time.monotonic() < deadline, drain=False)
 
     def messages(
         self, alive: Callable[[], bool] = lambda: True, drain: bool = True
     ) -> Iterator[Message]:
         """The board's messages until it is not `alive`, and with `drain` until all are read."""
-        heard_at = time.monotonic()
+        heard_at = line_at = time.monotonic()
         for line in self._lines(alive, drain):
-            if line and (message := self._decoder.decode(line)):
-                heard_at = time.monotonic()
-                if message.kind == "hello":
-                    self.hello, self._ask_at = message.fields, math.inf
+            quiet_s = time.monotonic() - line_at
+            messages = self._parser.feed(line) if line else self._parser.pause(quiet_s)
+            for message in messages:
+                self._follow(message)
                 yield message
-                self.crash = None
+                heard_at, self.crash = time.monotonic(), None
+            line_at = time.monotonic() if line else line_at
+            if messages:
                 continue
             if _CRASH.search(line):
                 self.crash = line.strip()[:200]
@@ -70,11 +87,32 @@ class Link:
                 self.other_text.append(line.strip())
             if (silent_s := time.monotonic() - heard_at) > self._longest_silence_s():
                 heard_at = math.inf
-                said = f"It last said: {self.other_text[-1][:100]}" if self.other_text else ""
-                self._warn(
-                    f"No ftmkit line from {self.port} for {silent_s:.0f} s. "
-                    f"Is the firmware running? `ftmkit doctor` finds out. {said}"
-                )
+                self._warn_of_silence(silent_s)
+
+    def _follow(self, message: Message) -> None:
+        """Decide when to write next. Unless told to listen, ask a stranger only once."""
+        if message.kind == "hello":
+            self.hello, self._ask_at = message.fields, math.inf
+        elif message.kind == OTHER:
+            self._ask_at = 0 if self._commands else self._ask_at
+        elif not self.hello and not self._insists:
+            self._ask_at, self._insists = time.monotonic() + _ASK_EVERY_S, True
+
+    def _ask(self) -> None:
+        again_s = _RESEND_S if self._commands else _ASK_EVERY_S if self._insists else math.inf
+        self._ask_at = time.monotonic() + again_s
+        self._transport.serial.write(self._prompt)
+
+    def _warn_of_silence(self, silent_s: float) -> None:
+        remedy = "Is the firmware running? `ftmkit doctor` finds out."
+        if self._commands:
+            remedy = "Check the command of --send, or press the board's RESET button."
+        elif not self.hello:
+            remedy += ' ESP-IDF\'s example waits for a command: --send "ftm -I -s NAME".'
+        said = f"It last said: {self.other_text[-1][:100]}" if self.other_text else ""
+        self._warn(
+            f"No ftmkit line or session from {self.port} for {silent_s:.0f} s. {remedy} {said}"
+        )
 
     def _longest_silence_s(self) -> float:
         session_s = 16 * float(self.hello.get("burst_period_ms", 0)) / 1000
@@ -89,15 +127,14 @@ class Link:
             port = self._transport.serial
             try:
                 if time.monotonic() >= self._ask_at:
-                    self._ask_at = time.monotonic() + _ASK_EVERY_S
-                    port.write(ASK_HELLO)
+                    self._ask()
                 chunk = port.read(port.in_waiting or 1)
             except OSError:
                 self._unended = chunk = b""
                 if not self._reconnect(alive):
                     return
             *lines, self._unended = (self._unended[-_LONGEST_LINE:] + chunk).split(b"\n")
-            self._unread.extend(lines or [b""])
+            self._unread.extend([line + b"\n" for line in lines] or [b""])
             if ended and not (chunk and drain):
                 return
 
@@ -110,7 +147,7 @@ class Link:
             time.sleep(0.1)
             with suppress(PortError):
                 self._transport = self.port.open(_READ_S)
-                self._decoder.rejoin()
+                self._parser.rejoin()
                 self._ask_at = 0
                 if not asleep and not self._quiet:
                     log.info("The board is back, on %s.", self.port)

@@ -3,6 +3,8 @@
 import logging
 import time
 
+from ftmtag.session import STATUSES
+
 from ..device import advice
 from ..table import Row, succeeded
 
@@ -32,13 +34,18 @@ class Commentary:
             self._say(logging.WARNING, fault)
 
     def on_note(self, note: Row) -> None:
-        if note.get("text") == "last_sweep":  # the monitor shows the sessions themselves
+        failed = note.get("text") == "no_distance" and note.get("reason") in STATUSES
+        if failed or note.get("text") == "last_sweep":  # the monitor shows the sessions themselves
             return
         level = logging.INFO if note.get("text") == "anchor_found" else logging.WARNING
         self._say(level, advice.of_note(note))
 
+    def on_other_format(self, writer: str, built_in: bool) -> None:
+        estimator = " own_est is computed on the host, by the built-in estimator." * built_in
+        self._say(logging.INFO, f"The board writes the lines of {writer}.{estimator}")
+
     def on_session(self, row: Row) -> None:
-        if not succeeded(row):
+        if not succeeded(row) and row["status"] in STATUSES:
             self._say(logging.WARNING, advice.of_failure(row))
 
     def _say(self, level: int, text: str, silently: bool = False) -> None:

@@ -16,6 +16,7 @@ from ..device.virtual import VirtualBoard
 from ..errors import UserError
 from ..ranging.model import Model
 from ..ranging.predict import estimates, without_estimate
+from ..readers.serial_log import OTHER
 from ..table import Row
 from .commentary import Commentary
 
@@ -27,20 +28,23 @@ Sessions = Generator[Row, None, None]
 _FROM_DATA = ("time_s", "scan", "anchor", "channel", "status")
 
 
-def from_port(port: Port | str, model: Model | None = None) -> Sessions:
-    """A board's sessions. With `model`, the host's estimate takes the place of the board's."""
-    with closing(Link(port)) as link:
+def from_port(port: Port | str, model: Model | None = None, send: str | None = None) -> Sessions:
+    """A board's sessions. With `model`, the host's estimate takes the place of the board's.
+
+    It does so too for lines that are not ftmkit's. `send` is the command that starts a session.
+    """
+    with closing(Link(port, command=send)) as link:
         if model:
             log.info("own_est is computed on the host, by %s, not by the board.", model.name)
         try:
-            yield from estimates(_sessions(link), model) if model else _sessions(link)
+            yield from estimates(_sessions(link, False), model) if model else _sessions(link, True)
         finally:
             if str(link.skips):
                 log.warning("%s: %s.", link.port, link.skips)
 
 
-def _sessions(link: Link) -> Sessions:
-    commentary, warn_at = Commentary(), 1
+def _sessions(link: Link, built_in: bool) -> Sessions:
+    commentary, warn_at, start_s = Commentary(), 1, time.monotonic()
     for kind, fields in link.messages():
         if (faults := link.skips.lost + link.skips.counts.total()) >= warn_at:
             log.warning("%s so far: %s.", link.port, link.skips)
@@ -50,6 +54,12 @@ def _sessions(link: Link) -> Sessions:
             commentary.on_hello(fields, link.crash)
         elif kind == "note":
             commentary.on_note(fields)
+        elif kind == OTHER:
+            commentary.on_other_format(link.writer, built_in)
+            commentary.on_session(fields)
+            if link.hello or "time_s" not in fields:  # a note has the tag's time; keep to one clock
+                fields["time_s"] = round(time.monotonic() - start_s, 3)
+            yield from estimates([fields], None) if built_in else [fields]
         else:
             commentary.on_session(fields)
             yield fields
@@ -60,11 +70,6 @@ def _require_sessions(link: Link) -> None:
         raise UserError(
             f"{link.port} is a responder, which measures nothing. Monitor the initiator. "
             f"{advice.introduction(link.hello)}."
-        )
-    if link.hello.get("format", "ftmkit") != "ftmkit":
-        raise UserError(
-            f"{link.port} writes the paper's lines, for its ROS reader. "
-            "To monitor it: ftmkit flash --set format=ftmkit"
         )
 
 

@@ -1,48 +1,49 @@
-"""From tables, logs and folders to rows of the measurement table.
-
-A format is one file here, listed in FORMATS.
-"""
+"""From tables, logs, bags and folders to rows of the measurement table. A format is one file."""
 
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
-from typing import Protocol
+from types import ModuleType
+from typing import NamedTuple
 
 import webencodings
 
 from ..errors import UserError
 from ..table import MAX_DISTANCE_M, Row
-from . import firmware_log, frame_log, measurement_table
+from . import foreign_table, frame_log, idf_log, measurement_table, ros_bag, serial_log
+from .foreign_table import Mapping, Request, UnknownColumns
+from .inputs import MAX_FILE_BYTES, inputs_in, is_same
 from .repeats import Repeats
-from .skips import Skips
+from .skips import NoSessions, Skips
 from .truth import add_truth, add_truth_in_name
+
+__all__ = ["MAX_FILE_BYTES", "NoSessions", "format_of", "read"]
 
 log = logging.getLogger(__name__)
 
-MAX_FILE_BYTES = 500_000_000
+# Each has `recognises(line)` and `read(lines, skips)`.
+LINE_FORMATS = (serial_log, frame_log, measurement_table)
+
+# A file is recognised by its start, so that a large one of no known format is refused quickly.
+_HEAD_BYTES = 10_000_000
+_HEAD_LINES = 200_000
+_FORMATS_READ = "ftmkit reads: {}.".format(
+    "; ".join(kind.DESCRIPTION for kind in (*LINE_FORMATS, ros_bag, foreign_table))
+)
 
 
-class Format(Protocol):
-    DESCRIPTION: str
-
-    def recognises(self, line: str) -> bool:
-        """Whether this line shows that a file is of this format."""
-
-    def read(self, lines: Iterable[str], skips: Skips) -> Iterator[Row]: ...
-
-
-FORMATS: tuple[Format, ...] = (firmware_log, frame_log, measurement_table)
-
-
-class NoSessions(UserError):
-    """A file holds nothing to read. In a folder, that is no reason to stop."""
+class _Content(NamedTuple):
+    kind: ModuleType
+    rows: list[Row]
+    conversions: Sequence[str] = ()
 
 
 def read(
     paths: Sequence[Path],
     *,
+    columns: Sequence[str] = (),
     true_m: float | None = None,
     anchor: str | None = None,
     run: str | None = None,
@@ -50,6 +51,7 @@ def read(
 ) -> list[Row]:
     """The sessions of every file, in order. Damaged lines are skipped and logged as warnings.
 
+    `columns` maps those of other people's tables, each as `OURS=THEIRS` or `OURS=THEIRS:UNIT`.
     `true_m` is the distance to `anchor`, for rows that have none. `output` is the file that the
     caller will write. It is left out of folders, and refused if it is one of `paths` and holds
     more than its sessions.
@@ -58,20 +60,15 @@ def read(
         raise UserError(f"--distance must be from 0 to {MAX_DISTANCE_M} metres.")
     rows: list[Row] = []
     scans, repeats, placed = count(), Repeats(), 0
-    for path, named in _files(paths, output):
-        try:
-            kind, found = _read_file(path, rewritten=_same(path, output))
-        except NoSessions as error:
-            if named:
-                raise
-            log.warning("Left out %s", str(error).partition(". ")[0] + ".")
-            continue
+    for path, kind, found in _contents(paths, foreign_table.requests_of(columns), output):
         is_table = kind is measurement_table
         if not is_table:
-            _place_log(found, path, scans)
+            _add_run(found, path)
+        if kind is serial_log:
+            _number_scans(found, scans)
         if true_m is not None:
             placed += add_truth(found, true_m, anchor)
-        elif not is_table:
+        elif not is_table and any("true_m" not in row for row in found):
             placed += add_truth_in_name(found, path, anchor)
         rows += repeats.new_among(found, path, is_table)
     if not rows:
@@ -80,24 +77,118 @@ def read(
         log.warning("--distance changes nothing: those sessions have a true distance already.")
     elif not placed and anchor:
         log.warning("--anchor changes nothing: it says whose distance a log's name gives.")
-    return [row | {"run": run} for row in rows] if run else rows
+    for row in rows if run else ():
+        row["run"] = run
+    return rows
 
 
-def format_of(path: Path) -> Format | None:
-    return _format_of(_text(path))
+def format_of(path: Path) -> ModuleType | None:
+    """The module that reads this file without --column."""
+    if ros_bag.is_bag(path) or ros_bag.folder_of(path):
+        return ros_bag
+    return _line_format(_text(path, _HEAD_BYTES))
 
 
-_FORMATS_READ = f"ftmkit reads: {'; '.join(kind.DESCRIPTION for kind in FORMATS)}."
+def _contents(
+    paths: Sequence[Path], requests: Sequence[Request], output: Path | None
+) -> Iterator[tuple[Path, ModuleType, list[Row]]]:
+    inputs = inputs_in(paths, output)
+    if requests and output and output.is_file() and output.stat().st_size:
+        _check_is_ours(output)
+    kinds: set[ModuleType] = set()
+    said: set[str] = set()
+    unknown: UserError | None = None
+    for path, named in inputs:
+        try:
+            kind, rows, conversions = _read_file(path, requests, is_same(path, output))
+        except UserError as error:
+            located = type(error)(f"{path}: {error}")
+            if named or not isinstance(error, NoSessions):
+                raise located from None
+            log.warning("Left out %s: %s.", path, str(error).partition(". ")[0].rstrip("."))
+            unknown = unknown or (located if isinstance(error, UnknownColumns) else None)
+            continue
+        for sentence in conversions:
+            if sentence not in said:
+                log.info("%s", sentence)
+        said.update(conversions)
+        kinds.add(kind)
+        yield path, kind, rows
+    if unknown and (not kinds or (requests and foreign_table not in kinds)):
+        raise unknown
+    if requests and kinds and foreign_table not in kinds:
+        tables = [path for path, _ in inputs if format_of(path) is measurement_table]
+        hint = tables and foreign_table.listing(_head(_text(tables[0], _HEAD_BYTES)))
+        raise UserError(f"No file has the columns that --column names. {hint or 'Leave it out.'}")
 
 
-def _format_of(text: str) -> Format | None:
-    return next((kind for line in _lines(text) for kind in FORMATS if kind.recognises(line)), None)
+def _check_is_ours(output: Path) -> None:
+    """A slip such as `-o data/*.csv` would else cost one of the user's own tables."""
+    if format_of(output) is not measurement_table:
+        raise UserError(f"{output} is not a measurement table, and would be lost. Write elsewhere.")
 
 
-def _text(path: Path) -> str:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
-    text: str = webencodings.decode(path.read_bytes(), "utf-8")[0]  # line noise becomes U+FFFD
+def _read_file(path: Path, requests: Sequence[Request], rewritten: bool) -> _Content:
+    skips = Skips()
+    if ros_bag.is_bag(path):
+        content = _Content(ros_bag, ros_bag.read(path, skips))
+    else:
+        content = _read_text(path, requests, skips)
+    if str(skips):
+        log.warning("%s: %s.", path, skips)
+    if rewritten and (skips.counts or skips.title):
+        lost = "its skipped lines" if skips.counts else "the lines above its header"
+        raise UserError(f"writing to it would lose {lost}. Delete them, or write elsewhere.")
+    if not content.rows:
+        raise NoSessions(f"no sessions found. It is {content.kind.DESCRIPTION}, but holds none.")
+    return content
+
+
+def _read_text(path: Path, requests: Sequence[Request], skips: Skips) -> _Content:
+    if not (start := _text(path, _HEAD_BYTES)):
+        raise NoSessions("the file is empty.")
+    kind = _line_format(start)
+    if mapping := _mapping(requests, _head(start), kind):
+        rows = mapping.read(_lines(_text(path)), skips)
+        return _Content(foreign_table, rows, mapping.conversions())
+    if kind:
+        return _Content(kind, list(kind.read(_lines(_text(path)), skips)))
+    if advice := foreign_table.advice(_head(start)):
+        raise UnknownColumns(f"no sessions found, as its columns are unknown. {advice}")
+    raise NoSessions(f"no sessions found. {_FORMATS_READ}")
+
+
+def _mapping(
+    requests: Sequence[Request], head: list[str], kind: ModuleType | None
+) -> Mapping | None:
+    """None for a log or a table of ours, which may stand beside the files that are mapped."""
+    if not requests or kind is serial_log:
+        return None
+    try:
+        return Mapping(requests, head)
+    except UnknownColumns:
+        wanted = {request.ours for request in requests} & {"true_m", *measurement_table.MEASURED}
+        if kind is None or (
+            kind is measurement_table and wanted - measurement_table.names_in(head)
+        ):
+            raise
+        return None
+
+
+def _line_format(text: str) -> ModuleType | None:
+    lines = islice(_lines(text), _HEAD_LINES)
+    for line in lines:
+        if kind := next((kind for kind in LINE_FORMATS if kind.recognises(line)), None):
+            # A program that prints its own line a frame has the driver's lines around them.
+            if idf_log.recognises(line) and any(map(frame_log.recognises, islice(lines, 1000))):
+                return frame_log
+            return kind
+    return None
+
+
+def _text(path: Path, limit_bytes: int = -1) -> str:
+    with path.open("rb") as file:
+        text: str = webencodings.decode(file.read(limit_bytes), "utf-8")[0]  # noise becomes U+FFFD
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -105,54 +196,19 @@ def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(".*\n|.+", text))
 
 
-def _same(path: Path, output: Path | None) -> bool:
-    return output is not None and output.exists() and path.samefile(output)
+def _head(text: str) -> list[str]:
+    return list(islice(_lines(text), foreign_table.HEADER_LINES))
 
 
-def _files(paths: Sequence[Path], output: Path | None) -> Iterator[tuple[Path, bool]]:
-    """Each file once, and whether the user named it or only its folder."""
-    seen = set()
-    for given in paths:
-        if not given.exists():
-            raise UserError(f"{given} does not exist.")
-        if not given.is_dir() and not given.is_file():
-            raise UserError(f"{given} is not a file. Save the data first; for a port, use monitor.")
-        for path in _files_in(given) if given.is_dir() else [given]:
-            if path.resolve() not in seen and (path == given or not _same(path, output)):
-                seen.add(path.resolve())
-                yield path, path == given
-
-
-def _files_in(folder: Path) -> list[Path]:
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    return [p for p in paths if not any(part[0] == "." for part in p.relative_to(folder).parts)]
-
-
-def _read_file(path: Path, rewritten: bool) -> tuple[Format, list[Row]]:
-    if not (text := _text(path)):
-        raise NoSessions(f"{path}: the file is empty.")
-    if (kind := _format_of(text)) is None:
-        raise NoSessions(f"{path}: no sessions found. {_FORMATS_READ}")
-    skips = Skips()
-    try:
-        rows = list(kind.read(_lines(text), skips))
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
-    if str(skips):
-        log.warning("%s: %s.", path, skips)
-    if rewritten and (skips.counts or skips.title):
-        lost = "its skipped lines" if skips.counts else "the lines above its header"
-        raise UserError(f"Writing to {path} would lose {lost}. Delete them, or write elsewhere.")
-    if not rows:
-        raise NoSessions(f"{path}: no sessions found. It is {kind.DESCRIPTION}, but holds none.")
-    return kind, rows
-
-
-def _place_log(rows: list[Row], path: Path, scans: Iterator[int]) -> None:
-    """Add what a log leaves unsaid: its run, and scan numbers of its own."""
-    numbers = {scan: next(scans) for scan in dict.fromkeys(r["scan"] for r in rows if "scan" in r)}
+def _add_run(rows: Iterable[Row], path: Path) -> None:
     run = path.absolute().parent.resolve().name
     for row in rows:
-        row["run"] = run
+        row.setdefault("run", run)
+
+
+def _number_scans(rows: list[Row], scans: Iterator[int]) -> None:
+    """Each log counts its sweeps from 0, and a table needs each number once."""
+    numbers = {scan: next(scans) for scan in dict.fromkeys(r["scan"] for r in rows if "scan" in r)}
+    for row in rows if numbers else ():
         if "scan" in row:
             row["scan"] = numbers[row["scan"]]

@@ -2,7 +2,6 @@
 
 import re
 from binascii import crc32
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ftmtag.lines import PROTOCOL, SEQ_MODULUS
@@ -10,8 +9,6 @@ from ftmtag.lines import PROTOCOL, SEQ_MODULUS
 from ..errors import UserError
 from ..table import COLUMNS, Row
 from .skips import CUT, Skips
-
-DESCRIPTION = "a log of ftmkit's firmware"
 
 _START = re.compile(r"(ftm|hello|note) seq=([0-9]{1,6}) ")
 _END = re.compile(r" \*([0-9a-f]{8})\b")
@@ -31,11 +28,11 @@ def recognises(line: str) -> bool:
     return _START.search(line) is not None
 
 
-def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
-    decoder = Decoder(skips)
-    for line in lines:
-        if (message := decoder.decode(line)) and message.kind == "ftm":
-            yield message.fields
+def may_hold_message(line: str) -> bool:
+    """Whether `line` is one of the firmware's, or a piece of one."""
+    if "=" not in line and "*" not in line:  # much quicker than the pattern
+        return line.startswith("ftm s")
+    return "seq=" in line or _FRAGMENT.search(line) is not None
 
 
 class Decoder:
@@ -44,26 +41,28 @@ class Decoder:
     def __init__(self, skips: Skips, joined_late: bool = False) -> None:
         self.skips = skips
         self._excused_lines = 1 if joined_late else 0  # a port opens in the middle of a line
-        self._line_number = 0
+        self.line_number = 0
         self._next_seq: int | None = None
         self._damaged = 0  # since the last good line
-        self._set_up: Row = {}
+        self.set_up: Row = {}
         self._board_scan: object = None
         self._scan = -1
 
     def rejoin(self) -> None:
         """The port was opened again, perhaps in the middle of a line."""
-        self._excused_lines = self._line_number + 1
+        self._excused_lines = self.line_number + 1
 
     def decode(self, line: str) -> Message | None:
         """The line's message. None for a damaged line and for other text, such as boot messages."""
-        self._line_number += 1
+        self.line_number += 1
         starts = list(_START.finditer(line))
         for _ in starts[:-1]:  # a cut line has no end, so the next one follows at once
             self._skip(CUT)
         if not starts or not (end := _END.search(line, starts[-1].end())):
-            if starts or (_FRAGMENT.search(line) and self._line_number > self._excused_lines):
+            if starts:
                 self._skip(CUT)
+            elif _FRAGMENT.search(line):
+                self.skip_fragment()
             return None
         start = starts[-1]
         if crc32(line[start.start() : end.start()].encode()) != int(end[1], 16):
@@ -80,8 +79,13 @@ class Decoder:
             self._greeted(fields)
         return Message(start[1], self._row(fields) if start[1] == "ftm" else fields)
 
+    def skip_fragment(self) -> None:
+        """The present line holds a piece of another, as the first from a port may well do."""
+        if self.line_number > self._excused_lines:
+            self._skip(CUT)
+
     def _skip(self, reason: str) -> None:
-        self.skips.add(reason, self._line_number)
+        self.skips.add(reason, self.line_number)
         self._damaged += 1
 
     def _follow(self, seq: int, booted: bool) -> None:
@@ -99,13 +103,13 @@ class Decoder:
                 f"{hello.get('protocol')}, and this ftmkit reads {PROTOCOL}. Upgrade ftmkit, "
                 "or give the board this version's firmware with `ftmkit flash`."
             )
-        self._set_up = {name: value for name, value in hello.items() if name in COLUMNS}
+        self.set_up = {name: value for name, value in hello.items() if name in COLUMNS}
 
     def _row(self, fields: Row) -> Row:
         # The board counts sweeps from 0 at each start, and a table needs each number once.
         if self._board_scan is None or fields.get("scan") != self._board_scan:
             self._board_scan, self._scan = fields.get("scan"), self._scan + 1
-        return {"status": "ok"} | self._set_up | fields | {"scan": self._scan}
+        return {"status": "ok"} | self.set_up | fields | {"scan": self._scan}
 
 
 def _value(key: str, text: str) -> object:

@@ -15,10 +15,10 @@ from ftmtag.session import MAX_FRAMES
 
 from ..table import Row
 from .skips import CUT, Skips
+from .terminal import chip_in, plain
 
 DESCRIPTION = "a terminal capture with eleven numbers on a line for each frame"
 
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 _FRAME = re.compile(
     r"(?:\D*|\[[^]]*\]\s*|[\d:.]+ -> )"  # a prompt, or the terminal's own time stamp
     r"(\d{1,9}), *(\d{1,3}), *(-?\d{1,10}), *"
@@ -26,7 +26,6 @@ _FRAME = re.compile(
     r"(\d{1,10}), *(\d{1,10}), *(\d{1,10})\s*"
 )
 _FRAGMENT = re.compile(r"^\s*\d+(,|\s*$)|\d, +-?\d+")
-_CHIP = re.compile(r"ESP-ROM:esp32([a-z]\d+)")
 _BURST_PS = 20 * 10**9  # a burst's frames are some 3 ms apart, and sessions much further
 
 
@@ -42,14 +41,14 @@ class _Frame(NamedTuple):
 
 
 def recognises(line: str) -> bool:
-    return _FRAME.fullmatch(_ESCAPE.sub("", line)) is not None
+    return _FRAME.fullmatch(plain(line)) is not None
 
 
 def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
     frames: list[_Frame] = []
     set_up: Row = {}
     for number, raw in enumerate(lines, 1):
-        line = _ESCAPE.sub("", raw)
+        line = plain(raw)
         if frame := _frame(line, number):
             if frames and not _continues(frames, frame):
                 yield _row(frames, skips) | set_up
@@ -60,8 +59,8 @@ def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
                 skips.add(CUT, number)
         elif _FRAGMENT.search(line):
             skips.add(CUT, number)
-        elif chip := _CHIP.search(line):
-            set_up = {"chip": f"ESP32-{chip[1].upper()}"}
+        elif chip := chip_in(line):
+            set_up = {"chip": chip}
     if frames:
         yield _row(frames, skips) | set_up
 

@@ -2,8 +2,10 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import chain
+from typing import Any, NamedTuple
 
 from ftmtag.session import STATUSES
 
@@ -13,49 +15,105 @@ from ..text import counted
 from .skips import CUT, Skips
 
 DESCRIPTION = "a measurement table (a CSV with a column such as dist_est_m or frame_rtt_ps)"
+DELIMITERS = ",;\t"
+MEASURED = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns", "rssi_dbm", "frame_rtt_ps"}
+LIKE_RANGE = re.compile(r"dist|range|rtt", re.IGNORECASE)
 
-_MEASURED = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns", "rssi_dbm", "frame_rtt_ps"}
-_MEASURED_NAME = re.compile(r"dist.est|rtt.(raw|est|ps)|rssi.dbm|status", re.IGNORECASE)
+_MEASURED_NAME = re.compile(r"dist.est|rtt.(raw|est|ps)|rssi..?dbm|status", re.IGNORECASE)
 _TITLE = re.compile(r"(?!sep=)\W*\w")
-_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 _EMPTY = {"nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_CACHED_CELLS = 2**16  # most columns repeat a few values, and each is parsed only once
+
+
+class Column(NamedTuple):
+    at: int
+    name: str
+    parse: Callable[[str], Any]
+
+
+class Layout(NamedTuple):
+    """Where a table with other titles than ours, or with none, begins and what it holds."""
+
+    line_number: int
+    delimiter: str
+    has_header: bool
+    columns: Sequence[Column]
 
 
 def recognises(line: str) -> bool:
     return _delimiter(line) is not None
 
 
-def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
+def read(lines: Iterable[str], skips: Skips, layout: Layout | None = None) -> Iterator[Row]:
     source = _Lines(lines)
     try:
-        while not (delimiter := _delimiter(next(source))):
+        while not (delimiter := _start(next(source), source.number, layout)):
             skips.title |= _TITLE.match(source.last) is not None
-        records = csv.reader(
+        records: Iterator[list[str]] = csv.reader(
             chain([source.last], source), delimiter=delimiter, skipinitialspace=True, strict=True
         )
-        yield from _rows(records, source, skips, decimal_comma=delimiter != ",")
+        titles = next(records)
+        columns = layout.columns if layout else columns_under(titles)
+        if layout and not layout.has_header:
+            records, titles = chain([titles], records), []
+        parser = _RowParser(columns, skips, decimal_comma=delimiter != ",")
+        yield from _rows((cells for cells in records if cells != titles), parser, source, skips)
     except csv.Error as error:
         raise UserError(f'line {source.number}: {error}. Look for a stray " up to there.') from None
     except UserError as error:
         raise UserError(f"line {source.number}: {error}") from None
 
 
+def cells_in(line: str, delimiter: str) -> list[str]:
+    if len(line) > csv.field_size_limit():
+        return []
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def simplified(title: str) -> str:
+    return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
+
+
+def names_in(lines: Iterable[str]) -> set[str]:
+    """The columns of the first header among `lines`."""
+    for line in lines:
+        if delimiter := _delimiter(line):
+            return set(map(_name, cells_in(line, delimiter)))
+    return set()
+
+
+def columns_under(titles: list[str]) -> list[Column]:
+    names = [_name(title) or f"column_{i}" for i, title in enumerate(titles, 1)]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise UserError(f"there are two columns named {twice}. Rename one.")
+    return [Column(at, name, COLUMNS.get(name, str)) for at, name in enumerate(names)]
+
+
+def _start(line: str, number: int, layout: Layout | None) -> str | None:
+    """The table's delimiter, if it begins with this line."""
+    if layout:
+        return layout.delimiter if number == layout.line_number else None
+    return _delimiter(line)
+
+
 def _rows(
-    records: Iterator[list[str]], source: "_Lines", skips: Skips, decimal_comma: bool
+    records: Iterator[list[str]], parser: "_RowParser", source: "_Lines", skips: Skips
 ) -> Iterator[Row]:
-    names = _names(titles := next(records))
-    parser = _RowParser(names, skips, decimal_comma)
     short_lines = []
     for cells in records:
-        if cells == titles or not any(map(str.strip, cells)):
+        if not (first := next(filter(str.strip, cells), "")):
             continue
-        if not source.last.endswith("\n") and not parser.is_whole(cells):
+        ended = source.last[-1] == "\n"
+        if not ended and not parser.is_whole(cells):
             skips.add(CUT, source.number)
-        elif len(cells) == 1 < len(names) or _is_total(cells, names):
+        elif len(cells) == 1 < parser.width or (_TOTAL.fullmatch(first) and parser.is_total(cells)):
             skips.add("with a total or a remark", source.number)
         elif row := parser.parse(cells):
-            short_lines += [source.number] * (len(cells) < len(names))
-            if not source.last.endswith("\n"):
+            if len(cells) < parser.width:
+                short_lines.append(source.number)
+            if not ended:
                 skips.remarks.add("the last line has no line end, so check that it is whole")
             yield row
     if short_lines:
@@ -67,34 +125,19 @@ def _rows(
 
 def _delimiter(line: str) -> str | None:
     """The delimiter with which `line` is the table's header, if it is."""
-    if not _MEASURED_NAME.search(line) or len(line) > csv.field_size_limit():
+    if len(line) > csv.field_size_limit() or not _MEASURED_NAME.search(line):
         return None
-    for delimiter in ",;\t":
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        names = {_name(cell) for cell in cells}
-        if names & _MEASURED or {"status", "anchor"} <= names:  # a table may hold only failures
+    for delimiter in DELIMITERS:
+        names = set(map(_name, cells_in(line, delimiter)))
+        # A table may hold only failures. With a column such as Distance, it is someone else's.
+        theirs = any(map(LIKE_RANGE.search, names - COLUMNS.keys()))
+        if names & MEASURED or ({"status", "anchor"} <= names and not theirs):
             return delimiter
     return None
 
 
 def _name(cell: str) -> str:
-    ours = re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
-    return ours if ours in COLUMNS else unquoted(cell.strip())
-
-
-def _names(header: list[str]) -> list[str]:
-    names = [_name(cell) for cell in header]
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
-        raise UserError(f"there are two columns named {twice}. Rename one.")
-    return names
-
-
-def _is_total(cells: list[str], names: list[str]) -> bool:
-    """A run may be called "average" too, but then its rows have a status or frames."""
-    if not _TOTAL.fullmatch(next(filter(str.strip, cells)).strip()):
-        return False
-    named = dict(zip(names, map(str.strip, cells), strict=False))
-    return named.get("status") not in STATUSES and " " not in named.get("frame_rtt_ps", "")
+    return ours if (ours := simplified(cell)) in COLUMNS else unquoted(cell.strip())
 
 
 class _Lines:
@@ -117,16 +160,18 @@ class _Lines:
 
 
 class _RowParser:
-    def __init__(self, names: list[str], skips: Skips, decimal_comma: bool) -> None:
+    def __init__(self, columns: Sequence[Column], skips: Skips, decimal_comma: bool) -> None:
+        self.width = 1 + max(column.at for column in columns)
         self._skips = skips
-        self._names = [name or f"column_{i}" for i, name in enumerate(names, 1)]
+        self._at = {column.name: column.at for column in columns}
         self._decimal_comma = decimal_comma
         self._marks: dict[str, str] = {}  # each decimal mark seen, with an example
+        self._readers = [(column.at, column.name, self._reader(column)) for column in columns]
 
     def is_whole(self, cells: list[str]) -> bool:
         """Whether a last line with no line end could be complete."""
-        if len(cells) != len(self._names):
-            return len(cells) > len(self._names)
+        if len(cells) != self.width:
+            return len(cells) > self.width
         try:
             self.parse(cells)
         except UserError:
@@ -134,26 +179,48 @@ class _RowParser:
             return False
         return True
 
+    def is_total(self, cells: list[str]) -> bool:
+        """A run may be called "average" too, but then its rows have a status or frames."""
+        status, frames = self._cell(cells, "status"), self._cell(cells, "frame_rtt_ps")
+        return status not in STATUSES and " " not in frames
+
     def parse(self, cells: list[str]) -> Row:
-        if any(cell.strip() for cell in cells[len(self._names) :]):
-            raise UserError(
-                f"there are {len(cells)} cells under {len(self._names)} columns. "
-                "Between commas, write decimals with a point."
-            )
-        texts = {n: unquoted(c.strip()) for n, c in zip(self._names, cells, strict=False)}
-        # A spreadsheet takes "-61 -63" for a formula, and saves its result.
-        summed = re.fullmatch(r"-\d+", texts.get("frame_rssi_dbm", ""))
-        if summed and " " in texts.get("frame_rtt_ps", "") and texts.get("rssi_dbm"):
-            del texts["frame_rssi_dbm"]
-            self._skips.remarks.add("a spreadsheet has summed frame_rssi_dbm, so rssi_dbm is used")
-        row = {name: v for name, text in texts.items() if (v := self._value(name, text)) != ""}
-        _check_frames(row)
+        if len(cells) != self.width:
+            if any(map(str.strip, cells[self.width :])):
+                raise UserError(
+                    f"there are {len(cells)} cells under {self.width} columns. "
+                    "Between commas, write decimals with a point."
+                )
+            cells = cells + [""] * (self.width - len(cells))
+        if has_frames := "frame_rssi_dbm" in self._at:
+            cells = self._without_sum(cells)
+        row = {name: v for at, name, value in self._readers if (v := value(cells[at])) is not None}
+        if has_frames:
+            _check_frames(row)
         return row
 
-    def _value(self, name: str, cell: str) -> object:
-        parse = COLUMNS.get(name, str)
+    def _cell(self, cells: list[str], name: str) -> str:
+        at = self._at.get(name, len(cells))
+        return cells[at].strip() if at < len(cells) else ""
+
+    def _without_sum(self, cells: list[str]) -> list[str]:
+        """A spreadsheet takes "-61 -63" for a formula, and saves its result."""
+        summed = re.fullmatch(r"-\d+", self._cell(cells, "frame_rssi_dbm"))
+        if not (
+            summed and " " in self._cell(cells, "frame_rtt_ps") and self._cell(cells, "rssi_dbm")
+        ):
+            return cells
+        self._skips.remarks.add("a spreadsheet has summed frame_rssi_dbm, so rssi_dbm is used")
+        return ["" if at == self._at["frame_rssi_dbm"] else cell for at, cell in enumerate(cells)]
+
+    def _reader(self, column: Column) -> Callable[[str], Any]:
+        reader = partial(self._value, column.name, column.parse)
+        return reader if column.name.startswith("frame_") else lru_cache(_CACHED_CELLS)(reader)
+
+    def _value(self, name: str, parse: Callable[[str], Any], cell: str) -> object:
+        cell = unquoted(cell.strip())
         if not cell or (parse is not str and cell.lower() in _EMPTY):
-            return ""
+            return None
         try:
             return parse(self._with_point(cell) if name in NUMBER_COLUMNS else cell)
         except ValueError as error:

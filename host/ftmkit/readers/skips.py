@@ -2,15 +2,22 @@
 
 from collections import Counter
 
+from ..errors import UserError
 from ..text import counted
 
 CUT = "cut short or garbled"
+
+
+class NoSessions(UserError):
+    """A file holds nothing to read. In a folder, that is no reason to stop."""
 
 
 class Skips:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.lost = 0  # lines that never arrived, known from their sequence numbers
+        self.frames = 0  # left out, as their RTT does not follow from their time stamps
+        self.unfinished = 0  # sessions that begin, and whose result never comes
         self.title = False  # whether text stands above a table's header, which needs no warning
         self.remarks: set[str] = set()
         self._first_line: dict[str, int] = {}
@@ -27,4 +34,8 @@ class Skips:
         ]
         if self.lost:
             parts.append(f"{counted(self.lost, 'line')} lost, by the sequence numbers")
+        if self.frames:
+            parts.append(f"left out {counted(self.frames, 'frame')} that the time stamps deny")
+        if self.unfinished:
+            parts.append(f"left out {counted(self.unfinished, 'session')} with no result")
         return "; ".join([*parts, *sorted(self.remarks)])

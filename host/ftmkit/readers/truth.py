@@ -65,9 +65,10 @@ def add_truth(rows: list[Row], true_m: float, anchor: str | None) -> int:
         )
     if anchor and anchors and anchor.lower() not in map(str.lower, anchors):
         raise UserError(f"--anchor {anchor} is not among {', '.join(anchors)}.")
-    ours = [
-        r for r in rows if not anchor or r.setdefault("anchor", anchor).lower() == anchor.lower()
-    ]
+    # Beside named anchors, a row whose own name was lost could be any of them.
+    for row in rows if anchor and not anchors else ():
+        row["anchor"] = anchor
+    ours = [r for r in rows if not anchor or r.get("anchor", "").lower() == anchor.lower()]
     lacking = [row for row in ours if "true_m" not in row]
     for row in lacking:
         row["true_m"] = true_m

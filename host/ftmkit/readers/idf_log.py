@@ -1,0 +1,199 @@
+"""The log of ESP-IDF's FTM example and of its Wi-Fi driver, in the wordings since version 4.3.
+
+A session is spread over several records, and any of them may be absent.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ftmtag.session import FAIL, MAX_FRAMES, STATUSES, USER_TERM
+
+from ..table import Row
+from .frames import STAMPS, frame_columns
+from .skips import Skips
+
+NAME = "ESP-IDF's FTM example"
+
+_MAC = r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}"
+_RECORDS = {
+    "peer": rf"Starting FTM with ({_MAC}) on channel (\d{{1,3}})\s",
+    "request": r"(?:Requesting FTM session|Starting FTM Initiator) with Frm Count\D+(\d{1,3}),",
+    "start": rf"Starting FTM session (?:with ({_MAC}) )?in ",
+    "summary": r"FTM session ends with (\d{1,3}) valid readings out of \d+(?: readings received)?, "
+    r"Avg raw RTT: (\d{1,9})\.(\d{1,3}) nSec(?:, Avg RSSI: (-?\d{1,3}))?\s",
+    "nothing_valid": r"No valid FTM Measurements",
+    "estimate": r"Estimated RTT - (-?\d{1,10}) nSec, Estimated Distance - (-?\d{1,9}\.\d\d) meters",
+    "failure": rf"FTM procedure with Peer\(({_MAC})\) failed! \(Status - (\d{{1,3}})\)",
+    "given_up": r"(FTM procedure failed|FTM procedure timed out|Failed to start FTM session)",
+}
+_PATTERNS = {kind: re.compile(pattern) for kind, pattern in _RECORDS.items()}
+_OPENING = {"peer", "request", "start"}
+_GIVEN_UP = {"FTM procedure timed out": "timeout", "Failed to start FTM session": "start_failed"}
+_PREFIX = re.compile(r"[EWID] \((\d{1,12})\) ")
+_FRAGMENT = re.compile(r"FTM session ends|raw RTT|Estimated (RTT|Dist)|Peer\(|Starting FTM s")
+_TITLES = re.compile(r"\|(?: *(?:Diag|RTT|T[1-4]|RSSI|(?i:ppm)) *\|)+\s*")
+_CELLS = re.compile(r"\| *(-?\d|INVALID)")
+_CONNECTED = re.compile(rf"BSSID: ({_MAC}), Channel: (\d{{1,3}})\)")
+_LIMITS = {"rssi": range(-128, 128)} | dict.fromkeys(STAMPS, range(2**64))
+_INVALID = "-1"
+_SAME_REPORT_S = 0.5  # a report's records follow each other at once, and sessions take longer
+_REPORT_DUE_S = 3
+
+
+def recognises(line: str) -> bool:
+    return ("FTM" in line or "RTT" in line) and any(p.search(line) for p in _PATTERNS.values())
+
+
+@dataclass
+class _Session:
+    row: Row = field(default_factory=dict)
+    kinds: set[str] = field(default_factory=set)
+    frames: list[list[int]] = field(default_factory=list)
+
+
+class Parser:
+    """Calls `emit` with each session once it is whole, and `skip` for each damaged record."""
+
+    def __init__(self, emit: Callable[[Row], None], skip: Callable[[], None], skips: Skips) -> None:
+        self._emit, self._skip, self._skips = emit, skip, skips
+        self._session = _Session()
+        self._titles: list[str] = []
+        self._channels: dict[str, int] = {}
+        self._time_s: float | None = None  # of the latest record
+        self._has_estimates = False
+
+    def feed(self, line: str) -> None:
+        # A cut record has no end, so the next one follows on its line.
+        text, *stamped = _PREFIX.split(line)
+        if not stamped:
+            self._time_s = None
+        for time_ms, following in zip(stamped[::2], stamped[1::2], strict=True):
+            before_s, self._time_s = self._time_s, int(time_ms) / 1000
+            if _FRAGMENT.search(text) or _CELLS.search(text):
+                self._skip()
+                if before_s is None or not 0 <= self._time_s - before_s < _SAME_REPORT_S:
+                    self.finish()  # what follows may belong to another anchor
+            text = following
+        if (bar := text.find("|")) >= 0:
+            self._table_line(text[bar:])
+        else:
+            self._record(text)
+
+    def pause(self, quiet_s: float) -> None:
+        """Where only the driver speaks, nothing but silence tells that a session is whole."""
+        due_s = _REPORT_DUE_S if self._has_estimates else _SAME_REPORT_S
+        if "status" in self._session.row and quiet_s > due_s:
+            self.finish()
+
+    def conclude(self, result: Row) -> None:
+        """End the session with what the application says of it."""
+        self._has_estimates = True
+        if not self._session.kinds:
+            self._emit(result)
+            return
+        self._session.row |= result
+        self.finish()
+
+    def finish(self) -> None:
+        session, self._session = self._session, _Session()
+        row = session.row
+        if "status" not in row:
+            if session.kinds:
+                self._skips.unfinished += 1
+            return
+        if row["status"] == "ok" and session.frames:
+            columns = zip(self._titles, zip(*session.frames, strict=True), strict=True)
+            row |= frame_columns(dict(columns), self._skips)
+        if row.get("anchor") in self._channels:
+            row.setdefault("channel", self._channels[row["anchor"]])
+        self._emit(row)
+
+    def _record(self, text: str) -> None:
+        for kind, pattern in _PATTERNS.items():
+            if match := pattern.search(text):
+                self._add(kind, match.groups())
+                return
+        if _FRAGMENT.search(text):
+            self._skip()
+            if "Starting" in text or "Estimated" in text:
+                self.finish()
+        elif connected := _CONNECTED.search(text):
+            self._channels[connected[1]] = int(connected[2])
+
+    def _add(self, kind: str, values: tuple[str, ...]) -> None:
+        kinds = self._session.kinds
+        if not kinds and _is_echo(kind, values):
+            return
+        if kind in kinds or (kind in _OPENING and not kinds <= _OPENING):
+            self.finish()
+        self._session.kinds.add(kind)
+        row = self._session.row
+        if self._time_s is not None and "status" not in row:
+            row["time_s"] = self._time_s
+        row |= _columns(kind, values, row)
+        self._has_estimates |= kind in ("request", "estimate")
+        if kind in ("estimate", "failure", "given_up"):
+            self.finish()
+
+    def _table_line(self, text: str) -> None:
+        if _CELLS.match(text):
+            if frame := self._frame(text):
+                self._session.kinds.add("frame")
+                self._session.frames.append(frame)
+            else:
+                self._skip()
+        elif _TITLES.fullmatch(text):
+            if self._session.frames:
+                self.finish()
+            titles = text.lower().replace("|", " ").split()
+            whole = set(STAMPS) <= set(titles) or set(STAMPS).isdisjoint(titles)
+            self._titles = titles if whole else []
+
+    def _frame(self, text: str) -> list[int] | None:
+        cells = text.replace("INVALID", _INVALID).split("|")[1:-1]
+        if len(cells) != len(self._titles) or len(self._session.frames) == MAX_FRAMES:
+            return None
+        try:
+            frame = [*map(int, cells)]
+        except ValueError:
+            return None
+        for title, value in zip(self._titles, frame, strict=True):
+            if title in _LIMITS and value not in _LIMITS[title]:
+                return None
+        return frame
+
+
+def _is_echo(kind: str, values: tuple[str, ...]) -> bool:
+    """Whether the record only repeats how a session ended, where none is under way."""
+    if kind == "failure":
+        return int(values[1]) == USER_TERM
+    return kind == "given_up" and values[0] not in _GIVEN_UP
+
+
+def _columns(kind: str, values: tuple[str, ...], so_far: Row) -> Row:
+    match kind, values:
+        case "peer", (mac, channel):
+            return {"anchor": mac, "channel": int(channel)}
+        case "request", (frames,):
+            return {"frames_requested": int(frames)}
+        case "start", (mac,) if mac:
+            return {"anchor": mac}
+        case "summary", (valid, ns, ps, rssi_dbm) if int(valid):
+            # The picoseconds are not padded: 102.83 is 102.083 ns.
+            row = {"status": "ok", "rtt_raw_ns": (1000 * int(ns) + int(ps)) / 1000}
+            return row | {"rssi_dbm": int(rssi_dbm)} if rssi_dbm else row
+        case "summary" | "nothing_valid", _:
+            return {"status": "no_valid_msmt"}
+        case "estimate", (rtt_ns, dist_m):
+            status = so_far.get("status", "ok")
+            return {"status": status, "rtt_est_ns": int(rtt_ns), "dist_est_m": float(dist_m)}
+        case "failure", (mac, code):
+            return {
+                "anchor": mac,
+                "status": STATUSES[int(code) if 0 < int(code) <= USER_TERM else FAIL],
+            }
+        case "given_up", (words,):
+            known = so_far.get("status", "ok")
+            return {"status": _GIVEN_UP.get(words, "fail" if known == "ok" else known)}
+    return {}

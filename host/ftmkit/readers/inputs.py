@@ -1,0 +1,41 @@
+"""From the paths that a user gives to the files and bags to read."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import UserError
+from . import ros_bag
+
+MAX_FILE_BYTES = 500_000_000
+
+
+def inputs_in(paths: Sequence[Path], output: Path | None) -> list[tuple[Path, bool]]:
+    """Each input once, and whether the user named it or only a folder above it."""
+    found: dict[Path, tuple[Path, bool]] = {}
+    for given in paths:
+        if not given.exists():
+            raise UserError(f"{given} does not exist.")
+        if not given.is_dir() and not given.is_file():
+            raise UserError(f"{given} is not a file. Save the data first; for a port, use monitor.")
+        for file in _files_in(given) if given.is_dir() else [given]:
+            path = ros_bag.folder_of(file) or file
+            if file == given or not is_same(file, output):
+                found.setdefault(path.resolve(), (path, given in (file, path)))
+    for path, _ in found.values():
+        _check_size(path)
+    return list(found.values())
+
+
+def is_same(path: Path, output: Path | None) -> bool:
+    return output is not None and output.exists() and path.samefile(output)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return [p for p in paths if not any(part[0] == "." for part in p.relative_to(folder).parts)]
+
+
+def _check_size(path: Path) -> None:
+    for file in ros_bag.storage_in(path) if path.is_dir() else [path]:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(f"{file} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")

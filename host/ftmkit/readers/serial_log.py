@@ -1,0 +1,112 @@
+"""What a board writes to its serial port, whichever firmware it has: saved in a log, or live."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..table import Row
+from . import arduino_log, firmware_log, idf_log, paper_log
+from .firmware_log import Message
+from .skips import Skips
+from .terminal import chip_in, plain
+
+_OTHERS = (idf_log, arduino_log, paper_log)
+
+DESCRIPTION = f"a log of ftmkit's firmware, {idf_log.NAME}, {arduino_log.NAME} or {paper_log.NAME}"
+OTHER = "other"  # the kind of a message that holds a session in another format than ftmkit's
+
+_ARDUINO = re.compile(r"FTM E(stimate|rror)")
+
+
+def recognises(line: str) -> bool:
+    return firmware_log.recognises(line) or any(kind.recognises(plain(line)) for kind in _OTHERS)
+
+
+def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
+    parser = Parser(skips)
+    for line in lines:
+        for kind, fields in parser.feed(line):
+            if kind in ("ftm", OTHER):
+                yield fields
+    yield from (fields for _, fields in parser.finish())
+
+
+class Parser:
+    """Hands each line to the reader of its format. A board may be flashed in the middle of a log.
+
+    `writer` names the firmware whose format the latest session of kind OTHER had.
+    """
+
+    def __init__(self, skips: Skips, joined_late: bool = False) -> None:
+        self.writer = ""
+        self._skips = skips
+        self._own = firmware_log.Decoder(skips, joined_late)
+        self._idf = idf_log.Parser(self._emit, self._own.skip_fragment, skips)
+        self._set_up: Row = {}
+        self._ready: list[Message] = []
+
+    def rejoin(self) -> None:
+        """The port was opened again, so what follows may belong to another session."""
+        self._idf.finish()
+        self._own.rejoin()
+
+    def feed(self, line: str) -> list[Message]:
+        """The messages that this line completes."""
+        if firmware_log.may_hold_message(line):
+            self._own_line(line)
+        else:
+            self._own.line_number += 1
+            self._other_line(plain(line))
+        return self._take()
+
+    def pause(self, quiet_s: float) -> list[Message]:
+        """The messages that are complete because no line has come for so long."""
+        self._idf.pause(quiet_s)
+        return self._take()
+
+    def finish(self) -> list[Message]:
+        self._idf.finish()
+        return self._take()
+
+    def _own_line(self, line: str) -> None:
+        if not (message := self._own.decode(line)):
+            return
+        kind, fields = message
+        if kind == "hello":
+            self._idf.finish()
+            self._set_up = self._own.set_up
+        self._ready.append(message)
+        if kind == "note" and fields.get("text") == "no_distance":  # the paper's lines lack it
+            self.writer = paper_log.NAME
+            known = {name: fields[name] for name in ("time_s", "anchor") if name in fields}
+            self._emit(known | {"status": fields.get("reason", "fail")})
+
+    def _other_line(self, line: str) -> None:
+        if "FTM E" in line and (pieces := len(_ARDUINO.findall(line))):
+            result = arduino_log.result(line)
+            if pieces > bool(result):
+                self._own.skip_fragment()
+            if result:
+                self.writer = arduino_log.NAME
+                self._idf.conclude(result)  # the driver's lines, where shown, add to it
+        elif "," in line and (row := paper_log.session(line, self._skips)):
+            if paper_log.has_fragment(paper_log.before_session(line)):
+                self._own.skip_fragment()
+            self.writer = paper_log.NAME
+            self._emit(row)
+        elif "," in line and paper_log.has_fragment(line):
+            self._own.skip_fragment()
+        elif "esp32" in line and (chip := chip_in(line)):
+            self._set_up = {"chip": chip}
+            self._idf.finish()
+        elif "Frame Count" in line:
+            self._set_up = self._set_up | arduino_log.set_up(line)
+        elif "|" in line or "FTM" in line or "RTT" in line or "BSSID" in line:
+            self.writer = self.writer if self.writer == arduino_log.NAME else idf_log.NAME
+            self._idf.feed(line)
+
+    def _emit(self, row: Row) -> None:
+        self._ready.append(Message(OTHER, self._set_up | row))
+
+    def _take(self) -> list[Message]:
+        ready, self._ready = self._ready, []
+        return ready

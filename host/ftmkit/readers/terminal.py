@@ -1,0 +1,16 @@
+"""What a terminal's capture holds beside the firmware's own text."""
+
+import re
+
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
+_CHIP = re.compile(r"(?:ESP-ROM:|boot\.)esp32([a-z]\d+)")
+
+
+def plain(line: str) -> str:
+    """`line` without colour codes and NULs."""
+    return _ESCAPE.sub("", line) if "\x1b" in line or "\x00" in line else line
+
+
+def chip_in(line: str) -> str | None:
+    """The chip, if this is a boot message that names it."""
+    return f"ESP32-{match[1].upper()}" if (match := _CHIP.search(line)) else None

@@ -1,0 +1,74 @@
+"""The units in which other people's tables give lengths and times."""
+
+import re
+from fractions import Fraction
+from typing import NamedTuple
+
+from ..table import MAX_DISTANCE_M
+
+_MILLI = Fraction(1, 1000)
+_METRES = {
+    "m": Fraction(1),
+    "dm": Fraction(1, 10),
+    "cm": Fraction(1, 100),
+    "mm": _MILLI,
+    "km": Fraction(1000),
+    "in": Fraction("0.0254"),
+    "ft": Fraction("0.3048"),
+    "yd": Fraction("0.9144"),
+}
+_SECONDS = {name: _MILLI**power for power, name in enumerate(("s", "ms", "us", "ns", "ps"))}
+_PREFIXES = {"": "", "kilo": "k", "deci": "d", "centi": "c", "milli": "m"}
+_PREFIXES |= {"micro": "u", "nano": "n", "pico": "p"}
+_SPELLINGS = {
+    "\N{GREEK SMALL LETTER MU}s": "us",
+    **{"millis": "ms", "micros": "us", "nanos": "ns", "minute": "min", "minutes": "min"},
+    **{"inch": "in", "inches": "in", "foot": "ft", "feet": "ft", "yard": "yd", "yards": "yd"},
+    **{
+        prefix + word + plural: short + symbol
+        for long, short in _PREFIXES.items()
+        for prefix in (long, short)
+        for word, symbol in (("metre", "m"), ("meter", "m"), ("second", "s"), ("sec", "s"))
+        for plural in ("", "s")
+    },
+}
+
+
+class Quantity(NamedTuple):
+    """`likely` and `possible` bound a column's median, in `unit`."""
+
+    unit: str
+    sizes: dict[str, Fraction]
+    likely: float
+    possible: float
+
+    def factor(self, unit: str) -> Fraction:
+        return self.sizes[unit] / self.sizes[self.unit]
+
+
+DISTANCE = Quantity("m", _METRES, 100, MAX_DISTANCE_M)
+POSITION = Quantity("m", _METRES, 500, 1e8)  # a map's grid has its origin far away
+RTT = Quantity("ns", _SECONDS, 1000, MAX_DISTANCE_M / 0.15)
+FRAME_RTT = Quantity("ps", _SECONDS, 1e15, 1e15)
+TIME = Quantity("s", _SECONDS | {"min": Fraction(60)}, 1e10, 1e11)  # Unix time is 2e9 s
+
+
+def quantity_of(column: str) -> Quantity | None:
+    if column in ("x_m", "y_m", "z_m"):
+        return POSITION
+    return {"m": DISTANCE, "ns": RTT, "ps": FRAME_RTT, "s": TIME}.get(column.rpartition("_")[2])
+
+
+def unit_named(word: str) -> str | None:
+    word = word.strip().casefold()
+    word = _SPELLINGS.get(word, word)
+    return word if word in _METRES or word in TIME.sizes else None
+
+
+def units_in(title: str) -> list[str]:
+    """The units in a title such as `Distance (mm)`, `range_cm`, `rttPs` or `Range in feet`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-zA-Z]{4})(?=(mm|cm|MM|CM)$)", " ", title)
+    words = re.findall(r"[^\W\d_]+", re.sub(r"'s\b", "", spaced))
+    # Before another word, these two are a preposition and a minimum.
+    words = [w for w in words[:-1] if w.lower() not in ("in", "min")] + words[-1:]
+    return list(dict.fromkeys(filter(None, map(unit_named, words))))
