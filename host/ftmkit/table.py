@@ -4,6 +4,7 @@ import csv
 import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -106,11 +107,9 @@ def columns_of(rows: Iterable[Row]) -> list[str]:
 
 
 def cell_text(value: Any) -> str:
-    if isinstance(value, array):
-        return " ".join(map(str, value))
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBERS.fullmatch(value):
-        return "'" + value
-    return str(value)
+    if isinstance(value, str):
+        return "'" + value if _FORMULA.match(value) and not _NUMBERS.fullmatch(value) else value
+    return " ".join(map(str, value)) if isinstance(value, array) else str(value)
 
 
 def unquoted(cell: str) -> str:
@@ -127,4 +126,10 @@ def write_table(rows: Sequence[Row], path: Path, columns: Sequence[str] | None =
     with replacing(path) as file:
         writer = csv.writer(file)
         writer.writerow(map(cell_text, columns))
-        writer.writerows(cells_of(row, columns) for row in rows)
+        writer.writerows(zip(*(_cells_in(rows, name) for name in columns), strict=True))
+
+
+def _cells_in(rows: Sequence[Row], name: str) -> Iterable[object]:
+    """Numbers go to the writer as they are, which spares a call for each of millions of cells."""
+    values = map(methodcaller("get", name, ""), rows)
+    return values if name in NUMBER_COLUMNS else map(cell_text, values)

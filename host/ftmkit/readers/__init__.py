@@ -147,30 +147,30 @@ def _read_file(path: Path, requests: Sequence[Request], rewritten: bool) -> _Con
 def _read_text(path: Path, requests: Sequence[Request], skips: Skips) -> _Content:
     if not (start := _text(path, _HEAD_BYTES)):
         raise NoSessions("the file is empty.")
-    kind = _line_format(start)
-    if mapping := _mapping(requests, _head(start), kind):
+    head = _head(start)
+    if requests and (mapping := _mapping(requests, head, start)):
         rows = mapping.read(_lines(_text(path)), skips)
         return _Content(foreign_table, rows, mapping.conversions())
-    if kind:
-        return _Content(kind, list(kind.read(_lines(_text(path)), skips)))
-    if advice := foreign_table.advice(_head(start)):
+    if kind := _line_format(start):
+        rows = list(kind.read(_lines(_text(path)), skips))
+        if kind is measurement_table:
+            foreign_table.check_unmapped(rows, skips)
+        return _Content(kind, rows)
+    if advice := foreign_table.advice(head):
         raise UnknownColumns(f"no sessions found, as its columns are unknown. {advice}")
     raise NoSessions(f"no sessions found. {_FORMATS_READ}")
 
 
-def _mapping(
-    requests: Sequence[Request], head: list[str], kind: ModuleType | None
-) -> Mapping | None:
+def _mapping(requests: Sequence[Request], head: list[str], start: str) -> Mapping | None:
     """None for a log or a table of ours, which may stand beside the files that are mapped."""
-    if not requests or kind is serial_log:
+    if any(map(serial_log.recognises, head)):
         return None
     try:
         return Mapping(requests, head)
     except UnknownColumns:
         wanted = {request.ours for request in requests} & {"true_m", *measurement_table.MEASURED}
-        if kind is None or (
-            kind is measurement_table and wanted - measurement_table.names_in(head)
-        ):
+        kind = _line_format(start)
+        if not kind or (kind is measurement_table and wanted - measurement_table.names_in(head)):
             raise
         return None
 

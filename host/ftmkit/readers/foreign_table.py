@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise
-from statistics import median
+from statistics import median_low
 from typing import Any, NamedTuple
 
 from ..errors import UserError
@@ -20,6 +20,7 @@ HEADER_LINES = 200  # a header is looked for among so many
 _NUMBER = re.compile(r"\s*[-+\N{MINUS SIGN}]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 _SUCCESS_TITLE = re.compile(r"(^|_)(is)?(ok|success(ful)?|succeeded|valid)$")
 _LISTED = 40
+_SAMPLE = 10_000  # rows enough to tell the size of a column's values
 
 
 class UnknownColumns(NoSessions):
@@ -172,12 +173,12 @@ class Mapping:
                 f"every row has a status such as {rows[0]['status']!r}, which counts as a failure. "
                 "Success is 0, ok or success. Change the values, or delete that column."
             )
-        typical = {}
+        sample, typical = good[:: len(good) // _SAMPLE + 1], {}
         for request in self._requests:
             quantity = units.quantity_of(request.ours)
             if quantity and quantity is not units.FRAME_RTT:
-                sizes = [abs(row[request.ours]) for row in good if row.get(request.ours)]
-                typical[request.ours] = median(sizes) if sizes else 0
+                sizes = [abs(row[request.ours]) for row in sample if row.get(request.ours)]
+                typical[request.ours] = median_low(sizes) if sizes else 0
                 _check_size(request, quantity, self._unit(request), typical[request.ours])
         # Centimetres can pass for metres, but not beside a column that is in metres.
         for request, other in ((r, o) for r in self._requests for o in self._requests):
@@ -188,6 +189,21 @@ class Mapping:
                 and 0 < 30 * typical[other.ours] < typical[request.ours]
             ):
                 raise _doubt(request, typical[request.ours], "m", f"far above {other.ours}")
+
+
+def check_unmapped(rows: list[Row], skips: Skips) -> None:
+    """A table with some of our titles may be someone else's all the same."""
+    sample = rows[:: len(rows) // _SAMPLE + 1]
+    sizes = [row["dist_est_m"] for row in sample if "dist_est_m" in row and succeeded(row)]
+    if len(sizes) > 1 and median_low(sizes) > MAX_DISTANCE_M:  # one alone may be a glitch
+        request = Request("dist_est_m", "dist_est_m")
+        raise _doubt(request, median_low(sizes), "m", "beyond any Wi-Fi link", sure=True)
+    names = {name: None for row in sample for name in row}
+    theirs = [n for n in names if n not in COLUMNS and measurement_table.LIKE_RANGE.search(n)]
+    if theirs and not names.keys() & MEASURED - {"rssi_dbm"}:
+        skips.remarks.add(
+            f'{theirs[0]} is kept as text. For a range: import --column "dist_est_m={theirs[0]}"'
+        )
 
 
 def listing(head: Sequence[str]) -> str:
@@ -284,17 +300,22 @@ def _converter(request: Request, quantity: units.Quantity, unit: str) -> Callabl
 
 
 def _check_size(request: Request, quantity: units.Quantity, unit: str | None, size: float) -> None:
-    if size > (quantity.possible if unit else quantity.likely):
+    if size > quantity.possible:
+        raise _doubt(request, size, quantity.unit, "impossible", sure=True)
+    if size > quantity.likely and not unit:
         raise _doubt(request, size, quantity.unit, "too large to be likely")
     # No radio resolves this: it is metres under a title that says mm, or seconds read as ns.
     if quantity in (units.DISTANCE, units.RTT) and 0 < size < 0.05 and request.unit is None:
-        raise _doubt(request, size, quantity.unit, "too small to be likely")
+        raise UserError(
+            f"{request.ours} would be about {size:g} {quantity.unit}, which is too small to be "
+            "likely. Remove any thousands separators, or state the unit, like "
+            f"{request.with_unit(quantity.unit)}."
+        )
 
 
-def _doubt(request: Request, size: float, unit: str, why: str) -> UserError:
-    return UserError(
-        f"{request.ours} would be about {size:g} {unit}, which is {why}. {_remedy(request, unit)}."
-    )
+def _doubt(request: Request, size: float, unit: str, why: str, sure: bool = False) -> UserError:
+    remedy = _remedy(request, unit) + ("" if sure else f", or :{unit} if it is that")
+    return UserError(f"{request.ours} would be about {size:g} {unit}, which is {why}. {remedy}.")
 
 
 def _remedy(request: Request, unit: str) -> str:
@@ -303,5 +324,5 @@ def _remedy(request: Request, unit: str) -> str:
     )
     return (
         f"It may be in another unit, such as {word}. State the unit, like "
-        f"{request.with_unit(other)}, or :{unit} if it is that"
+        f"{request.with_unit(other)}"
     )

@@ -16,11 +16,11 @@ NAME = "the paper's tag"
 _FRAME = ("rtt", "rssi", *STAMPS)
 _MAC = re.compile(r"([0-9a-f]{2}:){5}[0-9a-f]{2}", re.IGNORECASE)
 _MAC_LENGTH = 17
-_FRAGMENT = re.compile(r":[0-9a-f]{2},\d+(,\d|,?\s*$)|(,-?\d+){6}")
+_FRAGMENT = re.compile(r":[0-9a-fA-F]{2}, ?-?\d+(, ?-?\d|,?\s*$)|,-?\d+(,-?\d+){5}")
 
 
 def recognises(line: str) -> bool:
-    return session(line, Skips()) is not None
+    return has_fragment(line) and session(line, Skips()) is not None
 
 
 def has_fragment(line: str) -> bool:

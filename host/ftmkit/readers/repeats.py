@@ -14,9 +14,20 @@ log = logging.getLogger(__name__)
 class Repeats:
     def __init__(self) -> None:
         self._first: dict[Hashable, tuple[Path, bool, Row]] = {}
+        self._waiting: list[tuple[list[Row], Path, bool]] = []
+        self._has_table = False
 
     def new_among(self, rows: list[Row], path: Path, is_table: bool) -> list[Row]:
         """The rows that no earlier file held. One that it held gains the repeat's other columns."""
+        self._has_table |= is_table
+        if not self._has_table or not (self._first or self._waiting):
+            self._waiting.append((rows, path, is_table))  # there is nothing to compare yet
+            return rows
+        while self._waiting:
+            self._compare(*self._waiting.pop(0))
+        return self._compare(rows, path, is_table)
+
+    def _compare(self, rows: list[Row], path: Path, is_table: bool) -> list[Row]:
         new, sources = [], []
         for row in rows:
             key = _identity(row)

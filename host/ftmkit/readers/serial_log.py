@@ -9,7 +9,7 @@ from .firmware_log import Message
 from .skips import Skips
 from .terminal import chip_in, plain
 
-_OTHERS = (idf_log, arduino_log, paper_log)
+_FORMATS = (firmware_log, idf_log, arduino_log, paper_log)
 
 DESCRIPTION = f"a log of ftmkit's firmware, {idf_log.NAME}, {arduino_log.NAME} or {paper_log.NAME}"
 OTHER = "other"  # the kind of a message that holds a session in another format than ftmkit's
@@ -18,7 +18,8 @@ _ARDUINO = re.compile(r"FTM E(stimate|rror)")
 
 
 def recognises(line: str) -> bool:
-    return firmware_log.recognises(line) or any(kind.recognises(plain(line)) for kind in _OTHERS)
+    line = plain(line)
+    return any(kind.recognises(line) for kind in _FORMATS)
 
 
 def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
