@@ -73,6 +73,13 @@ def test_a_terminals_additions_change_nothing(read_log, caplog):
     assert not caplog.text
 
 
+def test_a_log_copied_from_a_web_page(read_log, tmp_path):
+    log = idf_session() + driver_session() + ARDUINO + driver_session()
+    (tmp_path / "copy.txt").write_text(log.rstrip().replace(" ", "\xa0"), encoding="utf-8")
+    assert len(read_log(log)) == 3
+    assert read([tmp_path / "copy.txt"]) == read([tmp_path / "log.txt"])
+
+
 def test_the_channel_of_a_connection_is_that_anchors_only(read_log):
     connected = f"I (50) ftm_station: Connected to lab (BSSID: {MAC}, Channel: 6)\n"
     rows = read_log(connected + idf_session() + idf_session(OTHER_MAC))

@@ -1,5 +1,6 @@
 """Any CSV, with columns that the user maps onto ours: `--column dist_est_m=THEIR_NAME[:UNIT]`."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from . import measurement_table, units
 from .measurement_table import DELIMITERS, MEASURED, Column, Layout, cells_in, simplified
 from .skips import NoSessions, Skips
 
-DESCRIPTION = "any CSV, with `ftmkit import --column`"
+DESCRIPTION = "a CSV whose columns --column names"
 HEADER_LINES = 200  # a header is looked for among so many
 
 _NUMBER = re.compile(r"\s*[-+\N{MINUS SIGN}]?[\d.,]*\d([eE][-+]?\d+)?\s*")
@@ -292,7 +293,7 @@ def _converter(request: Request, quantity: units.Quantity, unit: str) -> Callabl
                     moment = datetime.fromisoformat(cell)
                     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
             raise ValueError("is not a number") from None
-        if abs(value) > (MAX_DISTANCE_M if request.ours == "true_m" else 1e15):
+        if (MAX_DISTANCE_M if request.ours == "true_m" else 1e15) < abs(value) < math.inf:
             raise ValueError(f"is too large for {unit}. {_remedy(request, quantity.unit)}")
         return parse(cell if times == per else repr(value))
 

@@ -21,7 +21,8 @@ _RECORDS = {
     "request": r"(?:Requesting FTM session|Starting FTM Initiator) with Frm Count\D+(\d{1,3}),",
     "start": rf"Starting FTM session (?:with ({_MAC}) )?in ",
     "summary": r"FTM session ends with (\d{1,3}) valid readings out of \d+(?: readings received)?, "
-    r"Avg raw RTT: (\d{1,9})\.(\d{1,3}) nSec(?:, Avg RSSI: (-?\d{1,3}))?\s",
+    r"Avg raw RTT: (\d{1,9})\.(\d{1,3}) nSec"
+    r"(?:, Avg RSSI: (-?\d{1,3}))?(?:\s|(?<=-[2-9]\d)$)",  # at a file's end, -6 may be a cut -61
     "nothing_valid": r"No valid FTM Measurements",
     "estimate": r"Estimated RTT - (-?\d{1,10}) nSec, Estimated Distance - (-?\d{1,9}\.\d\d) meters",
     "failure": rf"FTM procedure with Peer\(({_MAC})\) failed! \(Status - (\d{{1,3}})\)",

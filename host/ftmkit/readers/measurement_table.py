@@ -233,9 +233,11 @@ class _RowParser:
             return cell
         self._marks |= {mark: cell for mark in ".," if mark in cell}
         if len(self._marks) > 1:
+            point, comma = self._marks["."], self._marks[","]
+            forms = f"as {cell}" if point == comma else f"both as {point} and as {comma}"
             raise UserError(
-                f"numbers are written both as {self._marks['.']} and as {self._marks[',']}, so a "
-                "mark may stand for thousands. Use one decimal mark and no thousands separator."
+                f"numbers are written {forms}, so a mark may stand for thousands. "
+                "Use one decimal mark and no thousands separator."
             )
         return cell.replace(",", ".")
 

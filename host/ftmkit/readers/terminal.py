@@ -7,7 +7,8 @@ _CHIP = re.compile(r"(?:ESP-ROM:|boot\.)esp32([a-z]\d+)")
 
 
 def plain(line: str) -> str:
-    """`line` without colour codes and NULs."""
+    """`line` without colour codes, NULs and the no-break spaces of a copy from a web page."""
+    line = line.replace("\N{NO-BREAK SPACE}", " ")
     return _ESCAPE.sub("", line) if "\x1b" in line or "\x00" in line else line
 
 
