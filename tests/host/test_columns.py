@@ -56,7 +56,7 @@ def test_conversions_and_assumptions_are_said(mapped, caplog):
     mapped("range_cm,tape\n250,2\n", "dist_est_m=range_cm", "true_m=tape")
     assert caplog.messages == [
         "dist_est_m: range_cm is converted from cm.",
-        "true_m: tape has no unit, so m is taken.",
+        "true_m: tape names no known unit, so m is taken.",
     ]
 
 

@@ -6,7 +6,7 @@ import os
 import select
 import tty
 from contextlib import closing
-from threading import Thread
+from threading import Event, Thread
 
 import pytest
 
@@ -60,6 +60,21 @@ def test_a_session_is_shown_though_no_other_follows(console, caplog, tmp_path, t
     assert "own_est is computed on the host, by the built-in estimator" in caplog.text
     assert "WARNING" not in caplog.text
     assert (console.typed, console.has_more_typed()) == ([b"?\b"], False)
+
+
+def test_other_output_does_not_hold_a_session_back(console):
+    def chatter():
+        while not shown.wait(0.1):
+            os.write(console.board, b"I (9000) app: still here\r\n")
+
+    shown, thread = Event(), Thread(target=chatter, daemon=True)
+    console.answer(driver_session())
+    thread.start()
+    with closing(from_port(console.port)) as sessions:
+        row = next(sessions)
+    shown.set()
+    thread.join()
+    assert row["rtt_raw_ns"] == 42.083
 
 
 def test_a_model_file_gives_the_estimate(console, models):

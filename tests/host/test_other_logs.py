@@ -50,7 +50,7 @@ def test_each_choice_of_column_groups(read_log, caplog, diag, rtt, stamps, rssi)
     assert not caplog.text
 
 
-def test_the_wording_of_version_4_3(read_log, caplog):
+def test_the_oldest_wording(read_log, caplog):
     table = "".join(f"W (900) wifi:|{i:6}|{f[0]:7}  |{f[1]:6}  |\n" for i, f in enumerate(FRAMES))
     log = (
         f"ESP-ROM:esp32s2-rc4\nftm> Starting FTM with {MAC} on channel 11\n"

@@ -70,15 +70,13 @@ class Link:
         self, alive: Callable[[], bool] = lambda: True, drain: bool = True
     ) -> Iterator[Message]:
         """The board's messages until it is not `alive`, and with `drain` until all are read."""
-        heard_at = line_at = time.monotonic()
+        heard_at = time.monotonic()
         for line in self._lines(alive, drain):
-            quiet_s = time.monotonic() - line_at
-            messages = self._parser.feed(line) if line else self._parser.pause(quiet_s)
+            messages = self._parser.feed(line) if line else self._parser.pause(time.monotonic())
             for message in messages:
                 self._follow(message)
                 yield message
                 heard_at, self.crash = time.monotonic(), None
-            line_at = time.monotonic() if line else line_at
             if messages:
                 continue
             if _CRASH.search(line):

@@ -12,8 +12,18 @@ import webencodings
 
 from ..errors import UserError
 from ..table import MAX_DISTANCE_M, Row
-from . import foreign_table, frame_log, idf_log, measurement_table, ros_bag, serial_log
-from .foreign_table import Mapping, Request, UnknownColumns
+from . import (
+    foreign_table,
+    frame_log,
+    idf_log,
+    measurement_table,
+    plausibility,
+    ros_bag,
+    serial_log,
+    titles,
+)
+from .column_option import Request, requests_of
+from .foreign_table import Mapping, UnknownColumns
 from .inputs import MAX_FILE_BYTES, inputs_in, is_same
 from .repeats import Repeats
 from .skips import NoSessions, Skips
@@ -60,7 +70,7 @@ def read(
         raise UserError(f"--distance must be from 0 to {MAX_DISTANCE_M} metres.")
     rows: list[Row] = []
     scans, repeats, placed = count(), Repeats(), 0
-    for path, kind, found in _contents(paths, foreign_table.requests_of(columns), output):
+    for path, kind, found in _contents(paths, requests_of(columns), output):
         is_table = kind is measurement_table
         if not is_table:
             _add_run(found, path)
@@ -118,8 +128,9 @@ def _contents(
         raise unknown
     if requests and kinds and foreign_table not in kinds:
         tables = [path for path, _ in inputs if format_of(path) is measurement_table]
-        hint = tables and foreign_table.listing(_head(_text(tables[0], _HEAD_BYTES)))
-        raise UserError(f"No file has the columns that --column names. {hint or 'Leave it out.'}")
+        found = titles.titles_in(_head(_text(tables[0], _HEAD_BYTES))) if tables else []
+        hint = f"{tables[0]}: {titles.listing(found)}" if found else "Logs and bags need none."
+        raise UserError(f"No file has the columns that --column names. {hint}")
 
 
 def _check_is_ours(output: Path) -> None:
@@ -154,9 +165,9 @@ def _read_text(path: Path, requests: Sequence[Request], skips: Skips) -> _Conten
     if kind := _line_format(start):
         rows = list(kind.read(_lines(_text(path)), skips))
         if kind is measurement_table:
-            foreign_table.check_unmapped(rows, skips)
+            plausibility.check_unmapped(rows, skips)
         return _Content(kind, rows)
-    if advice := foreign_table.advice(head):
+    if advice := titles.advice(head):
         raise UnknownColumns(f"no sessions found, as its columns are unknown. {advice}")
     raise NoSessions(f"no sessions found. {_FORMATS_READ}")
 

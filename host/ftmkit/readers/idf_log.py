@@ -1,4 +1,4 @@
-"""The log of ESP-IDF's FTM example and of its Wi-Fi driver, in the wordings since version 4.3.
+"""The log of ESP-IDF's FTM example and of its Wi-Fi driver, in old and new wordings.
 
 A session is spread over several records, and any of them may be absent.
 """
@@ -63,6 +63,7 @@ class Parser:
         self._channels: dict[str, int] = {}
         self._time_s: float | None = None  # of the latest record
         self._has_estimates = False
+        self._quiet_since_s: float | None = None  # by the host's clock
 
     def feed(self, line: str) -> None:
         # A cut record has no end, so the next one follows on its line.
@@ -81,10 +82,12 @@ class Parser:
         else:
             self._record(text)
 
-    def pause(self, quiet_s: float) -> None:
-        """Where only the driver speaks, nothing but silence tells that a session is whole."""
+    def pause(self, now_s: float) -> None:
+        """Where only the driver speaks, nothing but time tells that a session is whole."""
+        if self._quiet_since_s is None:
+            self._quiet_since_s = now_s
         due_s = _REPORT_DUE_S if self._has_estimates else _SAME_REPORT_S
-        if "status" in self._session.row and quiet_s > due_s:
+        if "status" in self._session.row and now_s - self._quiet_since_s > due_s:
             self.finish()
 
     def conclude(self, result: Row) -> None:
@@ -128,7 +131,7 @@ class Parser:
             return
         if kind in kinds or (kind in _OPENING and not kinds <= _OPENING):
             self.finish()
-        self._session.kinds.add(kind)
+        self._note(kind)
         row = self._session.row
         if self._time_s is not None and "status" not in row:
             row["time_s"] = self._time_s
@@ -137,10 +140,14 @@ class Parser:
         if kind in ("estimate", "failure", "given_up"):
             self.finish()
 
+    def _note(self, kind: str) -> None:
+        self._session.kinds.add(kind)
+        self._quiet_since_s = None
+
     def _table_line(self, text: str) -> None:
         if _CELLS.match(text):
             if frame := self._frame(text):
-                self._session.kinds.add("frame")
+                self._note("frame")
                 self._session.frames.append(frame)
             else:
                 self._skip()

@@ -59,9 +59,9 @@ class Parser:
             self._other_line(plain(line))
         return self._take()
 
-    def pause(self, quiet_s: float) -> list[Message]:
-        """The messages that are complete because no line has come for so long."""
-        self._idf.pause(quiet_s)
+    def pause(self, now_s: float) -> list[Message]:
+        """For a moment in which a port has no line: the messages that time has completed."""
+        self._idf.pause(now_s)
         return self._take()
 
     def finish(self) -> list[Message]:
