@@ -2,7 +2,7 @@ PYTHON ?= python3
 MODEL_OUT = $(or $(MODEL),model.json)
 BIN = .venv/bin
 
-.PHONY: demo collect train firmware flash monitor doctor test test-tools test-targets test-soak test-install lint bench
+.PHONY: demo collect train calibrate evaluate firmware flash monitor doctor test test-tools test-targets test-slow test-soak test-install lint bench
 
 demo: .venv/.installed
 	@$(BIN)/ftmkit demo
@@ -14,6 +14,14 @@ collect: .venv/.installed
 # make train DATA=logs/ [MODEL=model.json]
 train: .venv/.installed
 	@$(BIN)/ftmkit train $(or $(DATA),$(error Name the logs or tables: make train DATA=logs/)) -o "$(MODEL_OUT)" $(ARGS)
+
+# make calibrate DATA=survey.csv [FROM=trained.json] [MODEL=model.json]
+calibrate: .venv/.installed
+	@$(BIN)/ftmkit calibrate $(or $(DATA),$(error Name the logs or tables: make calibrate DATA=survey.csv)) $(if $(FROM),--model-file "$(FROM)") -o "$(MODEL_OUT)" $(ARGS)
+
+# make evaluate DATA=logs/ [REPORT=report.html] [MODEL=model.json]
+evaluate: .venv/.installed
+	@$(BIN)/ftmkit evaluate $(or $(DATA),$(error Name the logs or tables: make evaluate DATA=logs/)) $(if $(REPORT),--report "$(REPORT)") $(if $(MODEL),--model-file "$(MODEL)") $(ARGS)
 
 # make firmware [BOARD=esp32s2] [MICROPYTHON=folder] [CONTAINER=1]
 firmware: .venv/.installed
@@ -40,6 +48,9 @@ test-tools:
 test-targets: .venv/.installed-dev test-tools
 	$(BIN)/pytest -n auto -m targets $(ARGS)
 
+test-slow: .venv/.installed-dev
+	$(BIN)/pytest -n auto -m slow $(ARGS)
+
 test-soak: .venv/.installed-dev
 	$(BIN)/pytest -n auto -m soak $(ARGS)
 
@@ -49,9 +60,9 @@ test-install: .venv/.installed-dev
 lint: .venv/.installed-dev
 	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy && $(BIN)/lint-imports
 
-# make bench DATA=folder/that/holds/the/data/sets [ONLY=compiling|estimate|ranging]
+# make bench DATA=folder/that/holds/the/data/sets [ONLY=compiling|estimate|importing|ranging|training]
 bench: .venv/.installed-dev test-tools
-	@set -e; for each in $(or $(ONLY),compiling estimate ranging); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
+	@set -e; for each in $(or $(ONLY),compiling estimate importing ranging training); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
 	    "$(or $(DATA),$(FTMKIT_DATA),$(error Name the data folder: see datasets/README.md))"; echo; done
 
 $(BIN)/python:

@@ -43,7 +43,7 @@ def measure(tag, held, mark):
     forget()
     mark()
     mark()
-    tag.update(held)
+    tag.update(held, "02:00:00:00:00:01")
     mark()
     if tag.model and tag.own_est_mm is not None:
         predict_int, inputs = tag.model.predict_int, tag.model.inputs

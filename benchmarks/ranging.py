@@ -1,17 +1,24 @@
-"""The figures of docs/ranging.md: `make bench DATA=folder/that/holds/esp32s3-bike`."""
+"""The figures of docs/ranging.md: `make bench DATA=folder/that/holds/the/data/sets`."""
 
+import logging
+import random
 import sys
 from collections.abc import Callable
+from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
 from ftmkit import simulation
-from ftmkit.ranging.families import FAMILIES
+from ftmkit.datasets import rows_of
+from ftmkit.errors import UserError
+from ftmkit.ranging.calibrate import calibrate
+from ftmkit.ranging.evaluate import evaluate, score
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.train import train
-from ftmkit.readers import read
+from ftmkit.report.tables import title_of
 from ftmkit.table import Row, succeeded
 
 
@@ -33,20 +40,67 @@ def built_in(rows: list[Row]) -> None:
 
 
 def trained(rows: list[Row]) -> None:
-    runs = sorted({row["run"] for row in rows})
-    tests = {run: [row for row in rows if row["run"] == run] for run in runs}
-    print("\n| Estimator | Unseen distances |", *(f"Run {run} unseen |" for run in runs))
-    print("|---" * (2 + len(runs)) + "|")
-    scores = [Score.of(predict(part)) for part in [rows, *tests.values()]]
-    print("| Chip |", *(f"{score.chip_error_m:.2f} |" for score in scores))
-    print("| Built-in |", *(f"{score.own_error_m:.2f} |" for score in scores))
-    choices = {f"`{family}`": (family, "auto") for family in (*FAMILIES, "auto")}
-    for title, choice in (choices | {"`auto` on RSSI alone": ("auto", "rssi")}).items():
-        errors_m = [train(rows, *choice).model.training.held_out_error_m]
-        for run, test in tests.items():
-            model = train([row for row in rows if row["run"] != run], *choice).model
-            errors_m.append(Score.of(predict(test, model)).own_error_m or 0)
-        print(f"| {title} |", *(f"{error_m:.2f} |" for error_m in errors_m))
+    by_distance = evaluate(rows, repeats=10).figures
+    by_run = evaluate(rows, "run").figures
+    runs = [f"Run {run}" for run in by_run["chip"]["runs"]]
+    header("Estimator", "Unseen distances", "Covered", "By row", "Unseen run", *runs)
+    for name, figures in by_distance.items():
+        spread = f" ± {figures['spread_m']:.2f}" * (figures["spread_m"] >= 0.005)
+        run_m = [by_run[name]["mean_m"], *by_run[name]["runs"].values()]
+        covered = percent(figures["coverage"])
+        mean = f"{figures['mean_m']:.2f}{spread}"
+        line(title_of(name), mean, covered, figures["beside_mean_m"], *run_m)
+
+
+def rooms(feng: list[Row], bike: list[Row]) -> None:
+    unseen = evaluate(feng, "run").outcomes
+    carried = score(feng, {"carried": train(bike, features="paper").model}).outcomes
+    names = sorted({row["run"] for row in feng})
+    header("Estimator", *names, "Covered", "Flagged")
+    for title, outcome in (
+        ("The device", unseen["chip"]),
+        ("`auto`, from the other two rooms", unseen["auto"]),
+        ("The paper's tree, from the other two", unseen["paper_tree"]),
+        ("`auto`, from the bike data's RTT and RSSI", carried["carried"]),
+    ):
+        answers = outcome.answers
+        means_m = [answers.errors_m[answers.run == run].mean() for run in range(len(names))]
+        flagged = None if answers.coverage is None else answers.flagged.mean()
+        line(title, *means_m, percent(answers.coverage), percent(flagged))
+
+
+def calibrated(sets: dict[str, list[Row]]) -> None:
+    """Each is tested at the other distances, and averaged over up to 40 choices of them."""
+    header("Data", "Chip", "Built-in", "One distance", "Two", "Three")
+    for title, rows in sets.items():
+        distances_m, means_m = sorted({row["true_m"] for row in rows}), []
+        for count in (1, 2, 3):
+            choices = [*combinations(distances_m, count)]
+            choices = random.Random(0).sample(choices, min(len(choices), 40))
+            means_m.append(fmean(error_after(rows, each) for each in choices))
+        plain = Score.of(predict(rows))
+        line(title, plain.chip_error_m, plain.own_error_m, *means_m)
+
+
+def error_after(rows: list[Row], distances_m: tuple[float, ...]) -> float:
+    try:
+        model, _ = calibrate([row for row in rows if row["true_m"] in distances_m])
+    except UserError:  # the user keeps the built-in estimate
+        model = None
+    others = [row for row in rows if row["true_m"] not in distances_m]
+    return Score.of(predict(others, model)).own_error_m or 0
+
+
+def header(*titles: str) -> None:
+    print("\n|", " | ".join(titles), "|\n" + "|---" * len(titles) + "|")
+
+
+def line(*cells: str | float | None) -> None:
+    print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else c or "" for c in cells), "|")
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
 
 
 def simulated(rows: list[Row]) -> None:
@@ -65,8 +119,18 @@ def simulated(rows: list[Row]) -> None:
         print(f"| {name} |", *(" / ".join(f"{v:.1f}" for v in span) + " |" for span in spans))
 
 
-if __name__ == "__main__":
-    bike = read(sorted(Path(sys.argv[1], "esp32s3-bike").glob("*/")))
+def main(folder: Path) -> None:
+    logging.disable(logging.WARNING)
+    bike, feng, uji = (
+        rows_of(n, folder) for n in ("esp32s3-bike", "rtt-feng-3rooms", "android-uji")
+    )
     built_in(bike)
     trained(bike)
+    rooms(feng, bike)
+    runs = sorted({row["run"] for row in uji + bike} - {"02_rtt-orientations"})
+    calibrated({run: [row for row in uji + bike if row["run"] == run] for run in runs})
     simulated(bike)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
 from ftmkit import datasets, simulation
 from ftmkit.device.interpreter import find_interpreter
-from ftmkit.ranging.train import train
+from ftmkit.ranging.model import Calibration
 from sk2mpy import DEFAULT_BUDGET
 from support import lacking
+from support.training import learnt
 
 pytest_plugins = ["support.hardware"]
 
@@ -71,16 +72,18 @@ def survey():
 
 @pytest.fixture(scope="session")
 def models(survey):
-    trained = {name: train(survey, name, "frames").model for name in ("linear", "tree", "mlp")}
-    trained |= {name: train(survey, "linear", name).model for name in ("paper", "rssi")}
-    return trained | {"builtin": None}
+    trained = {name: learnt(survey, name, "frames") for name in ("linear", "tree", "mlp")}
+    trained |= {name: learnt(survey, "linear", name) for name in ("paper", "rssi")}
+    steep = {"02:00:00:00:00:01": Calibration(offset_mm=-1500, slope=-200, reach_mm=30_000)}
+    calibrated = trained["linear"].changed(calibration=steep)
+    return trained | {"builtin": None, "calibrated": calibrated}
 
 
 @pytest.fixture(scope="session")
 def largest_tree():
     """One that fills the default budget."""
     rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=90)
-    model = train(rows, "tree", "frames", DEFAULT_BUDGET + 1600).model  # a tree leaves some spare
+    model = learnt(rows, "tree", "frames", DEFAULT_BUDGET + 1600)  # a tree leaves some spare
     assert DEFAULT_BUDGET - 200 < model.built().footprint.ram_bytes <= DEFAULT_BUDGET
     return rows, model
 

@@ -34,6 +34,7 @@ class Built:
     arch: str = "xtensawin"
     meta: Mapping[str, Any] = field(default_factory=dict)  # JSON data: the module's META
     deviations: Deviation | None = None  # from the estimator, on `compile`'s samples
+    floats: bool = True  # without, viper and Python have only `predict_int`, and less code
 
     def __post_init__(self) -> None:
         require_target(self.target)
@@ -89,7 +90,7 @@ class Built:
         ):
             raise CompileError(f"{name!r} cannot be the name of a module.")
         if name not in self._modules:
-            order = Order(name, self.arch, self.meta)
+            order = Order(name, self.arch, self.meta, self.floats)
             if isinstance(self.program, Whole):
                 from .targets import m2cgen  # slow to import
 

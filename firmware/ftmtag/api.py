@@ -16,7 +16,17 @@ if TYPE_CHECKING:
 _MOST_RESPONDERS = 32
 
 Reading = namedtuple(
-    "Reading", ("status", "own_est_m", "own_flag", "dist_est_m", "rssi_dbm", "frames")
+    "Reading",
+    (
+        "status",
+        "own_est_m",
+        "own_flag",
+        "dist_est_m",
+        "rssi_dbm",
+        "frames",
+        "own_low_m",
+        "own_high_m",
+    ),
 )
 Frame = namedtuple("Frame", ("rtt_ps", "rssi_dbm", "stamps_ps"))
 
@@ -44,7 +54,7 @@ class Ranger:
         with driver.Measurement(responder, *self._request) as measurement:
             while not measurement.done():
                 time.sleep_ms(driver.POLL_MS)
-        return self._reading()
+        return self._reading(responder.mac)
 
     async def measure_async(self, responder: driver.AccessPoint) -> Reading:
         """Tasks take turns at the radio. Cancelling a task cancels its session."""
@@ -55,20 +65,22 @@ class Ranger:
             with driver.Measurement(responder, *self._request) as measurement:
                 while not measurement.done():
                     await asyncio.sleep_ms(driver.POLL_MS)
-            return self._reading()
+            return self._reading(responder.mac)
 
-    def _reading(self) -> Reading:
+    def _reading(self, mac: str) -> Reading:
         session, estimator = self._session, self._estimator
         if session.status != OK:
-            return Reading(STATUSES[session.status], None, None, None, None, [])
-        estimator.update(session)
+            return Reading(STATUSES[session.status], None, None, None, None, [], None, None)
+        estimator.update(session, mac)
         if estimator.features.values[FRAME_COUNT] == 0:  # as in the firmware's lines
-            return Reading(STATUSES[NO_VALID_MSMT], None, estimator.flag, None, None, [])
-        own_mm, rssi_cdbm = estimator.own_est_mm, estimator.features.values[RSSI_CDBM]
+            return Reading(
+                STATUSES[NO_VALID_MSMT], None, estimator.flag, None, None, [], None, None
+            )
+        rssi_cdbm = estimator.features.values[RSSI_CDBM]
         stamps_ps = session.stamps_ps
         return Reading(
             STATUSES[OK],
-            None if own_mm is None else own_mm / 1000,
+            _metres(estimator.own_est_mm),
             estimator.flag,
             (session.dist_est_cm or 0) / 100,
             None if rssi_cdbm == MISSING else rssi_cdbm / 100,
@@ -80,6 +92,8 @@ class Ranger:
                 )
                 for i in valid_frames(session)
             ],
+            _metres(estimator.low_mm),
+            _metres(estimator.high_mm),
         )
 
 
@@ -90,6 +104,10 @@ def respond(
     _require_ftm()
     settings.check(name=name, channel=channel, bandwidth_mhz=bandwidth_mhz, offset_cm=offset_cm)
     return beacon.start(name, channel, bandwidth_mhz, offset_cm)
+
+
+def _metres(mm: int | None) -> float | None:
+    return None if mm is None else mm / 1000
 
 
 def _require_ftm() -> None:

@@ -4,15 +4,22 @@ This is bytecode, in which a call, `max` or the truth of an instance costs 500 t
 """
 
 from . import features as f
-from .model import Model
+from .model import BARS, Model
 from .native import const, ptr32
 from .session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
 
 # What `own_flag` says. With any of the first three there is no estimate.
 TOO_CLOSE = "too_close"
 FEW_FRAMES = "few_frames"
 NO_RTT = "no_rtt"
 FALLBACK = "fallback"
+UNFAMILIAR = "unfamiliar"
+
 
 _MIN_FRAMES = const(4)
 # Boards within a few metres hear each other far better than this, so zeros here are a fault.
@@ -55,6 +62,7 @@ def builtin_mm(values: ptr32, use_frames: bool = True) -> int:
 class Estimator:
     """After `update`, `own_est_mm` is the distance or None, and `flag` a remark on it or None.
 
+    The true distance lies from `low_mm` to `high_mm` nine times in ten.
     Make it before Wi-Fi starts. Its kernels take the executable RAM that the model has left.
     """
 
@@ -62,14 +70,15 @@ class Estimator:
         self.model = model
         self.features = f.Features(native)
         self.own_est_mm: int | None = None
+        self.low_mm: int | None = None
+        self.high_mm: int | None = None
         self.flag: str | None = None
-        self._pick = self.features.kernels.pick
+        self._pick, self._trust = self.features.kernels.pick, self.features.kernels.trust
 
-    def update(self, session: Session) -> None:
-        """Allocates nothing."""
+    def update(self, session: Session, mac: str = "") -> None:
+        """`mac` is the anchor's. Allocates nothing."""
         self.features.update(session)
-        values, model = self.features.values, self.model
-        flag = own_mm = None
+        values, model, flag = self.features.values, self.model, None
         if session.status:  # it failed
             pass
         elif (
@@ -78,16 +87,41 @@ class Estimator:
             and (model.uses_frames or model.rssi_only or values[f.DIST_EST_CM] != f.MISSING)
         ):
             if not (flag := obstacle(values, model.rssi_only)):
-                own_mm = model.predict_int(model.inputs)
-                if own_mm < model.low_mm:
-                    own_mm = model.low_mm
-                elif own_mm > model.high_mm:
-                    own_mm = model.high_mm
-                if not model.rssi_only:
-                    own_mm += builtin_mm(values, model.uses_frames)
-                if own_mm < 0:
-                    own_mm = 0
+                return self.correct(values, model, model.predict_int(model.inputs), mac)
         elif not (flag := obstacle(values)):
-            own_mm = builtin_mm(values)
-            flag = None if model is None else FALLBACK
-        self.own_est_mm, self.flag = own_mm, flag
+            self.flag = None if model is None else FALLBACK
+            return self._settle(builtin_mm(values), BARS[values[f.RTT_EDGE_PS] != f.MISSING])
+        self.own_est_mm = self.low_mm = self.high_mm = None
+        self.flag = flag
+
+    def correct(self, values: ptr32, model: Model, own_mm: int, mac: str) -> None:
+        """Make the estimate from `own_mm`, the model's bare answer.
+
+        `each` serves three ends, as a further variable would put each call's frame on the heap.
+        """
+        each: Any = model.bounds_mm
+        if own_mm < each[0]:
+            own_mm = each[0]
+        elif own_mm > each[1]:
+            own_mm = each[1]
+        each = model.slack_mm
+        own_mm = own_mm - each if own_mm > each else own_mm + each if own_mm < -each else 0
+        each = 0 if model.whole else builtin_mm(values, model.uses_frames)
+        own_mm += each
+
+        self.flag = None
+        if (each := self._trust(model.fences, values, each >> 8)) < f.FULL_TRUST:
+            self.flag = UNFAMILIAR
+            # With RSSI alone there is no built-in estimate to fall back on.
+            own_mm += ((builtin_mm(values) or own_mm) - own_mm) * (f.FULL_TRUST - each) >> 5
+
+        if each := model.calibration.get(mac, model.site):
+            own_mm += (((own_mm if own_mm < each[2] else each[2]) >> 5) * each[1] >> 5) + each[0]
+        self._settle(own_mm if own_mm > 0 else 0, model.wide_bar if self.flag else model.bar)
+
+    def _settle(self, own_mm: int, bar: "Sequence[int]") -> None:
+        self.own_est_mm = own_mm
+        below_mm, below, above_mm, above = bar
+        self.high_mm = own_mm + above_mm + ((own_mm >> 6) * above >> 4)
+        own_mm -= below_mm + ((own_mm >> 6) * below >> 4)
+        self.low_mm = own_mm if own_mm > 0 else 0

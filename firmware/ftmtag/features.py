@@ -44,6 +44,8 @@ RTT_EDGE_PS = const(10)
 
 MISSING = const(-1_000_000_000)
 
+FULL_TRUST = const(32)  # in a model whose features are like those that it was trained on
+
 # 2**24 ps is 2.5 km. Anything longer, such as the driver's UINT32_MAX, is no measurement.
 RTT_BITS = const(24)
 _MAX_RTT_NS = const(16_777)

@@ -35,6 +35,7 @@ class Initiator:
         self._format = line_format
         self._session = Session(timestamps or line_format != "ftmkit")
         console.facts["model"] = estimator.model.name if estimator.model else "builtin"
+        console.facts["trained_on"] = estimator.model and estimator.model.trained_on
         console.facts["model_error"] = model_error and word(model_error)
         console.facts["features"] = "native" if estimator.features.native else "bytecode"
 
@@ -44,7 +45,7 @@ class Initiator:
         session = self._session
         for anchor in radio.due():
             radio.measure(anchor, session)
-            self._estimator.update(session)
+            self._estimator.update(session, anchor.mac)
             self._console.wait(0)
             self._write(anchor)
             sessions += 1

@@ -7,6 +7,7 @@ variables in registers, so those are the busiest, even where the caller has only
 from . import features as f
 from .native import const, micropython, ptr8, ptr32
 
+_25_BITS = const(0x1FF_FFFF)
 _30_BITS = const(0x3FFF_FFFF)
 _LAST_KEY = const(_30_BITS)
 
@@ -148,3 +149,24 @@ def pick(values: ptr32, indices: ptr8, inputs: ptr32) -> bool:
         count -= 1
         inputs[count] = value
     return True
+
+
+@micropython.viper
+def trust(fences: ptr32, values: ptr32, steps: int) -> int:
+    """From 0 to FULL_TRUST, at a distance of `steps` times 256 mm.
+
+    After the count of its numbers, `fences` has a low and a high line for each feature. A line is
+    the feature's index, a padding, a start and a rise a step. Between a low line and its double the
+    trust rises, and between a high line and its double it falls.
+    """
+    at = fences[0]
+    least = f.FULL_TRUST
+    while at:
+        at -= 4
+        value = (values[fences[at + 1]] + fences[at + 2] & _25_BITS) << 5
+        value = value // (fences[at + 4] * steps + fences[at + 3]) - f.FULL_TRUST
+        if at & 4:
+            value = f.FULL_TRUST - value
+        if value < least:
+            least = value
+    return least if least > 0 else 0

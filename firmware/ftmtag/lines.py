@@ -99,6 +99,8 @@ def session_fields(session: Session, estimator: Estimator) -> "Fields":
     fields: Fields = [
         ("dist_est_m", _decimal(session.dist_est_cm, 2)),
         ("own_est_m", _decimal(estimator.own_est_mm, 3)),
+        ("own_low_m", _decimal(estimator.low_mm, 3)),
+        ("own_high_m", _decimal(estimator.high_mm, 3)),
         ("own_flag", estimator.flag),
         ("rssi_dbm", None if rssi_cdbm == MISSING else _decimal(rssi_cdbm, 2)),
         ("rtt_raw_ns", session.rtt_raw_ns),

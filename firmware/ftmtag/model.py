@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 FILE = "trained.mpy"
 CHECKSUM_FILE = "trained.crc"
 
+# An error bar reaches so many mm and 1024ths of the estimate below it, and then so many above.
+# These are the built-in estimate's, without frames and with them: see docs/ranging.md.
+BARS = ((850, 515, 1000, 0), (1250, 397, 590, 186))
+
 
 class Model:
     """The three arguments are what a module from `ftmkit compile` exports."""
@@ -26,13 +30,21 @@ class Model:
         if meta["feature_version"] != FEATURE_VERSION:
             raise ValueError("made for other features")
         self.name: str = meta["name"]
-        self.low_mm: int = meta["correction_mm"][0]
-        self.high_mm: int = meta["correction_mm"][1]
+        self.bounds_mm: Sequence[int] = meta["correction_mm"]
         self.predict_int = predict_int
         self.indices = bytes([len(inputs)] + [NAMES.index(name) for name in inputs])
         self.inputs = array("i", bytes(4 * len(inputs)))
         self.uses_frames = need_frames(inputs)
-        self.rssi_only: bool = meta.get("rssi_only", False)  # its answer is then the whole distance
+        self.rssi_only: bool = meta.get("rssi_only", False)
+        self.whole: bool = self.rssi_only or meta.get("whole", False)  # a distance, no correction
+        self.slack_mm: int = meta.get("slack_mm", 0)
+        self.fences = array("i", meta.get("fences", (0,)))
+        self.bar: Sequence[int] = meta.get("error_bar", BARS[self.uses_frames])
+        self.wide_bar = tuple(map(max, self.bar, BARS[self.uses_frames]))
+        # For each MAC: an offset in mm, a slope in 1024ths, and the distance at which that ends.
+        self.calibration: dict[str, Sequence[int]] = meta.get("calibration", {})
+        self.site: Sequence[int] = self.calibration.get("", ())
+        self.trained_on: str | None = meta.get("trained_on")
         for check_inputs, expected in meta["checks"]:
             if predict_int(array("i", check_inputs)) != expected:
                 raise ValueError("fails its check vectors")

@@ -21,10 +21,11 @@ def demo(native: bool = True) -> None:
     span = f"{_SURVEY_M[0]:g} to {_SURVEY_M[-1]:g} m"
     console.print(f"Surveyed {len(_SURVEY_M)} distances from {span}: {len(survey)} sessions.")
 
-    model = train(survey).model
+    trained = train(survey, trials=0)  # each family's first settings, which is quick
+    model, training = trained.model, trained.training
     console.print(
-        f"Trained {model.name}: {model.training.held_out_error_m:.2f} m off at unseen distances, "
-        f"the chip {model.training.chip_error_m:.2f} m."
+        f"Trained {model.name}: {training.held_out_error_m:.2f} m off at unseen distances, "
+        f"the chip {training.chip_error_m:.2f} m."
     )
 
     board = boards.board_named(boards.DEFAULT)

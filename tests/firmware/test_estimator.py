@@ -9,11 +9,11 @@ from ftmkit.table import succeeded
 from support import UINT32_MAX, row_of, run_micropython
 from support.strategies import CORNER_ROWS
 
-MODELS = ["builtin", "linear", "tree", "mlp", "paper", "rssi"]
+MODELS = ["builtin", "linear", "tree", "mlp", "paper", "calibrated", "rssi"]
 
 
 def answer(row, model=None):
-    [result] = estimates([row], model)
+    [result] = estimates([row | {"anchor": "02:00:00:00:00:01"}], model)
     return result.get("own_est_m"), result.get("own_flag")
 
 
@@ -89,12 +89,10 @@ def test_without_frames_the_chip_is_trusted_and_a_model_says_that_it_fell_back(m
     assert answer({"dist_est_m": 4.35, "rssi_dbm": -50}, models["linear"]) == (4.35, "fallback")
 
 
-@pytest.mark.parametrize("name", MODELS[1:-1])
+@pytest.mark.parametrize("name", MODELS[1:-2])
 def test_far_from_its_data_a_model_follows_time_of_flight(name, models):
-    far, further = (answer(row_of([rtt] * 64, -90), models[name])[0] for rtt in (10**6, 2 * 10**6))
-    assert further - far == pytest.approx(150, abs=0.2)
-    low_mm, high_mm = models[name].correction_mm
-    assert low_mm / 1000 - 0.2 <= far - 150 <= high_mm / 1000
+    row = row_of([2 * 10**6] * 64, -90)
+    assert answer(row, models[name]) == (answer(row)[0], "unfamiliar")
 
 
 LOCKED = """
@@ -106,7 +104,7 @@ radio = virtual.VirtualRadio("feed")
 while True:
     radio.measure(None, held)
     micropython.heap_lock()
-    tag.update(held)
+    tag.update(held, "02:00:00:00:00:01")
     micropython.heap_unlock()
     print(tag.own_est_mm)
 """
@@ -130,3 +128,4 @@ def test_a_model_on_rssi_does_not_make_a_bad_session_good(models):
     few, close, bare, sound = (answer(row, models["rssi"]) for row in rows)
     assert (few, close, bare[1]) == ((None, "few_frames"), (None, "too_close"), None)
     assert bare == sound
+    assert answer({"rssi_dbm": -110}, models["rssi"])[1] == "unfamiliar"

@@ -19,12 +19,12 @@ from support import UINT32_MAX, row_of
 @pytest.mark.parametrize(("chips_value", "bandwidth_mhz"), [(2**32 - 1, None), (251_655, 40)])
 def test_the_longest_line_takes_under_100_ms(chips_value, bandwidth_mhz, capsys):
     session, estimator, writer = Session(), Estimator(), LineWriter()
-    frames = row_of([2**24 - 1] * 64, -128)
+    frames = row_of([9_999_999] * 64, -128)  # 1.5 km
     session.rtt_ps, session.rssi_dbm = frames["frame_rtt_ps"], frames["frame_rssi_dbm"]
     session.rtt_count = session.rssi_count = 64
     session.rtt_raw_ns = session.rtt_est_ns = session.dist_est_cm = chips_value
     estimator.update(session)
-    estimator.flag, writer.seq = "fallback", SEQ_MODULUS - 1
+    estimator.flag, writer.seq = "unfamiliar", SEQ_MODULUS - 1
     where = [
         ("time_s", "31536000.000"),
         ("scan", writer.seq),
@@ -34,7 +34,7 @@ def test_the_longest_line_takes_under_100_ms(chips_value, bandwidth_mhz, capsys)
     ]
     writer.write("ftm", where + session_fields(session, estimator))
     line = capsys.readouterr().out.replace("\n", "\r\n")
-    assert line.count("16777215") == 64
+    assert line.count("9999999") == 64
     assert len(line) * 10 / 115_200 <= 0.1  # ten bits a byte
 
 

@@ -69,13 +69,13 @@ print(len(frames), frames[-1].rtt_ps, frames[-1].rssi_dbm, *frames[-1].stamps_ps
 def test_a_failure_has_no_values(run, air):
     air.access_points[0].first.extend([at(10), Report([66_713] * 9, status=NO_RESPONSE)])
     printed = run("ranger.measure(first)\nprint(*ranger.measure(first))")
-    assert printed == ["no_response", "None", "None", "None", "None", "[]"]
+    assert printed == ["no_response", "None", "None", "None", "None", "[]", "None", "None"]
 
 
 def test_frames_that_are_all_out_of_range_are_a_failure_as_in_the_lines(run, air):
     air.access_points[0].usually = Report([2**24] * 31)
     printed = run("print(*ranger.measure(first))")
-    assert printed == ["no_valid_msmt", "None", "few_frames", "None", "None", "[]"]
+    assert printed == ["no_valid_msmt", "None", "few_frames", "None", "None", "[]", "None", "None"]
 
 
 @pytest.mark.parametrize(

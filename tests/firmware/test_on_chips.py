@@ -8,10 +8,14 @@ from hypothesis import given, settings
 from estimate import worst_cost
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
+from ftmkit.ranging import speed
+from ftmkit.ranging.examples import examples_of
+from ftmkit.ranging.families import FAMILIES
+from ftmkit.ranging.fit import Candidate, Fitted
 from ftmkit.ranging.predict import estimator_of
 from ftmkit.ranging.sessions import session_of
-from ftmkit.ranging.train import train
 from ftmkit.readers import read
+from sk2mpy import DEFAULT_BUDGET
 from support.strategies import CORNER_ROWS, extreme_rows
 
 pytestmark = pytest.mark.targets
@@ -32,11 +36,12 @@ for _ in range(%d):
     radio.measure(None, held)
     if tag.features.native or max(held.rtt_ps[: held.rtt_count], default=0) < 2**30:
         micropython.heap_lock()
-        tag.update(held)
+        tag.update(held, "02:00:00:00:00:01")
         micropython.heap_unlock()
     else:
-        tag.update(held)
-    print(json.dumps([list(tag.features.values), tag.own_est_mm, tag.flag]))
+        tag.update(held, "02:00:00:00:00:01")
+    answers_mm = [tag.own_est_mm, tag.low_mm, tag.high_mm]
+    print(json.dumps([list(tag.features.values)] + answers_mm + [tag.flag]))
 """
 
 
@@ -62,14 +67,16 @@ def bike(dataset):
 def on_the_host(rows, model):
     estimator = estimator_of(model)
     for row in rows:
-        estimator.update(session_of(row))
-        yield [list(estimator.features.values), estimator.own_est_mm, estimator.flag]
+        estimator.update(session_of(row), "02:00:00:00:00:01")
+        answers_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm
+        yield [list(estimator.features.values), *answers_mm, estimator.flag]
 
 
 @pytest.mark.parametrize("native", [True, False])
 @pytest.mark.parametrize(
     ("data", "name"),
-    [("made_up", name) for name in ("builtin", "tree", "paper", "rssi")] + [("bike", "linear")],
+    [("made_up", name) for name in ("builtin", "tree", "paper", "rssi", "calibrated")]
+    + [("bike", "linear")],
 )
 def test_a_chip_answers_as_the_host_and_allocates_nothing(
     data, name, native, chip, models, request, tmp_path
@@ -83,13 +90,21 @@ def test_a_chip_answers_as_the_host_and_allocates_nothing(
 
 
 @pytest.mark.parametrize("chip", ["xtensawin"], indirect=True)
-def test_a_whole_estimate_keeps_to_its_limits_in_any_order(chip, survey):
-    cost = worst_cost(train(survey).model, chip)
-    assert cost.instructions <= 50_000
-    assert cost.code_bytes <= 4096
-    # What the firmware leaves to a model: 20,000 instructions and 1,700 bytes.
-    assert cost.instructions - cost.model_instructions <= 30_000
-    assert worst_cost(None, chip, climbs=0).code_bytes <= 2300
+def test_a_whole_estimate_leaves_a_model_its_share_in_any_order(chip, models):
+    cost = worst_cost(models["calibrated"], chip)
+    assert cost.instructions - cost.model_instructions <= 50_000 - speed.MAX_INSTRUCTIONS
+    assert worst_cost(None, chip, climbs=0).code_bytes <= 4096 - speed.MAX_CODE_BYTES
+
+
+@pytest.mark.parametrize("chip", ["xtensawin"], indirect=True)
+@pytest.mark.parametrize("features", ["paper", "frames"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_model_takes_no_more_than_training_reckons(family, features, chip, survey):
+    examples = examples_of(survey, features)
+    fitted = Fitted(Candidate(family, examples.feature_sets[0]), examples, DEFAULT_BUDGET)
+    cost = worst_cost(model := fitted.model(quick=True), chip, climbs=0)
+    assert cost.model_instructions <= speed.instructions(model.integer_form)
+    assert speed.suits_a_board(model) == (cost.code_bytes <= 4096)
 
 
 def test_bytecode_needs_no_executable_ram(chip, models):

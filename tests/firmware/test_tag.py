@@ -10,8 +10,7 @@ import pytest
 
 from ftmkit.device import advice, bundle
 from ftmkit.device.bundle import NATIVE_KERNELS
-from ftmkit.ranging.predict import predict
-from ftmkit.ranging.train import train
+from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
 from ftmkit.readers import read
 from ftmkit.table import succeeded
 from ftmtag.lines import SEQ_MODULUS
@@ -20,6 +19,7 @@ from sk2mpy.mpycross import cross_compile
 from support import UINT32_MAX
 from support.air import AP, FOR_EVER_MS, NO_RESPONSE, STA, WPA2, Report, anchor, at
 from support.board import DEEP_SLEEP, HARD_RESET, POWER_ON, WATCHDOG
+from support.training import learnt
 
 TEN_M = pytest.approx(10, abs=0.01)
 
@@ -30,11 +30,11 @@ def reports_of(rows):
 
 def test_real_frames_through_the_c_module_give_what_predict_gives(air, tag, dataset):
     rows = read([dataset("esp32s3-bike")])
-    model = train([row for row in rows if row["run"] != "03"]).model
+    model = learnt([row for row in rows if row["run"] != "03"])
     air.access_points = [anchor(1, first=reports_of(rows))]
     heard = tag(bundle.model_files(model, "x86"), frames=64, SPEED=10_000).wait("ftm", len(rows))
-    for column in ("frame_rtt_ps", "frame_rssi_dbm", "own_est_m"):
-        assert [row[column] for row in heard] == [row[column] for row in predict(rows, model)]
+    for name in ("frame_rtt_ps", "frame_rssi_dbm", *ESTIMATE_COLUMNS):
+        assert [row.get(name) for row in heard] == [row.get(name) for row in predict(rows, model)]
 
 
 @pytest.mark.soak

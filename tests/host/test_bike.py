@@ -31,7 +31,7 @@ def test_the_built_in_estimate(bike, frames, limit_m):
 
 
 def test_a_model_on_the_virtual_board_at_an_unseen_site(cli, bike, micropython, tmp_path):
-    cli("train", bike / "01", bike / "02", "-o", "model.json")
+    cli("train", bike / "01", bike / "02", "-o", "model.json", "--model", "linear")
     cli("predict", bike / "03", "--model-file", "model.json", "-o", "host.csv")
     result = cli("monitor", "--replay", bike / "03", "--model-file", "model.json", "--json")
     assert ("viper" if micropython.arch else "bytecode") in result.stderr

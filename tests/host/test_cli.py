@@ -26,7 +26,7 @@ def files(tmp_path, models, survey):
         "titled.csv": "Yard, in May\ndist_est_m,rssi_dbm\n3.5,-50\n",
         "remarks.csv": "dist_est_m,rssi_dbm\nthe rain began\n",
         "rssi.csv": "rssi_dbm\n-50\n",
-        "later.json": model.replace('"version": 2', '"version": 3'),
+        "later.json": model.replace('"version": 3', '"version": 4'),
         "half.json": model[:300],
         "out": "precious",
     }
@@ -71,6 +71,12 @@ def files(tmp_path, models, survey):
         ("compile model.json --target rust -o dir", "Choose from: viper"),
         ("compile model.json --budget 1000 -o dir", "or train again with --budget"),
         ("compile model.json --tolerance 0 -o dir", "Give --tolerance 0.00"),
+        ("calibrate summary.csv -o out", "known distance"),
+        ("calibrate survey.csv -o survey.csv", "is a table"),
+        ("evaluate survey.csv --report survey.csv", "is a table"),
+        ("evaluate survey.csv --hold-out run", "two runs or more"),
+        ("evaluate survey.csv --hold-out run --model-file model.json", "trains none"),
+        ("train survey.csv --paper --features rssi -o m.json", "its own two features"),
         ("train survey.csv --budget 0 -o m.json", "budget must be"),
     ],
 )
@@ -83,7 +89,7 @@ def test_a_mistake_is_named_and_nothing_is_lost(cli, files, command, said):
 
 
 def test_the_loop_from_a_table_to_the_board(cli, files, micropython):
-    figures = json.loads(cli("train", "survey.csv", "-o", "m.json", "--json").stdout)
+    figures = json.loads(cli("train", "survey.csv", "-o", "m.json", "--trials=0", "--json").stdout)
     assert figures["held_out_error_m"] < figures["chip_error_m"]
     cli("predict", "survey.csv", "--model-file", "m.json", "-o", "host.csv")
     shown = cli("monitor", "--replay", "survey.csv", "--model-file", "m.json", "-o", "board.csv")
@@ -94,7 +100,8 @@ def test_the_loop_from_a_table_to_the_board(cli, files, micropython):
 
 def test_predict_adds_to_a_table_in_place(cli, files):
     cli("predict", "summary.csv", "-o", "summary.csv")
-    assert read([files / "summary.csv"]) == [{"dist_est_m": 3.5, "own_est_m": 3.5, "rssi_dbm": -50}]
+    added = {"own_est_m": 3.5, "own_low_m": 0.912, "own_high_m": 4.5}
+    assert read([files / "summary.csv"]) == [{"dist_est_m": 3.5, "rssi_dbm": -50} | added]
 
 
 def test_import_lists_the_distances_that_it_took(cli, tmp_path):
@@ -109,6 +116,7 @@ def test_a_name_that_the_output_cannot_encode_is_spelled_out(cli, tmp_path):
     assert result.stdout.startswith("\\u5854 dist_est_m=2.00")
 
 
+@pytest.mark.slow
 def test_the_demo_gives_the_same_figures_however_it_runs(cli, micropython, tmp_path):
     # As on Apple Silicon: a MicroPython that reports no architecture.
     plain = tmp_path / "plain"

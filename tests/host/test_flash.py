@@ -18,8 +18,10 @@ from ftmkit.flashing import install, repl, settings
 from ftmkit.flashing.flash import Request, flash
 from ftmkit.ranging.predict import predict
 from support import images
-from support.air import anchor
+from support.air import Report, anchor
 from support.board import POWER_ON
+
+pytestmark = pytest.mark.slow
 
 INITIATOR, RESPONDER = {"role": "initiator"}, {"role": "responder"}
 
@@ -57,7 +59,7 @@ def refused(board, message, changes=(), /, **request):
 
 @pytest.mark.parametrize("kind", all_boards(), ids=lambda board: board.name)
 def test_a_blank_chip_gets_its_image_and_ranges(kind, air, new_board, mock_bootloader, models):
-    air.access_points = [anchor(1)]
+    air.access_points = [anchor(1, usually=Report([66_713 + 400 * i for i in range(31)]))]
     rom = mock_bootloader(kind.name)
     board = new_board(IMAGE="blank", CHIP=kind.chip.replace("-", ""), BOOTLOADER=rom)
     for each in all_boards():
@@ -68,9 +70,8 @@ def test_a_blank_chip_gets_its_image_and_ranges(kind, air, new_board, mock_bootl
     assert (result.wrote_image, board.erased, result.hello["chip"]) == (True, True, kind.chip)
     if model:
         row = board.wait("ftm")[0]
-        assert (
-            row["own_est_m"] == predict([row], model)[0]["own_est_m"] != pytest.approx(10, abs=0.1)
-        )
+        trained, built_in = (predict([row], each)[0]["own_est_m"] for each in (model, None))
+        assert row["own_est_m"] == trained != built_in
 
     def holds(image):
         port = ("--port", f"socket://127.0.0.1:{rom}")

@@ -134,17 +134,23 @@ def rendered(rows):
 
 def test_the_dashboard_at_80_columns():
     mac = {"anchor": "aa:bb:cc:dd:ee:ff", "true_m": 100, "rssi_dbm": -80.4}
+    bar = {"own_low_m": 98.71, "own_high_m": 103.2}
     rows = [
         mac | {"time_s": 0, "status": "fail"},
         mac | {"time_s": 0.5, "dist_est_m": 104, "own_est_m": 99},
-        mac | {"time_s": 1, "dist_est_m": 108, "own_est_m": 102},
+        mac | {"time_s": 1, "dist_est_m": 108, "own_est_m": 102} | bar,
         {"anchor": "b", "dist_est_m": 0, "own_flag": "too_close"},
     ]
     assert rendered(rows) == [
-        [mac["anchor"], "108.00", "102.00", "6.00", "1.50", "-80", "2.0", "1", "▁█"],
+        [mac["anchor"], "108.00", "102.00", "98.7-103.2", "6.00", "1.50", "-80", "1"],
         ["b", "0.00", "too", "close", "-", "-", "-", "-", "0"],
         ["Last", "failure:", "fail", "from", mac["anchor"]],
     ]
+    live = [{name: row[name] for name in row if name != "true_m"} for row in rows[1:3]]
+    live[-1]["own_flag"] = "unfamiliar"
+    line, remark = rendered(live)
+    assert line == [mac["anchor"], "108.00", "(102.00)", "98.7-103.2", "-80", "2.0", "0", "▁█"]
+    assert "unfamiliar:" in remark
 
 
 def test_an_anchors_name_cannot_drive_the_terminal():

@@ -57,6 +57,17 @@ class Search:
                 return self._largest(Pruned, budget)
         return self._exact
 
+    def quickest(self, budget: int) -> Candidate:
+        """As `best`, but a kernel model of few inputs is a grid, however close a sum would be."""
+        from . import grid
+
+        if (
+            isinstance(self.graph.nodes[-1], KernelSum)
+            and len(self.graph.inputs) <= grid.MAX_INPUTS
+        ):
+            return self._halved(self._largest(grid.Gridded, min(budget, _FIRST_TRY_BYTES)))
+        return self.best(budget)
+
     def passes(self, candidate: Candidate, budget: int) -> bool:
         return candidate.ram_bytes <= budget and self._keeps(candidate)
 

@@ -19,8 +19,7 @@ LEN = "_len = len  # a global is found sooner than a built-in\n"
 _TEMPLATE = """\
 {header}
 #
-# predict({arguments}) answers in the estimator's units, and with NaN if an input is NaN.
-# {integer_entry} It allocates nothing.
+{float_entry}# {integer_entry} It allocates nothing.
 #
 {inputs}
 from array import array
@@ -30,7 +29,9 @@ OUTPUT_STEP = {output_step}
 META = {meta}
 
 {buffers}
-{middle}
+{middle}"""
+_FLOAT_ENTRY = "# predict({}) answers in the estimator's units, and with NaN if an input is NaN.\n"
+_PREDICT = """
 
 def predict({arguments}):
 {stores}
@@ -45,6 +46,7 @@ class Order:
     name: str
     arch: str
     meta: Mapping[str, Any]  # JSON data: the module's META
+    floats: bool = True  # whether it has `predict` too
 
 
 @dataclass(frozen=True)
@@ -106,9 +108,11 @@ def module_source(
             "answer": f"    predict_int(_CODES, _OUT)\n    return {answers}",
         }
     arrays = [f'{name} = array("{kind}", bytes({4 * n}))' for name, (kind, n) in buffers.items()]
-    return _TEMPLATE.format(
+    arguments = ", ".join(f"x{i}" for i in range(count))
+    return (_TEMPLATE + _PREDICT * order.floats).format(
+        float_entry=_FLOAT_ENTRY.format(arguments) * order.floats,
         header=header("#", title),
-        arguments=", ".join(f"x{i}" for i in range(count)),
+        arguments=arguments,
         inputs=input_lines(program, "#"),
         imports=imports,
         names=ascii(tuple(program.names)),

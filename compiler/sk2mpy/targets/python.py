@@ -46,7 +46,7 @@ def source_of(program: Program, order: Order) -> tuple[str, list[int]]:
         function(
             f"predict_int({parameters})", checks + as_locals(predict), predict.spelt(load), last
         ),
-    ]
+    ][not order.floats :]
     constants = [
         f"_{n.upper()} = {text}\n" for parts, _ in spelt.values() for n, text in parts.items()
     ]

@@ -36,7 +36,7 @@ def emit(program: Program, order: Order) -> Module:
     functions = [
         memory.function("_encode(halves: ptr16, codes: ptr32) -> int", [], encode, []),
         memory.function(signature, registers + checks + casts, predict, last),
-    ]
+    ][not order.floats :]
     middle = LEN + f"_TABLES = const({memory.block!r})\n" * bool(memory.block)
     middle += "".join(f"\n\n@micropython.viper\n{each}" for each in functions)
     buffers = buffers_of(program) | ({"_WORK": ("i", memory.words)} if memory.words else {})

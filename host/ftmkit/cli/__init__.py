@@ -11,7 +11,7 @@ import typer
 from .. import __version__
 from ..errors import UserError
 from ..text import printable
-from . import collecting, compiling, data, datasets, hardware, live, training
+from . import collecting, compiling, data, datasets, evaluating, hardware, live, training
 
 app = typer.Typer(
     add_completion=False,
@@ -24,6 +24,8 @@ app.command("demo")(live.demo)
 app.command("collect")(collecting.collect)
 app.command("import")(data.import_)
 app.command("train")(training.train)
+app.command("calibrate")(training.calibrate)
+app.command("evaluate")(evaluating.evaluate)
 app.command("predict")(data.predict)
 app.command("compile")(compiling.compile_)
 app.command("firmware")(hardware.firmware)

@@ -54,7 +54,7 @@ def monitor(
     from ..monitor.recorder import recorded
     from ..monitor.show import show
     from ..ranging.model import load_model
-    from ..ranging.predict import require_inputs, warn_of_flags
+    from ..ranging.predict import require_inputs, warn_of_flags, warn_of_misfits
     from ..ranging.score import Score
 
     if more_data and not replay:
@@ -70,6 +70,7 @@ def monitor(
             raise UserError(f"{output} is being replayed. Record to another table.")
         rows = readers.read(data, output=output)
         require_inputs(rows, model)
+        warn_of_misfits(rows, model)
         source = sources.from_virtual_board(rows, model, native)
     elif simulate:
         log.info("These data are simulated.")

@@ -14,6 +14,10 @@ def check_model_output(path: Path) -> None:
     _check(path, "a model", ".json")
 
 
+def check_page_output(path: Path) -> None:
+    _check(path, "a page", ".html")
+
+
 def _check(path: Path, own_kind: str, own_suffix: str) -> None:
     if not path.is_file() or not path.stat().st_size:
         return

@@ -1,73 +1,113 @@
-"""The command that trains a model."""
+"""The commands that write a model."""
 
 import json
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from .options import Anchor, Data, Json
+from ..errors import UserError
+from ..text import counted, printable
+from .options import Anchor, Data, Distance, Json
 
 if TYPE_CHECKING:
+    from ..ranging.calibrate import Adapted
+    from ..ranging.fit import Candidate
+    from ..ranging.paper import PaperResult
     from ..ranging.train import Result
 
 log = logging.getLogger(__name__)
 
+ModelOut = Annotated[
+    Path, Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")
+]
+Family = Annotated[
+    str, Option("--model", metavar="auto|linear|tree|svr|gp|mlp|forest|boost", help="The family.")
+]
+Features = Annotated[
+    str,
+    Option(
+        metavar="auto|edge|frames|paper|rssi|NAME,...",
+        help="The inputs. paper is rtt_raw and RSSI; rssi runs on stock MicroPython.",
+    ),
+]
+Trials = Annotated[
+    int | None,
+    Option(metavar="N", min=0, max=1000, help="Bayesian trials after each family's first."),
+]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**31, help="For the folds and the search.")]
+
 
 def train(
     data: Data,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")
-    ],
-    model: Annotated[
-        str, Option(metavar="auto|linear|tree|svr|gp|mlp|forest|boost", help="The family.")
-    ] = "auto",
-    features: Annotated[
-        str,
-        Option(
-            metavar="auto|frames|paper|rssi|NAME,...",
-            help="The inputs. paper is rtt_raw and RSSI; rssi runs on stock MicroPython.",
-        ),
-    ] = "auto",
+    output: ModelOut,
+    family: Family = "auto",
+    features: Features = "auto",
     budget: Annotated[
         int | None,
         Option(metavar="BYTES", help="The RAM that it may take. The default suits an ESP32-S2."),
     ] = None,
+    trials: Trials = None,
+    seconds: Annotated[
+        float | None,
+        Option("--time", metavar="SECONDS", min=0, help="End the search by then. Default: 120."),
+    ] = None,
+    seed: Seed = 0,
+    paper: Annotated[
+        bool, Option("--paper", help="Follow the published recipe, with no guards.")
+    ] = False,
     anchor: Anchor = None,
     as_json: Json = False,
 ) -> None:
     """Train a model on sessions with a true distance."""
     from .. import readers
-    from ..ranging import train as training
     from .outputs import check_model_output
+    from .progress import progress_bar
 
+    if paper and features not in ("auto", "paper"):
+        raise UserError("--paper has its own two features. Leave out --features.")
     check_model_output(output)
     rows = readers.read(data, anchor=anchor, output=output)
-    log.info("Training on %s sessions ...", f"{len(rows):,}")
-    result = training.train(rows, model, features, budget)
+    log.info("Training on %s ...", counted(len(rows), "session"))
+    from ..ranging import train as training
+    from ..ranging.paper import train_as_the_paper
+
+    given = {"trials": trials, "seconds": seconds, "seed": seed}
+    search: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    with progress_bar() as advance:
+        if paper:
+            recipe = train_as_the_paper(rows, family, budget, advance=advance, **search)
+            result = recipe.result
+        else:
+            result = training.train(rows, family, features, budget, advance=advance, **search)
     result.model.save(output)
-    print(_figures(result) if as_json else _report(result, output))
+    if as_json:
+        print(json.dumps(_figures(result, "random" if paper else "distance")))
+    else:
+        print(_paper_report(recipe, output) if paper else _report(result, output))
     builtin_m = result.builtin_error_m
-    if builtin_m is not None and result.model.training.held_out_error_m > 1.05 * builtin_m:
+    if builtin_m is not None and result.training.held_out_error_m > 1.05 * builtin_m:
         log.warning("On unseen distances, training did worse than the built-in estimate.")
 
 
-def _figures(result: "Result") -> str:
+def _figures(result: "Result", candidates_hold_out: str) -> dict[str, Any]:
     model = result.model
-    candidates = [c._asdict() | {"error_m": error_m} for c, error_m in result.errors_m.items()]
-    return json.dumps(
+    candidates = [
+        {"family": c.family, "inputs": c.inputs, "settings": c.all_settings, "error_m": error_m}
+        for c, error_m in result.errors_m.items()
+    ]
+    return (
         {"model": model.name, "family": model.family, "inputs": model.inputs}
-        | model.training.model_dump()
-        | {"builtin_error_m": result.builtin_error_m, "hold_out": "distance"}
-        | {"folds": result.folds, "candidates": candidates}
+        | result.training.model_dump()
+        | {"builtin_error_m": result.builtin_error_m, "hold_out": "distance", "folds": result.folds}
+        | {"set_up": model.set_up, "candidates_hold_out": candidates_hold_out}
+        | {"candidates": candidates}
     )
 
 
 def _report(result: "Result", output: Path) -> str:
-    from ..ranging.fit import BUILTIN
-
-    model, training = result.model, result.model.training
+    model, training = result.model, result.training
     lines = [
         f"Mean error on unseen distances ({training.sessions:,} sessions, "
         f"{training.distances:,} distances, {result.folds} folds):",
@@ -77,14 +117,92 @@ def _report(result: "Result", output: Path) -> str:
         lines.append(f"  {training.chip_error_m:6.2f} m  chip")
         lines.append(f"  {result.builtin_error_m:6.2f} m  built-in")
         beside = f"the chip's: {training.chip_error_m:.2f} m"
-    for (family, inputs), error_m in result.errors_m.items():
-        if family != BUILTIN:
-            mark = "*" if (family, list(inputs)) == (model.family, model.inputs) else " "
-            lines.append(f"{mark} {error_m:6.2f} m  {family} on {', '.join(inputs)}")
-    if model.family == BUILTIN:
-        lines.append("No model is clearly better, so this one leaves the estimate as it is.")
+    lines += _candidate_lines(result)
+    if model.family == "builtin":
+        kept = "built-in" if "rtt_edge_ps" in model.inputs else "chip's"
+        lines.append(f"No model is clearly better, so this one keeps the {kept} estimate.")
+    elif min(result.errors_m, key=result.errors_m.__getitem__).family != model.family:
+        lines.append("* is the simplest that fits the board and that none beats beyond chance.")
     lines.append(
         f"Wrote {output} ({model.name}). Held-out error, the choice included: "
-        f"{training.held_out_error_m:.2f} m; {beside}."
+        f"{training.held_out_error_m:.2f} m; {beside}.\n"
+        f"Its 90% error bar held the truth in {training.coverage:.0%} of those sessions."
     )
     return "\n".join(lines)
+
+
+def _paper_report(recipe: "PaperResult", output: Path) -> str:
+    result = recipe.result
+    return "\n".join(
+        [
+            "Mean error on a random 30% of the rows, whose near copies were trained on:",
+            f"  {recipe.chip_error_m:6.2f} m  chip",
+            *_candidate_lines(result),
+            f"Wrote {output} ({result.model.name}), the best by five folds of the other 70%.",
+            f"On unseen distances it is {result.training.held_out_error_m:.2f} m off; "
+            f"the chip: {result.training.chip_error_m:.2f} m.",
+        ]
+    )
+
+
+def _candidate_lines(result: "Result") -> list[str]:
+    def line(each: "Candidate", error_m: float) -> str:
+        mark = "*" if each.family == result.model.family else " "
+        return f"{mark} {error_m:6.2f} m  {each.family} on {', '.join(each.inputs)}"
+
+    return [line(c, error_m) for c, error_m in result.errors_m.items() if c.family != "builtin"]
+
+
+def calibrate(
+    data: Data,
+    output: ModelOut,
+    model_file: Annotated[
+        Path | None,
+        Option(metavar="MODEL.json", help="The model to adapt. Default: the built-in one."),
+    ] = None,
+    site: Annotated[
+        bool, Option("--site", help="One calibration for every anchor, and not one each.")
+    ] = False,
+    distance: Distance = None,
+    anchor: Anchor = None,
+    as_json: Json = False,
+) -> None:
+    """Adapt a model to your anchors or site, from one to three known distances."""
+    from .. import readers
+    from ..ranging import calibrate as calibrating
+    from ..ranging.model import load_model
+    from .outputs import check_model_output
+
+    base = load_model(model_file) if model_file else None
+    check_model_output(output)
+    rows = readers.read(data, true_m=distance, anchor=anchor, output=output)
+    model, adapted = calibrating.calibrate(rows, base, site)
+    model.save(output)
+    if names := ", ".join(model.anchors_without_mac):
+        log.warning("To flash it, name %s by MAC in the data, or give --site.", names)
+    if as_json:
+        print(json.dumps({"model": model.name, "anchors": [*map(_adapted_figures, adapted)]}))
+        return
+    for each in adapted:
+        print(_adapted_line(each))
+    print(f"Wrote {output} ({model.name}). Test it at another distance.")
+    if "" not in model.calibration:
+        print("Other anchors stay as they are; --site makes one calibration for all.")
+
+
+def _adapted_figures(each: "Adapted") -> dict[str, Any]:
+    figures = {name: value for name, value in vars(each).items() if name != "calibration"}
+    offset_m, gain = each.calibration.offset_mm / 1000, 1 + each.calibration.slope / 1024
+    return figures | {"anchor": each.anchor or None, "offset_m": offset_m, "gain": gain}
+
+
+def _adapted_line(each: "Adapted") -> str:
+    figures, distances_m = _adapted_figures(each), each.distances_m
+    gain = f"x {figures['gain']:.3f} " if each.calibration.slope else ""
+    at = f"{len(distances_m)} distances"
+    at = at if distances_m[3:] else f"{', '.join(f'{m:g}' for m in distances_m)} m"
+    return (
+        f"{printable(each.anchor) or 'Every anchor'}: own_est {gain}{figures['offset_m']:+.2f} m, "
+        f"from {counted(each.sessions, 'session')} at {at}. "
+        f"Their mean error: {each.error_before_m:.2f} m before, {each.error_after_m:.2f} m after."
+    )

@@ -64,8 +64,8 @@ def _for_a_board(file: Path) -> str:
 
 def model_files(model: Model, arch: str | None) -> Files:
     if arch:
-        return checked(model.built("viper", arch).files()["model.mpy"])
-    source = model.built("python").files()["model.py"].decode()
+        return checked(model.built("viper", arch, floats=False).files()["model.mpy"])
+    source = model.built("python", floats=False).files()["model.py"].decode()
     return checked(cross_compile(source, "model.py", None))
 
 

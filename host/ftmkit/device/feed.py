@@ -1,10 +1,9 @@
 """What the virtual board's radio is told to measure. ftmtag/virtual.py reads it."""
 
 import json
-from binascii import crc32
 from collections.abc import Iterable, Iterator
 
-from ..ranging.sessions import session_of
+from ..ranging.sessions import mac_of, session_of
 from ..table import Row
 
 _MAX_RESPONDERS = 32
@@ -24,13 +23,8 @@ def sweeps(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield list(sweep.values())
 
 
-def mac_of(row: Row) -> str:
-    """A locally administered MAC that stands for the row's anchor, whose name may be any text."""
-    return "02:00:" + crc32(row.get("anchor", "").encode()).to_bytes(4).hex(":")
-
-
 def scan_line(sweep: list[Row]) -> str:
-    return json.dumps([(mac_of(row), row.get("channel")) for row in sweep]) + "\n"
+    return json.dumps([(mac_of(row.get("anchor", "")), row.get("channel")) for row in sweep]) + "\n"
 
 
 def session_line(row: Row) -> str:

@@ -15,6 +15,7 @@ from ..device.link import Link
 from ..device.ports import Port
 from ..device.survey import greeting
 from ..errors import UserError
+from ..ranging import setups
 from ..ranging.model import Model
 from ..table import Row
 from . import bootloader, repl, settings
@@ -124,6 +125,11 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
         )
     if role == RESPONDER and request.model:
         raise UserError("A responder runs no model. Flash the model to the initiator.")
+    if request.model and (names := request.model.anchors_without_mac):
+        raise UserError(
+            "A board knows anchors by their MAC, so it could not apply the calibration of "
+            f"{', '.join(names)}. Put MACs in the table's anchor column, or calibrate with --site."
+        )
     if role == RESPONDER and request.stock:
         raise UserError(
             "Stock MicroPython cannot respond to FTM. For RSSI, any router is an anchor."
@@ -260,6 +266,8 @@ def _report(port: Port, chosen: Settings, request: Request) -> Row:
         log.warning("%s", faults.pop("model"))
     if faults:
         raise UserError(" ".join(faults.values()))
+    if mismatch := setups.mismatch(setups.of_model_on(hello), setups.of_rows([hello])):
+        log.warning("%s", mismatch)
     expected = {"role": chosen.get("role", INITIATOR)} | (
         {"model": request.model.name} if request.model else {}
     )

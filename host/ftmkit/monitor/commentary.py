@@ -6,6 +6,7 @@ import time
 from ftmtag.session import STATUSES
 
 from ..device import advice
+from ..ranging import setups
 from ..table import Row, succeeded
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,9 @@ class Commentary:
         estimator = " own_est is computed on the host, by the built-in estimator." * built_in
         self._say(logging.INFO, f"The board writes the lines of {writer}.{estimator}")
 
-    def on_session(self, row: Row) -> None:
+    def on_session(self, row: Row, model_set_up: setups.SetUp) -> None:
+        if mismatch := setups.mismatch(model_set_up, setups.of_rows([row])):
+            self._say(logging.WARNING, mismatch)
         if not succeeded(row) and row["status"] in STATUSES:
             self._say(logging.WARNING, advice.of_failure(row))
 

@@ -10,6 +10,8 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
+from ftmtag.estimator import FALLBACK, UNFAMILIAR
+
 from ..ranging.score import Score
 from ..table import Row, succeeded
 from ..text import printable
@@ -17,7 +19,19 @@ from ..text import printable
 _BARS = "▁▂▃▄▅▆▇█"
 _ASCII_BARS = "_.-~=+*#"
 _HISTORY = 8
-_FULL_WIDTH = 70  # of all columns but the anchor's
+_WIDTHS = {
+    "the others": 40,
+    "true\nm": 7,
+    "dist_est\nerror": 9,
+    "own_est\nerror": 8,
+    "rate\nHz": 5,
+    "own_est\ntrend": 9,
+}
+_SPARED = ("rate\nHz", "true\nm", "own_est\ntrend")  # in this order, on a narrow terminal
+_BRACKETED = {
+    UNFAMILIAR: "( ) unfamiliar: unlike the training data, so nearer the built-in estimate",
+    FALLBACK: "( ) fallback: the built-in estimate, as an input of the model is missing",
+}
 _FLAT_M = 1.0  # the sparkline spans at least this, so that a steady reading looks steady
 
 
@@ -52,8 +66,10 @@ class Dashboard:
         hidden = set()
         if not any("true_m" in a.latest or a.score.compared for _, a in anchors):
             hidden = {"true\nm", "dist_est\nerror", "own_est\nerror"}
-        elif options.max_width < _FULL_WIDTH + max(len(name) for name, _ in anchors):
-            hidden = {"true\nm"}
+        room = options.max_width - max([len("anchor"), *(len(name) for name, _ in anchors)])
+        for title in _SPARED:
+            if sum(width for each, width in _WIDTHS.items() if each not in hidden) > room:
+                hidden.add(title)
         bars = _ASCII_BARS if options.ascii_only else _BARS
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
         table.add_column("anchor", overflow="fold")
@@ -64,6 +80,9 @@ class Dashboard:
             cells = [cell for title, cell in _cells(anchor, bars).items() if title not in hidden]
             table.add_row(Text(printable(name)), *cells)
         yield table
+        for flag, meaning in _BRACKETED.items():
+            if any(anchor.latest.get("own_flag") == flag for _, anchor in anchors):
+                yield Text(meaning, "yellow")
         if self._last_failure:
             yield Text(printable(f"Last failure: {self._last_failure}"), "dim")
 
@@ -73,6 +92,7 @@ def _cells(anchor: _Anchor, bars: str) -> dict[str, str | Text]:
     return {
         "dist_est\nm": _figure(row.get("dist_est_m"), 2),
         "own_est\nm": _own_est(row),
+        "90% within\nm": _error_bar(row),
         "true\nm": _figure(row.get("true_m"), 2),
         "dist_est\nerror": _figure(score.chip_error_m, 2),
         "own_est\nerror": _figure(score.own_error_m, 2),
@@ -95,6 +115,11 @@ def _own_est(row: Row) -> Text:
     if "own_flag" in row:
         return Text(f"({row['own_est_m']:.2f})", "yellow")
     return Text(f"{row['own_est_m']:.2f}", "bold")
+
+
+def _error_bar(row: Row) -> str:
+    known = "own_low_m" in row and "own_high_m" in row
+    return f"{row['own_low_m']:.1f}-{row['own_high_m']:.1f}" if known else "-"
 
 
 def _rate_hz(times_s: list[float]) -> float | None:

@@ -10,6 +10,15 @@ from ..table import Row, columns_of, succeeded
 from ..text import printable
 from .dashboard import Dashboard
 
+_PLACES = {
+    "dist_est_m": 2,
+    "own_est_m": 3,
+    "own_low_m": 2,
+    "own_high_m": 2,
+    "rssi_dbm": 1,
+    "true_m": 2,
+}
+
 
 def show(sessions: Iterable[Row], as_json: bool = False) -> None:
     console = Console()
@@ -35,7 +44,7 @@ def plain_line(row: Row) -> str:
     words = [printable(row.get("anchor", "-"))]
     if not succeeded(row):
         words.append(f"status={printable(row['status'])}")
-    for name, places in (("dist_est_m", 2), ("own_est_m", 3), ("rssi_dbm", 1), ("true_m", 2)):
+    for name, places in _PLACES.items():
         if name in row:
             words.append(f"{name}={row[name]:.{places}f}")
     if "own_est_m" in row and "true_m" in row:

@@ -14,6 +14,7 @@ from ..device.link import Link
 from ..device.ports import Port
 from ..device.virtual import VirtualBoard
 from ..errors import UserError
+from ..ranging import setups
 from ..ranging.model import Model
 from ..ranging.predict import estimates, without_estimate
 from ..readers.serial_log import OTHER
@@ -37,13 +38,14 @@ def from_port(port: Port | str, model: Model | None = None, send: str | None = N
         if model:
             log.info("own_est is computed on the host, by %s, not by the board.", model.name)
         try:
-            yield from estimates(_sessions(link, False), model) if model else _sessions(link, True)
+            yield from estimates(_sessions(link, model), model) if model else _sessions(link, None)
         finally:
             if str(link.skips):
                 log.warning("%s: %s.", link.port, link.skips)
 
 
-def _sessions(link: Link, built_in: bool) -> Sessions:
+def _sessions(link: Link, model: Model | None) -> Sessions:
+    """`model` is the one that the host will apply."""
     commentary, warn_at, start_s = Commentary(), 1, time.monotonic()
     for kind, fields in link.messages():
         if (faults := link.skips.lost + link.skips.counts.total()) >= warn_at:
@@ -55,13 +57,13 @@ def _sessions(link: Link, built_in: bool) -> Sessions:
         elif kind == "note":
             commentary.on_note(fields)
         elif kind == OTHER:
-            commentary.on_other_format(link.writer, built_in)
-            commentary.on_session(fields)
+            commentary.on_other_format(link.writer, built_in=not model)
+            commentary.on_session(fields, model.set_up if model else {})
             if link.hello or "time_s" not in fields:  # a note has the tag's time; keep to one clock
                 fields["time_s"] = round(time.monotonic() - start_s, 3)
-            yield from estimates([fields], None) if built_in else [fields]
+            yield from [fields] if model else estimates([fields], None)
         else:
-            commentary.on_session(fields)
+            commentary.on_session(fields, model.set_up if model else setups.of_model_on(link.hello))
             yield fields
 
 

@@ -3,7 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,7 @@ from ftmtag import estimator, features
 from ..errors import UserError
 from ..table import Row, succeeded
 from ..text import counted
+from . import setups
 from .predict import RSSI_COLUMNS, RTT_COLUMNS, columns_in
 from .sessions import session_of
 
@@ -20,6 +23,7 @@ log = logging.getLogger(__name__)
 
 FEATURE_SETS = {
     "frames": ("rtt_edge_ps", "rssi_range", "rtt_spread_ps"),
+    "edge": ("rtt_edge_ps", "rssi_range"),
     "paper": ("rtt_raw_ns", "rssi_cdbm"),
     "rssi": ("rssi_range",),
 }
@@ -35,10 +39,28 @@ class Examples:
     frames_mm: NDArray[np.int64]  # the built-in estimate
     chip_mm: NDArray[np.int64]
     true_m: NDArray[np.float64]
+    row: NDArray[np.int64]  # the index of the row that it comes from
+    run: NDArray[np.int64]  # a number for each of `runs`
+    runs: list[str]
+    set_up: setups.SetUp
     rssi_only: bool  # there is then no estimate to correct, and a model gives the whole distance
+
+    def __len__(self) -> int:
+        return len(self.true_m)
+
+    def __getitem__(self, which: NDArray[Any]) -> "Examples":
+        arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **{name: array[which] for name, array in arrays.items()})
+
+    def at_most(self, count: int) -> "Examples":
+        """An even sample, in their order."""
+        return self[np.sort(np.random.default_rng(0).permutation(len(self))[:count])]
 
     def inputs(self, names: Sequence[str]) -> NDArray[np.int64]:
         return self.values[:, [features.NAMES.index(name) for name in names]]
+
+    def have(self, names: Sequence[str]) -> bool:
+        return bool((self.inputs(names) != features.MISSING).all())
 
     def base_mm(self, names: Sequence[str]) -> NDArray[np.int64]:
         """What the firmware adds a correction on these inputs to."""
@@ -51,7 +73,7 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
     """`feature_choice` is auto, a key of FEATURE_SETS, or feature names between commas."""
     if not any("true_m" in row for row in rows):
         raise UserError(
-            "Training needs true distances, and the data have none. Add a true_m column, name "
+            "This needs true distances, and the data have none. Add a true_m column, name "
             "each log after its distance (05m.log), or import it with --distance METRES."
         )
     columns = columns_in(rows)
@@ -63,8 +85,8 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
         )
     left_out: Counter[str] = Counter()
     extractor = features.Features()
-    vectors, bases_mm, truths_m = [], [], []
-    for row in rows:
+    vectors, bases_mm, used = [], [], []
+    for index, row in enumerate(rows):
         extractor.update(session_of(row))
         values = extractor.values
         if reason := _unusable(row) or estimator.obstacle(values, rssi_only):
@@ -72,7 +94,7 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
             continue
         vectors.append(values[:])
         bases_mm.append((estimator.builtin_mm(values), estimator.builtin_mm(values, False)))
-        truths_m.append(row["true_m"])
+        used.append(index)
     if not vectors:
         raise UserError(f"No session can be trained on ({_listed(left_out)}).")
 
@@ -88,8 +110,20 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
     if left_out:
         log.warning("Left out %s (%s).", counted(left_out.total(), "session"), _listed(left_out))
     frames_mm, chip_mm = np.array(bases_mm)[keep].T
-    true_m = np.array(truths_m, dtype=float)[keep]
-    return Examples(sets, matrix[keep], frames_mm, chip_mm, true_m, rssi_only)
+    kept = [rows[index] for index in compress(used, keep)]
+    runs = {run: i for i, run in enumerate(sorted({row.get("run", "") for row in kept}))}
+    return Examples(
+        sets,
+        matrix[keep],
+        frames_mm,
+        chip_mm,
+        true_m=np.array([row["true_m"] for row in kept], dtype=float),
+        row=np.array(used)[keep],
+        run=np.array([runs[row.get("run", "")] for row in kept]),
+        runs=list(runs),
+        set_up=setups.of_rows(kept),
+        rssi_only=rssi_only,
+    )
 
 
 def _unusable(row: Row) -> str | None:
@@ -105,9 +139,11 @@ def _listed(reasons: Counter[str]) -> str:
 def _feature_sets(choice: str, common: set[str]) -> list[tuple[str, ...]]:
     if choice == "auto":  # a set may lose its RSSI, but not its time of flight, which comes first
         usable = [
-            FEATURE_SETS[key] for key in ("frames", "paper") if FEATURE_SETS[key][0] in common
+            FEATURE_SETS[key]
+            for key in ("edge", "frames", "paper")
+            if FEATURE_SETS[key][0] in common
         ]
-        return [tuple(name for name in names if name in common) for names in usable]
+        return [*dict.fromkeys(tuple(name for name in each if name in common) for each in usable)]
     names = FEATURE_SETS.get(choice) or tuple(dict.fromkeys(map(str.strip, choice.split(","))))
     if unknown := [name for name in names if name not in features.NAMES]:
         raise UserError(

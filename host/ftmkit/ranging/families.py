@@ -1,4 +1,4 @@
-"""The model families, simplest first. Each learns a correction in metres."""
+"""The model families, simplest first, each with the settings that a search may try."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,47 +12,73 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 
+class Setting(NamedTuple):
+    """It is searched on a log scale, and in whole numbers if `first` is one."""
+
+    low: float
+    first: float
+    high: float
+
+
 class Family(NamedTuple):
-    regressor: Callable[[int], Any]  # of the leaves that one tree has room for
+    regressor: Callable[..., Any]  # of the leaves that one tree has room for, and the settings
+    settings: dict[str, Setting]
     max_rows: int  # beyond this an even sample is fitted, which keeps training quick
-    in_auto: bool = False
 
 
+def _linear(leaves: int) -> Any:
+    return HuberRegressor(max_iter=500)
+
+
+def _tree(leaves: int, leaf_rows: int) -> Any:
+    # A single tree is never pruned, so it is grown to fit.
+    return DecisionTreeRegressor(min_samples_leaf=leaf_rows, max_leaf_nodes=leaves, random_state=0)
+
+
+def _svr(leaves: int, c: float, gamma: float) -> Any:
+    return SVR(C=c, gamma=gamma)
+
+
+def _gp(leaves: int, length: float, noise: float) -> Any:
+    # The likelihood would fit the kernel to the near copies at each place, so it is not asked.
+    kernel = Matern(length_scale=length, nu=0.5) + WhiteKernel(noise)
+    return GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True)
+
+
+def _mlp(leaves: int, penalty: float, units: int = 100) -> Any:
+    shape = {"hidden_layer_sizes": (units,), "alpha": penalty}
+    return MLPRegressor(**shape, solver="lbfgs", max_iter=100, random_state=0)
+
+
+def _forest(leaves: int, leaf_rows: int) -> Any:
+    shape = {"min_samples_leaf": leaf_rows, "max_leaf_nodes": 128, "max_depth": 10}
+    return RandomForestRegressor(10, **shape, random_state=0)
+
+
+def _boost(leaves: int, rate: float, leaf_rows: int) -> Any:
+    shape = {"max_iter": 25, "max_depth": 3, "min_samples_leaf": leaf_rows}
+    return HistGradientBoostingRegressor(
+        "absolute_error", learning_rate=rate, **shape, early_stopping=False
+    )
+
+
+# The counts of units and trees leave a whole estimate within its time on the chip.
 FAMILIES = {
-    "linear": Family(lambda _: HuberRegressor(max_iter=500), 20_000, in_auto=True),
-    # The paper's settings. A single tree is never pruned, so it is grown to fit.
-    "tree": Family(
-        lambda leaves: DecisionTreeRegressor(
-            min_samples_leaf=4, max_leaf_nodes=leaves, random_state=0
-        ),
-        20_000,
-        in_auto=True,
-    ),
-    "svr": Family(lambda _: SVR(C=5), 3_000),
-    # The paper's exponential kernel. The likelihood would fit it to the near copies at each place,
-    # so its length and its noise are fixed.
-    "gp": Family(
-        lambda _: GaussianProcessRegressor(
-            Matern(length_scale=3, nu=0.5) + WhiteKernel(1), optimizer=None, normalize_y=True
-        ),
-        1_500,
-    ),
-    # The paper's shape. The penalty keeps 400 weights from memorising a few dozen places.
-    "mlp": Family(
-        lambda _: MLPRegressor(
-            hidden_layer_sizes=(100,), solver="lbfgs", alpha=1.0, max_iter=100, random_state=0
-        ),
-        2_000,
-        in_auto=True,
-    ),
-    "forest": Family(
-        lambda _: RandomForestRegressor(10, min_samples_leaf=4, max_leaf_nodes=128, random_state=0),
-        20_000,
-    ),
+    "linear": Family(_linear, {}, 20_000),
+    "tree": Family(_tree, {"leaf_rows": Setting(2, 4, 100)}, 20_000),
+    "svr": Family(_svr, {"c": Setting(0.3, 5.0, 30), "gamma": Setting(0.02, 0.3, 2)}, 3_000),
+    "gp": Family(_gp, {"length": Setting(1, 3.0, 30), "noise": Setting(0.01, 1.0, 3)}, 1_500),
+    "mlp": Family(_mlp, {"units": Setting(4, 32, 64), "penalty": Setting(0.1, 1.0, 100)}, 2_000),
+    "forest": Family(_forest, {"leaf_rows": Setting(2, 4, 50)}, 20_000),
     "boost": Family(
-        lambda _: HistGradientBoostingRegressor(
-            "absolute_error", max_iter=100, max_depth=3, min_samples_leaf=8, early_stopping=False
-        ),
-        20_000,
+        _boost, {"rate": Setting(0.05, 0.25, 0.6), "leaf_rows": Setting(4, 8, 50)}, 20_000
     ),
+}
+
+# These give the whole distance. Each starts from what the paper's own search found.
+PAPER_FAMILIES = {
+    "tree": Family(_tree, {"leaf_rows": Setting(1, 4, 100)}, 20_000),
+    "svr": Family(_svr, {"c": Setting(1, 10.0, 300), "gamma": Setting(0.03, 1.0, 10)}, 7_000),
+    "gp": Family(_gp, {"length": Setting(0.1, 0.7051, 30), "noise": Setting(1e-3, 0.1, 1)}, 3_000),
+    "mlp": Family(_mlp, {"penalty": Setting(1e-4, 1e-2, 10)}, 7_000),
 }

@@ -1,100 +1,113 @@
-"""Fitting one candidate and lowering it to integers."""
+"""Fitting one candidate, and lowering it to integers."""
 
 import warnings
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import sk2mpy
+from ftmtag.features import need_frames
 from sk2mpy.budget import Search, leaves_within
 from sk2mpy.deviation import Original
 from sk2mpy.estimators import lower
-from sk2mpy.graph import Dense
 from sk2mpy.quantise import Scope
 
+from .builtin import BUILTIN, builtin_model
 from .examples import Examples
-from .families import FAMILIES
-from .model import MAX_SAMPLES, MM, Model, Training
+from .families import FAMILIES, PAPER_FAMILIES, Family
+from .guard import STRAY, Floats, noise_at
+from .model import MAX_SAMPLES, MM, Model, checks_of
 
-BUILTIN = "builtin"  # the candidate that corrects nothing
-_META_BYTES = 400  # what the model's name and check vectors add to a module
+_META_BYTES = 800  # what the model's name, guards and check vectors add to a module
 _FITTED_SAMPLES = 2000  # those that a reduced form is fitted to
-
-Mask = NDArray[np.bool_]
+_FEW_DISTANCES = 100  # among so few, the far and noisy ones would set a line unless weighted
 
 
 class Candidate(NamedTuple):
     family: str
     inputs: tuple[str, ...]
+    settings: tuple[tuple[str, float], ...] = ()  # those that differ from the family's first
+    paper: bool = False  # then it gives the whole distance
+
+    @property
+    def kind(self) -> Family:
+        return (PAPER_FAMILIES if self.paper else FAMILIES)[self.family]
+
+    @property
+    def all_settings(self) -> dict[str, float]:
+        settings = {} if self.family == BUILTIN else self.kind.settings
+        return {name: each.first for name, each in settings.items()} | dict(self.settings)
+
+    def base_m(self, examples: Examples) -> Floats:
+        return np.zeros(len(examples)) if self.paper else examples.base_mm(self.inputs) / 1000
 
 
-@dataclass(frozen=True)
 class Fitted:
-    candidate: Candidate
-    graph: sk2mpy.Graph
-    program: sk2mpy.Program
-    ranges: NDArray[np.int64]
-    samples: NDArray[np.int64]
-    correction_mm: tuple[int, int]
-    rssi_only: bool
+    def __init__(self, candidate: Candidate, examples: Examples, budget: int) -> None:
+        self.candidate, self._examples = candidate, examples
+        self._room = max(1, budget - _META_BYTES)
+        wanted_m = examples.true_m - candidate.base_m(examples)
+        # The correction is never larger than training asked for.
+        stray = 0 if candidate.paper or examples.rssi_only else STRAY
+        low_m, high_m = np.quantile(wanted_m, [stray, 1 - stray])
+        self._correction_mm = (min(0, round(low_m / MM)), max(0, round(high_m / MM)))
+        # Past the inputs that it has seen it stays as it is at their edge. A line may go on.
+        inputs = examples.inputs(candidate.inputs)
+        further = np.ptp(inputs, axis=0) * (candidate.family == "linear")
+        self._ranges = np.column_stack([inputs.min(axis=0) - further, inputs.max(axis=0) + further])
+        self._pipeline = None if candidate.family == BUILTIN else self._fit(np.ptp(wanted_m))
 
-    def errors_m(self, examples: Examples, test: Mask) -> NDArray[np.float64]:
-        """The absolute errors of the integer form, as the chip would make them."""
-        names = self.candidate.inputs
-        correction_mm = self.program.predict_int(examples.inputs(names)[test])
-        own_mm = examples.base_mm(names)[test] + np.clip(correction_mm, *self.correction_mm)
-        return np.asarray(np.abs(np.maximum(own_mm, 0) * MM - examples.true_m[test]))
+    def corrections_m(self, examples: Examples) -> Floats:
+        """Of the float form, which is quick to get."""
+        if not self._pipeline:
+            return np.zeros(len(examples))
+        inputs = examples.inputs(self.candidate.inputs).clip(*self._ranges.T).astype(float)
+        bounds_m = np.multiply(self._correction_mm, MM)
+        return np.asarray(self._pipeline.predict(inputs).clip(*bounds_m))
 
-    def model(self, training: Training) -> Model:
-        low, high = self.ranges.T
-        probes = np.array([low, (low + high) // 2, high])
-        answers = self.program.predict_int(probes)
+    def model(self, quick: bool = False) -> Model:
+        """With no guards yet. If it is to be `quick` on the chip, a kernel model becomes a grid."""
+        names, examples = list(self.candidate.inputs), self._examples
+        if not self._pipeline:
+            return builtin_model(need_frames(names)).changed(set_up=examples.set_up)
+        graph = lower(self._pipeline, names)
+        scope = Scope(names, self._ranges.astype(float), whole_inputs=True, output_step=MM)
+        samples = np.random.default_rng(0).permutation(examples.inputs(names))[:_FITTED_SAMPLES]
+        search = Search(Original(graph, samples.astype(float)), scope)
+        program = (search.quickest if quick else search.best)(self._room).program
         return Model(
             family=self.candidate.family,
-            rssi_only=self.rssi_only,
-            training=training,
-            input_ranges=self.ranges.tolist(),
-            correction_mm=self.correction_mm,
-            checks=list(zip(probes.tolist(), answers.tolist(), strict=True)),
-            samples=self.samples[:MAX_SAMPLES].tolist(),
-            float_form=self.graph,
-            integer_form=self.program,
+            rssi_only=examples.rssi_only,
+            whole=self.candidate.paper,
+            set_up=examples.set_up,
+            input_ranges=self._ranges.tolist(),
+            correction_mm=self._correction_mm,
+            checks=checks_of(program, self._ranges),
+            samples=samples[:MAX_SAMPLES].tolist(),
+            float_form=graph,
+            integer_form=program,
         )
 
+    def _fit(self, span_m: float) -> Any:
+        candidate = self.candidate
+        some = self._examples.at_most(candidate.kind.max_rows)
+        inputs, base_m = some.inputs(candidate.inputs).astype(float), candidate.base_m(some)
+        leaves = max(2, leaves_within(self._room, len(candidate.inputs), span_m / MM))
+        regressor = candidate.kind.regressor(leaves, **candidate.all_settings)
+        scaler, wanted_m = StandardScaler(), some.true_m - base_m
+        scaled = scaler.fit_transform(inputs)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # the held-out error is the judge
+            regressor.fit(scaled, wanted_m)
+            if candidate.family == "linear" and len(np.unique(some.true_m)) < _FEW_DISTANCES:
+                weights = _weights(base_m, regressor.predict(scaled) - wanted_m)
+                regressor.fit(scaled, wanted_m, sample_weight=weights)
+        return make_pipeline(scaler, regressor)
 
-def fit(
-    candidate: Candidate, examples: Examples, train: Mask, budget: int = sk2mpy.DEFAULT_BUDGET
-) -> Fitted:
-    inputs = examples.inputs(candidate.inputs)[train]
-    wanted_m = (examples.true_m - examples.base_mm(candidate.inputs) * MM)[train]
-    room = max(1, budget - _META_BYTES)
-    graph = _graph(candidate, inputs, wanted_m, room)
-    # Past the inputs that it has seen, the correction stays as it is at their edge, and it is
-    # never larger than training asked for. Far from home the estimate so follows time of flight.
-    ranges = np.column_stack([inputs.min(axis=0), inputs.max(axis=0)])
-    correction_mm = (min(0, round(wanted_m.min() / MM)), max(0, round(wanted_m.max() / MM)))
-    scope = Scope(graph.inputs, ranges.astype(float), whole_inputs=True, output_step=MM)
-    samples = np.random.default_rng(0).permutation(inputs)[:_FITTED_SAMPLES]
-    program = Search(Original(graph, samples.astype(float)), scope).best(room).program
-    return Fitted(candidate, graph, program, ranges, samples, correction_mm, examples.rssi_only)
 
-
-def _graph(
-    candidate: Candidate, inputs: NDArray[np.int64], wanted_m: NDArray[np.float64], budget: int
-) -> sk2mpy.Graph:
-    if candidate.family == BUILTIN:
-        nothing = Dense(weights=[[0] * len(candidate.inputs)], bias=[0])
-        return sk2mpy.Graph(inputs=list(candidate.inputs), nodes=[nothing])
-    family = FAMILIES[candidate.family]
-    sample = np.sort(np.random.default_rng(0).permutation(len(inputs))[: family.max_rows])
-    leaves = max(2, leaves_within(budget, len(candidate.inputs), np.ptp(wanted_m) / MM))
-    pipeline = make_pipeline(StandardScaler(), family.regressor(leaves))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the held-out error is the judge
-        pipeline.fit(inputs[sample].astype(float), wanted_m[sample])
-    return lower(pipeline, candidate.inputs)
+def _weights(base_m: Floats, errors_m: Floats) -> Floats:
+    start_m, share = noise_at(base_m, errors_m)
+    weights = 1 / (start_m + share * base_m)
+    return np.asarray(weights / weights.mean())

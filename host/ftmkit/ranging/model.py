@@ -3,7 +3,7 @@
 import json
 from binascii import crc32
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,26 @@ from sk2mpy.whole import Whole
 
 from ..errors import UserError
 from ..files import replacing
+from . import setups
+from .sessions import is_mac, mac_of
 
 FORMAT = "ftmkit-model"
-VERSION = 2
+VERSION = 3
 MAX_FILE_BYTES = 20_000_000
 MAX_SAMPLES = 300
+MAX_CALIBRATED = 32  # anchors
 MM = 0.001  # the unit of the integer form's answer, in metres
 
+_GUARDS = ("whole", "slack_mm", "fences", "error_bar")
+_LAPLACE_90 = 2.3  # of errors with such tails, nine in ten are within this many mean errors
+
 Code = Annotated[int, Field(gt=-(2**30), lt=2**30)]
+# These bounds keep the firmware's arithmetic below 2**30.
+Length = Annotated[int, Field(ge=0, le=2**22)]
+Share = Annotated[int, Field(ge=0, le=2048)]  # in 1024ths
+ErrorBar = tuple[Length, Share, Length, Share]
+Line = tuple[Annotated[int, Field(ge=1, le=2**26)], Annotated[int, Field(ge=0, le=2**16)]]
+SITE = ""  # the key of the calibration for anchors that have none of their own
 
 
 class _Record(BaseModel):
@@ -36,24 +48,49 @@ class Training(_Record):
     distances: int
     held_out_error_m: float
     chip_error_m: float | None
+    coverage: float | None = None  # of the error bar, at unseen distances
+
+
+class Fence(_Record):
+    """Lines that rise with the distance. `ftmtag.kernels.trust` says what they do."""
+
+    feature: Literal["dist_est_cm", "rtt_edge_ps", "rssi_range", "rtt_spread_ps"]
+    padding: Length
+    low: Line
+    high: Line
+
+    def numbers(self) -> list[int]:
+        head = [NAMES.index(self.feature), self.padding]
+        return [*head, *self.low, *head, *self.high]
+
+
+class Calibration(_Record):
+    """Adds `offset_mm`, and `slope` 1024ths of the estimate up to `reach_mm`."""
+
+    offset_mm: int = Field(ge=-(2**22), le=2**22)
+    slope: int = Field(ge=-1024, le=1024)
+    reach_mm: Length
 
 
 class Model(_Record):
-    """A correction that is added to the built-in estimate, and held within `correction_mm`.
-
-    If it is `rssi_only` it is added to nothing, and so needs no round-trip time.
-    """
+    """A correction to the built-in estimate, and what guards it. docs/formats.md has the keys."""
 
     format: Literal["ftmkit-model"] = "ftmkit-model"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     feature_version: int = Field(default=FEATURE_VERSION, ge=FEATURE_VERSION, le=FEATURE_VERSION)
     family: str = Field(pattern=r"^[a-z]{1,16}$")
     rssi_only: bool = False
-    training: Training
+    whole: bool = False
+    training: Training | None = None
+    set_up: setups.SetUp = {}
+    calibration: dict[str, Calibration] = Field(default={}, max_length=MAX_CALIBRATED + 1)
     input_ranges: list[tuple[Code, Code]]
     correction_mm: tuple[int, int]
+    slack_mm: Length = 0
+    fences: list[Fence] = Field(default=[], max_length=4)
+    error_bar: ErrorBar | None = None
     checks: list[tuple[list[int], int]] = Field(min_length=1, max_length=16)
-    samples: list[list[Code]] = Field(default=[], max_length=MAX_SAMPLES)  # since version 2
+    samples: list[list[Code]] = Field(default=[], max_length=MAX_SAMPLES)
     float_form: sk2mpy.Graph
     integer_form: sk2mpy.Program
 
@@ -84,17 +121,44 @@ class Model(_Record):
     @property
     def name(self) -> str:
         """What a board announces. It changes whenever the answers may."""
-        answers = self.model_dump_json(include={"correction_mm", "integer_form"})
+        deciding = {"correction_mm", "integer_form", *_GUARDS, "calibration"}
+        answers = self.model_dump_json(include=deciding - self._unused())
         return f"{'rssi-' * self.rssi_only}{self.family}-{crc32(answers.encode()):08x}"
 
-    def built(self, target: str = "viper", arch: str = "xtensawin") -> sk2mpy.Built:
-        """The module that the firmware imports."""
-        meta = self.model_dump(include={"feature_version", "correction_mm", "checks"})
-        meta |= {"rssi_only": True} if self.rssi_only else {}
+    @property
+    def anchors_without_mac(self) -> list[str]:
+        """Calibrated ones that only the host and the virtual board can tell."""
+        return [name for name in self.calibration if name != SITE and not is_mac(name)]
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """What the firmware needs beside the integer form."""
+        keys = {"feature_version", "correction_mm", "checks", "rssi_only", *_GUARDS}
+        meta = {"name": self.name} | self.model_dump(include=keys - self._unused())
+        if self.fences:
+            numbers = [number for fence in self.fences for number in fence.numbers()]
+            meta["fences"] = [len(numbers), *numbers]
+        if self.calibration:
+            meta["calibration"] = {
+                anchor and mac_of(anchor): [each.offset_mm, each.slope, each.reach_mm]
+                for anchor, each in self.calibration.items()
+            }
+        if self.training and not self.error_bar:  # as in a file of version 1 or 2
+            reach_mm = min(2**22, round(_LAPLACE_90 * self.training.held_out_error_m / MM))
+            meta["error_bar"] = [reach_mm, 0, reach_mm, 0]
+        return meta | ({"trained_on": setups.word(self.set_up)} if self.set_up else {})
+
+    def changed(self, **changes: Any) -> "Model":
+        return Model.model_validate(dict(self) | changes | {"version": VERSION})
+
+    def built(
+        self, target: str = "viper", arch: str = "xtensawin", floats: bool = True
+    ) -> sk2mpy.Built:
+        """The module. The firmware imports one without the entry for `floats`."""
         whole = Whole(self.float_form, np.array(self.input_ranges, dtype=float))
         form = whole if target == FLOAT_TARGET else self.integer_form
         try:
-            return sk2mpy.Built(form, target, arch, {"name": self.name} | meta)
+            return sk2mpy.Built(form, target, arch, self.meta, floats=floats)
         except sk2mpy.CompileError as error:
             raise UserError(str(error)) from None
 
@@ -112,11 +176,21 @@ class Model(_Record):
         )
 
     def save(self, path: Path) -> None:
-        unused = {key for key in ("rssi_only", "samples") if not getattr(self, key)}
-        data = self.model_dump(mode="json", exclude=unused)
+        data = self.model_dump(mode="json", exclude=self._unused())
+        if self.training:
+            data["training"] = self.training.model_dump(exclude_defaults=True)
         entries = [f'  "{k}": {json.dumps(v)}' for k, v in data.items()]
         with replacing(path) as file:
             file.write("{\n" + ",\n".join(entries) + "\n}\n")
+
+    def _unused(self) -> set[str]:
+        return {key for key, value in self if not value}
+
+
+def checks_of(program: sk2mpy.Program, ranges: NDArray[np.int64]) -> list[tuple[list[int], int]]:
+    low, high = ranges.T
+    probes = np.array([low, (low + high) // 2, high])
+    return list(zip(probes.tolist(), program.predict_int(probes).tolist(), strict=True))
 
 
 def is_model_file(path: Path) -> bool:

@@ -11,8 +11,9 @@ from ftmtag import model as firmware_model
 from ..errors import UserError
 from ..table import Row, succeeded
 from ..text import counted
-from .model import Model
-from .sessions import session_of
+from . import setups
+from .model import SITE, Model
+from .sessions import mac_of, session_of
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +24,15 @@ FLAG_MEANINGS = {
     firmware.FEW_FRAMES: "with fewer than 4 valid frames, so no own_est",
     firmware.NO_RTT: "with no usable round-trip time, so no own_est",
     firmware.FALLBACK: "without an input of the model, so own_est is the built-in estimate",
+    firmware.UNFAMILIAR: "unlike the model's training data, so own_est is nearer the built-in one",
 }
+ESTIMATE_COLUMNS = ("own_est_m", "own_low_m", "own_high_m", "own_flag")
 
 
 def predict(rows: Sequence[Row], model: Model | None = None) -> list[Row]:
-    """The rows with `own_est_m` and `own_flag` as the chip would give them."""
+    """The rows with `own_est_m`, its error bar and `own_flag` as the chip would give them."""
     require_inputs(rows, model)
+    warn_of_misfits(rows, model)
     return list(estimates(rows, model))
 
 
@@ -43,17 +47,19 @@ def estimates(rows: Iterable[Row], model: Model | None) -> Iterator[Row]:
     """`predict`, a row at a time, for rows that are still arriving."""
     estimator = estimator_of(model)
     for row in rows:
-        estimator.update(session_of(row))
+        estimator.update(session_of(row), mac_of(row.get("anchor", "")))
         result = without_estimate(row)
-        if estimator.own_est_mm is not None:
-            result["own_est_m"] = estimator.own_est_mm / 1000
+        answers_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm
+        for name, mm in zip(ESTIMATE_COLUMNS, answers_mm, strict=False):
+            if mm is not None:
+                result[name] = mm / 1000
         if estimator.flag:
             result["own_flag"] = estimator.flag
         yield result
 
 
 def without_estimate(row: Row) -> Row:
-    return {name: value for name, value in row.items() if name not in ("own_est_m", "own_flag")}
+    return {name: value for name, value in row.items() if name not in ESTIMATE_COLUMNS}
 
 
 def columns_in(rows: Sequence[Row]) -> set[str]:
@@ -81,6 +87,22 @@ def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
             "The model needs the RSSI, and the data have no rssi_dbm. "
             "Train one that does without it: ftmkit train --features rtt_raw_ns"
         )
+
+
+def warn_of_misfits(rows: Sequence[Row], model: Model | None) -> None:
+    """Say where `model` was made for another set-up, or for other anchors."""
+    if not model:
+        return
+    if mismatch := setups.mismatch(model.set_up, setups.of_rows(rows)):
+        log.warning("%s", mismatch)
+    if model.calibration and SITE not in model.calibration:
+        known = {*map(mac_of, model.calibration)}
+        if count := sum(mac_of(row.get("anchor", "")) not in known for row in rows):
+            log.warning(
+                "The calibration is for %s, and leaves %s of other anchors as they are.",
+                ", ".join(model.calibration),
+                counted(count, "session"),
+            )
 
 
 def warn_of_flags(flags: Counter[str]) -> None:

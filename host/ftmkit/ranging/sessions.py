@@ -1,13 +1,29 @@
 """From a row of the table to the session that the firmware would have held."""
 
+import re
 from array import array
+from binascii import crc32
+from functools import lru_cache
 
 from ftmtag.features import RTT_BITS
 from ftmtag.session import FAIL, STATUSES, Session
 
 from ..table import Row, succeeded
 
-_M_PER_NS = 0.15  # the chip's own factor
+M_PER_NS = 0.15  # the chip's own factor
+_MAC = re.compile(r"(?:ftm_)?" + "[:-]?".join(["([0-9a-f]{2})"] * 6), re.IGNORECASE)
+
+
+def is_mac(anchor: str) -> bool:
+    return _MAC.fullmatch(anchor) is not None
+
+
+@lru_cache(1024)
+def mac_of(anchor: str) -> str:
+    """The anchor as a board spells it. A name that holds no MAC gets a locally administered one."""
+    if match := _MAC.fullmatch(anchor):
+        return ":".join(match.groups()).lower()
+    return "02:00:" + crc32(anchor.encode()).to_bytes(4).hex(":")
 
 
 def session_of(row: Row) -> Session:
@@ -29,12 +45,12 @@ def session_of(row: Row) -> Session:
     if (rtt_ns := _rtt_est_ns(row)) is not None:
         session.rtt_est_ns = round(rtt_ns)
         session.rtt_raw_ns = round(row.get("rtt_raw_ns", rtt_ns))
-        session.dist_est_cm = round(100 * row.get("dist_est_m", rtt_ns * _M_PER_NS))
+        session.dist_est_cm = round(100 * row.get("dist_est_m", rtt_ns * M_PER_NS))
     return session
 
 
 def _rtt_est_ns(row: Row) -> float | None:
-    for name, ns_per_unit in (("rtt_est_ns", 1), ("dist_est_m", 1 / _M_PER_NS), ("rtt_raw_ns", 1)):
+    for name, ns_per_unit in (("rtt_est_ns", 1), ("dist_est_m", 1 / M_PER_NS), ("rtt_raw_ns", 1)):
         if name in row:
             return float(row[name] * ns_per_unit)
     valid = [rtt_ps for rtt_ps in row.get("frame_rtt_ps", ()) if rtt_ps >> RTT_BITS == 0]

@@ -1,0 +1,79 @@
+"""The command that compares estimators."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ..errors import UserError
+from ..text import counted
+from .options import Anchor, Data, Json
+from .training import Family, Features, Seed, Trials
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    data: Data,
+    hold_out: Annotated[
+        str | None,
+        Option(metavar="distance|run|random", help="What a test fold holds. Default: distance."),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page with tables and plots.")
+    ] = None,
+    model_file: Annotated[
+        list[Path] | None,
+        Option(metavar="MODEL.json", help="Score this model as it is, and train none. Repeatable."),
+    ] = None,
+    family: Family = "auto",
+    features: Features = "auto",
+    repeats: Annotated[
+        int, Option(metavar="N", min=1, max=100, help="Deal the folds so many times.")
+    ] = 1,
+    trials: Trials = None,
+    seed: Seed = 0,
+    anchor: Anchor = None,
+    as_json: Json = False,
+) -> None:
+    """Compare the chip, the built-in estimate and every model on unseen data."""
+    from .. import readers
+    from ..files import replacing
+    from ..ranging import evaluate as evaluating
+    from ..ranging.learn import Plan
+    from ..ranging.model import load_model
+    from ..report import tables
+    from .outputs import check_page_output
+    from .progress import progress_bar
+
+    if model_file and (hold_out or family != "auto" or features != "auto" or repeats > 1):
+        raise UserError(
+            "--model-file scores a finished model on all the data, and trains none. "
+            "Leave out --hold-out, --model, --features and --repeats."
+        )
+    plan = Plan(family, trials=Plan.trials if trials is None else trials, seed=seed)
+    models = {str(path): load_model(path) for path in model_file or []}
+    if report:
+        check_page_output(report)
+    rows = readers.read(data, anchor=anchor, output=report)
+    log.info("Evaluating on %s ...", counted(len(rows), "session"))
+    if models:
+        found = evaluating.score(rows, models)
+    else:
+        with progress_bar() as advance:
+            split = hold_out or "distance"
+            found = evaluating.evaluate(rows, split, plan, features, repeats, advance)
+    if as_json:
+        about = {"hold_out": found.hold_out, "beside": found.beside, "sessions": len(found.rows)}
+        print(json.dumps(about | {"estimators": found.figures}))
+    else:
+        print(tables.as_text(found))
+    if report:
+        from ..report.page import page_of
+
+        page = page_of(found)
+        with replacing(report) as file:
+            file.write(page)
+        log.info("Wrote %s.", report)

@@ -1,0 +1,153 @@
+"""Adapting a model to a site or to single anchors, from a few known distances."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ftmtag.estimator import FALLBACK, TOO_CLOSE
+from ftmtag.model import BARS
+
+from ..errors import UserError
+from ..table import Row, succeeded
+from ..text import counted
+from . import setups, splits
+from .builtin import builtin_model
+from .model import MAX_CALIBRATED, MM, SITE, Calibration, ErrorBar, Model
+from .predict import estimates, require_inputs
+from .sessions import mac_of
+
+log = logging.getLogger(__name__)
+
+_CLIPPED_SHARE = 0.1  # more than glitches explain. The sessions that are left would read long
+_FEW_SESSIONS = 5
+# What is expected before any data: how far one placement is off by its echoes, and a site's slope.
+_PLACEMENT_M = 0.5
+_SLOPE = 0.15
+_MOVE_APART = "Move the boards further apart, to 3 m or more, and measure again."
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """The errors are on the calibration's own sessions, so they flatter it."""
+
+    anchor: str  # SITE for every anchor
+    distances_m: list[float]
+    sessions: int
+    calibration: Calibration
+    error_before_m: float
+    error_after_m: float
+
+
+def calibrate(
+    rows: Sequence[Row], model: Model | None = None, site: bool = False
+) -> tuple[Model, list[Adapted]]:
+    """Calibrate each anchor of `rows`, and keep those that `model` has for others.
+
+    With `site`, or for rows that name no anchor, one calibration serves all.
+    """
+    known = [row for row in rows if succeeded(row) and "true_m" in row]
+    if not known:
+        raise UserError(
+            "Calibration needs good sessions at a known distance, and the data have none. "
+            "`ftmkit collect --distance METRES` records them; for a log, give --distance."
+        )
+    require_inputs(known, model)
+    framed = 2 * sum("frame_rtt_ps" in row for row in known) > len(known)
+    model = model or builtin_model(framed).changed(error_bar=_centred(BARS[framed]))
+    groups = _by_anchor(known, site)
+    kept = {} if site else model.calibration
+    kept = {name: each for name, each in kept.items() if mac_of(name) not in map(mac_of, groups)}
+    if len({*kept, *groups} - {SITE}) > MAX_CALIBRATED:
+        raise UserError(
+            f"A model holds the calibration of at most {MAX_CALIBRATED} anchors. "
+            "Leave some out, or give --site for one that serves all."
+        )
+    bare = model.changed(calibration={})
+    adapted = [_adapt(name, [*estimates(group, bare)]) for name, group in groups.items()]
+    calibration = kept | {each.anchor: each.calibration for each in adapted}
+    set_up = model.set_up | setups.of_rows(known)
+    return model.changed(calibration=calibration, set_up=set_up), adapted
+
+
+def _centred(bar: Sequence[int]) -> ErrorBar:
+    """The built-in bar leans the way of the bias. Without it the truth may lie on either side."""
+    return bar[0], bar[1], max(bar[2], (bar[0] + bar[2]) // 2), max(bar[3], (bar[1] + bar[3]) // 2)
+
+
+def _by_anchor(rows: list[Row], site: bool) -> dict[str, list[Row]]:
+    names: dict[str, str] = {}  # a MAC may be spelled in several ways
+    groups = defaultdict(list)
+    for row in rows:
+        name = SITE if site else row.get("anchor", SITE)
+        groups[names.setdefault(mac_of(name), name)].append(row)
+    return groups
+
+
+def _adapt(anchor: str, rows: list[Row]) -> Adapted:
+    of_anchor = f" of {anchor}" if anchor else ""
+    if mixture := setups.mixture(setups.of_rows(rows)):
+        log.warning("%s", mixture)
+    points = _usable_points(rows, of_anchor)
+    true_m = np.array([np.median(point[:, 0]) for point in points])
+    long_m = np.array([np.median(point[:, 1] - point[:, 0]) for point in points])
+    rise = _rise(true_m, long_m)
+    if not -0.5 <= rise <= 1:
+        pairs = ", ".join(f"{t + e:.1f} m at {t:g} m" for t, e in zip(true_m, long_m, strict=True))
+        raise UserError(
+            f"The readings{of_anchor} do not follow the distances: {pairs}. "
+            "Check the distances, and that nothing stood between the boards."
+        )
+    # A reading is (1 + rise) * true + start, which the board undoes.
+    start_m = (
+        np.median(long_m - rise * true_m) if len(points) > 3 else np.mean(long_m - rise * true_m)
+    )
+    slope, offset_m = -rise / (1 + rise), -start_m / (1 + rise)
+    truths_m, own_m = np.concatenate(points).T
+    reach_m = 2 * (true_m + long_m).max()  # a slope that is known so roughly must not run on
+    after_m = np.maximum(own_m + offset_m + slope * np.minimum(own_m, reach_m), 0)
+    if len(own_m) < _FEW_SESSIONS:
+        log.warning(
+            "The calibration%s rests on only %s.", of_anchor, counted(len(own_m), "session")
+        )
+    calibration = Calibration(
+        offset_mm=np.clip(round(offset_m / MM), -(2**22), 2**22),
+        slope=round(1024 * slope),
+        reach_mm=min(2**22, round(reach_m / MM)),
+    )
+    before, after = (float(np.abs(each - truths_m).mean()) for each in (own_m, after_m))
+    return Adapted(anchor, true_m.tolist(), len(own_m), calibration, before, after)
+
+
+def _usable_points(rows: list[Row], of_anchor: str) -> list[np.ndarray]:
+    """For each place, the true distance and the estimate of its sessions."""
+    at_place = defaultdict(list)
+    for place, row in zip(splits.places(np.array([r["true_m"] for r in rows])), rows, strict=True):
+        at_place[place].append(row)
+    points, clipped = [], []
+    for _, here in sorted(at_place.items()):
+        close = sum(row.get("own_flag") == TOO_CLOSE for row in here)
+        good = [r for r in here if "own_est_m" in r and r.get("own_flag") != FALLBACK]
+        if close > _CLIPPED_SHARE * len(here):
+            clipped.append(f"{close:,} of {len(here):,} at {here[0]['true_m']:g} m")
+        elif good:
+            points.append(np.array([(row["true_m"], row["own_est_m"]) for row in good]))
+    too_close = f"Sessions{of_anchor} are clipped, as they are too close: {', '.join(clipped)}."
+    if not points:
+        none = f"No session{of_anchor} gives an estimate. `ftmkit predict` shows why."
+        raise UserError(f"{too_close} {_MOVE_APART}" if clipped else none)
+    if clipped:
+        log.warning("%s Those distances are left out. %s", too_close, _MOVE_APART)
+    return points
+
+
+def _rise(true_m: np.ndarray, long_m: np.ndarray) -> float:
+    """How much longer a reading gets with each metre: as much of it as the points can show."""
+    x, y = true_m - true_m.mean(), long_m - long_m.mean()
+    if len(x) < 2:
+        return 0.0
+    unexplained = y @ y - (x @ y) ** 2 / (x @ x)
+    variance = (_PLACEMENT_M**2 + unexplained) / (len(x) - 1)
+    return float(x @ y / (x @ x + variance / _SLOPE**2))

@@ -1,0 +1,192 @@
+"""Every estimator side by side, each tested on sessions that had no part in making it."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from sk2mpy import DEFAULT_BUDGET
+
+from ..errors import UserError
+from ..table import Row
+from . import setups, splits
+from .answers import Answers, answers_of
+from .builtin import builtin_model
+from .examples import Examples, examples_of
+from .fit import Fitted
+from .learn import AUTO, Learner, Plan
+from .model import Model
+from .paper import DEPLOYED
+from .predict import ESTIMATE_COLUMNS, predict
+from .sessions import M_PER_NS
+from .train import Advance, fitting
+
+log = logging.getLogger(__name__)
+
+HOLD_OUTS = {"distance": "unseen distances", "run": "unseen runs", "random": "rows taken at random"}
+PAPER_TREE = "paper_tree"
+_RUN_FOLDS = 10
+_ROW_FOLDS = 3  # about the paper's 70/30, and every row is tested
+
+
+@dataclass
+class Outcome:
+    """One estimator under one kind of split."""
+
+    repeats: list[Answers] = field(default_factory=list)
+    ram_bytes: list[int] = field(default_factory=list)  # of each model that was made
+    chosen: Counter[str] = field(default_factory=Counter)  # their families
+
+    @property
+    def answers(self) -> Answers:
+        return Answers.joined(self.repeats)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    examples: Examples
+    rows: list[Row]  # those of the examples
+    hold_out: str | None  # None where nothing was trained
+    outcomes: dict[str, Outcome]
+    beside: str | None = None  # the split that is shown for comparison
+    outcomes_beside: dict[str, Outcome] = field(default_factory=dict)
+
+    @cached_property
+    def figures(self) -> dict[str, dict[str, Any]]:
+        return {name: self._figures(name) for name in self.outcomes}
+
+    def _figures(self, name: str) -> dict[str, Any]:
+        outcome, beside = self.outcomes[name], self.outcomes_beside.get(name)
+        answers = outcome.answers
+        errors_m, means_m = answers.errors_m, [each.errors_m.mean() for each in outcome.repeats]
+        median_m, p75_m, p90_m = np.percentile(errors_m, [50, 75, 90]).tolist()
+        return {
+            "mean_m": float(errors_m.mean()),
+            "spread_m": float(np.std(means_m, ddof=1)) if means_m[1:] else None,
+            "median_m": median_m,
+            "p75_m": p75_m,
+            "p90_m": p90_m,
+            "coverage": answers.coverage,
+            "flagged": float(answers.flagged.mean()),
+            "ram_bytes": max(outcome.ram_bytes, default=None),
+            "beside_mean_m": beside and float(beside.answers.errors_m.mean()),
+            "runs": {
+                self.examples.runs[run]: float(errors_m[answers.run == run].mean())
+                for run in np.unique(answers.run)
+            },
+        } | ({"chosen": dict(outcome.chosen)} if name == AUTO else {})
+
+
+def evaluate(
+    rows: Sequence[Row],
+    hold_out: str = "distance",
+    plan: Plan | None = None,
+    features: str = "auto",
+    repeats: int = 1,
+    advance: Advance = lambda _: None,
+) -> Evaluation:
+    """Train anew for each fold, with a search of its own. `repeats` deals the folds so often."""
+    if hold_out not in HOLD_OUTS:
+        raise UserError(f"--hold-out is one of {', '.join(HOLD_OUTS)}, and not {hold_out!r}.")
+    plan, examples = plan or Plan(), examples_of(rows, features)
+    used = [rows[index] for index in examples.row]
+    if mixture := setups.mixture(examples.set_up):
+        log.warning("%s", mixture)
+    if splits.count_places(examples) < splits.MIN_PLACES and not examples.rssi_only:
+        log.warning("Too few distances to train on, so only the untrained estimates are scored.")
+        return Evaluation(examples, used, None, _as_they_are(_untrained(examples)))
+    splits.require_places(examples)
+    beside = "distance" if hold_out == "random" else "random"
+    seeds = range(plan.seed, plan.seed + repeats)
+    main = {seed: _folds(examples, hold_out, seed) for seed in seeds}
+    other = {plan.seed: _folds(examples, beside, plan.seed)}
+    searches = sum(map(len, [*main.values(), *other.values()]))
+    with fitting():
+        outcomes = [
+            _tested(examples, dealings, plan, lambda share: advance(share / searches))
+            for dealings in (main, other)
+        ]
+    return Evaluation(examples, used, hold_out, outcomes[0], beside, outcomes[1])
+
+
+def score(rows: Sequence[Row], models: Mapping[str, Model]) -> Evaluation:
+    """Finished models as they are, on the sessions to which each gives an estimate."""
+    examples = examples_of(rows)
+    used = [rows[index] for index in examples.row]
+    estimated = {name: predict(used, model) for name, model in models.items()}
+    whole = np.all([["own_est_m" in row for row in each] for each in estimated.values()], axis=0)
+    if not whole.any():
+        raise UserError("No session gets an estimate from every model. `ftmkit predict` shows why.")
+    examples, found = examples[whole], {}
+    for name, answered in estimated.items():
+        kept = [*compress(answered, whole)]
+        own_m, low_m, high_m = np.array(
+            [[r[column] for column in ESTIMATE_COLUMNS[:3]] for r in kept]
+        ).T
+        flagged = np.array(["own_flag" in row for row in kept])
+        found[name] = Answers(examples.true_m, examples.run, own_m, low_m, high_m, flagged)
+    outcomes = _as_they_are(_untrained(examples) | found)
+    for name, model in models.items():
+        outcomes[name].ram_bytes.append(model.built().footprint.ram_bytes)
+    return Evaluation(examples, [rows[index] for index in examples.row], None, outcomes)
+
+
+def _as_they_are(answers: dict[str, Answers]) -> dict[str, Outcome]:
+    return {name: Outcome([each]) for name, each in answers.items()}
+
+
+def _folds(examples: Examples, hold_out: str, seed: int) -> list[splits.Mask]:
+    if hold_out == "distance":
+        return splits.by_distance(examples, seed)
+    if hold_out == "random":
+        return splits.dealt(examples.row, _ROW_FOLDS, seed)
+    folds = splits.by_run(examples, _RUN_FOLDS, seed)
+    if not folds or min(splits.count_places(examples[~test]) for test in folds) < 2:
+        raise UserError(
+            "--hold-out run needs two runs or more, with several distances left to train on. The "
+            f"data have {len(examples.runs)}. A log's run is its folder; a table has a column run."
+        )
+    return folds
+
+
+def _tested(
+    examples: Examples, dealings: dict[int, list[splits.Mask]], plan: Plan, advance: Advance
+) -> dict[str, Outcome]:
+    outcomes: dict[str, Outcome] = defaultdict(Outcome)
+    for seed, folds in dealings.items():
+        parts = defaultdict(list)
+        for test in folds:
+            for name, answers in _untrained(examples[test]).items():
+                parts[name].append(answers)
+            for name, model in _models(examples[~test], replace(plan, seed=seed), advance):
+                answers = answers_of(model, examples[test])
+                parts[name].append(answers if model.error_bar else answers.without_bar())
+                outcomes[name].ram_bytes.append(model.built().footprint.ram_bytes)
+                outcomes[name].chosen[model.family] += 1
+        for name, each in parts.items():
+            outcomes[name].repeats.append(Answers.joined(each))
+    return {name: outcomes[name] for name in parts}
+
+
+def _untrained(examples: Examples) -> dict[str, Answers]:
+    if examples.rssi_only:
+        return {}
+    raw_ns = examples.inputs(["rtt_raw_ns"])[:, 0]
+    return {
+        "chip": Answers.bare(examples, examples.chip_mm / 1000),
+        "raw_rtt": Answers.bare(examples, raw_ns * M_PER_NS),
+        "builtin": answers_of(builtin_model(examples.have(["rtt_edge_ps"])), examples),
+    }
+
+
+def _models(examples: Examples, plan: Plan, advance: Advance) -> Iterator[tuple[str, Model]]:
+    learner = Learner(examples, plan, advance)
+    for family in dict.fromkeys([*plan.families, plan.family]):
+        yield family, learner.model(family)
+    if plan.family == AUTO and DEPLOYED.inputs in examples.feature_sets:
+        yield PAPER_TREE, Fitted(DEPLOYED, examples, DEFAULT_BUDGET).model()

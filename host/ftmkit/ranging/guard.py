@@ -1,0 +1,108 @@
+"""What keeps an estimate honest: fences around the training data, slack, and an error bar."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import nnls
+
+from ftmtag import features
+
+from . import splits
+from .examples import Examples
+from .model import MM, ErrorBar, Fence
+
+Floats = NDArray[np.float64]
+
+COVERAGE = 0.9
+STRAY = 0.005  # the share of sessions at each end that may be glitches
+_SLACK_COST = 0.05  # the most that slack may add to the held-out error
+
+# What is added to a feature before ratios are taken, and how far its fence stands off the data.
+_FENCES = {
+    "dist_est_cm": (200, 1.5),
+    "rtt_edge_ps": (13_000, 1.5),
+    "rssi_range": (0, 1.25),  # 4 dB
+    "rtt_spread_ps": (6_000, 1.25),
+}
+_DISTANCES = ("dist_est_cm", "rtt_edge_ps")
+
+
+def fences_of(examples: Examples, inputs: Sequence[str]) -> list[Fence]:
+    """Around the distance, and around the RSSI and the spread that go with each distance."""
+    frames = features.need_frames(inputs)
+    wanted = {
+        "dist_est_cm": not frames and not examples.rssi_only,
+        "rtt_edge_ps": frames,
+        "rssi_range": any(name.startswith("rssi") for name in inputs),
+        "rtt_spread_ps": frames,
+    }
+    steps = examples.base_mm(inputs) >> 8
+    return [_fence(name, examples.inputs([name])[:, 0], steps) for name in wanted if wanted[name]]
+
+
+def _fence(name: Any, values: NDArray[np.int64], steps: NDArray[np.int64]) -> Fence:
+    padding, room = _FENCES[name]
+    padded = np.maximum(values + padding, 1.0)
+    start, rise = (1, 0) if name in _DISTANCES else _rising_line(steps.astype(float), padded)
+    least, most = np.quantile(padded / (start + rise * steps), [STRAY, 1 - STRAY])
+
+    def line(times: float, whole: Callable[[float], int]) -> tuple[int, int]:
+        return min(2**26, max(1, whole(times * start))), min(2**16, whole(times * rise))
+
+    low, high = line(least / room / 2, math.floor), line(most * room, math.ceil)
+    return Fence(feature=name, padding=padding, low=low, high=high)
+
+
+def slack_m(
+    examples: Examples, inputs: Sequence[str], corrections_m: Floats, wanted_m: Floats
+) -> float:
+    """What to take off every correction, from held-out ones: the part that may be chance.
+
+    That is its standard error, with each placement as one draw. It costs little at home, and
+    spares a site that needs no correction. Frames show a delay, so their models give up half.
+    """
+    if examples.rssi_only:
+        return 0
+    errors_m = np.abs(corrections_m - wanted_m)
+    placements = len(np.unique(np.column_stack([examples.run, examples.true_m]), axis=0))
+    most_m = np.sqrt(np.mean(errors_m**2) * (1 + len(inputs)) / placements)
+    sizes_m = np.linspace(most_m / (2 if features.need_frames(inputs) else 1), 0, 20)
+    costs_m = [np.abs(slackened(corrections_m, each) - wanted_m).mean() for each in sizes_m]
+    return float(sizes_m[np.argmax(costs_m <= (1 + _SLACK_COST) * errors_m.mean())])
+
+
+def slackened(corrections_m: Floats, by_m: float) -> Floats:
+    return np.asarray(corrections_m - corrections_m.clip(-by_m, by_m))
+
+
+def noise_at(distance_m: Floats, errors_m: Floats) -> tuple[float, float]:
+    """The usual size of an error: so many metres, and such a share of the distance."""
+    sizes_m = np.abs(errors_m)
+    return _rising_line(distance_m, np.minimum(sizes_m, np.quantile(sizes_m, 0.98)) + MM)
+
+
+def error_bar_of(own_m: Floats, true_m: Floats) -> ErrorBar:
+    """From estimates at places that were held out. The fewer those are, the wider it is made."""
+    start_m, share = noise_at(own_m, true_m - own_m)
+    scaled = (true_m - own_m) / (start_m + share * own_m)
+    places = splits.places(true_m).max() + 1
+    tail = (1 - COVERAGE) / 2 * places / (places + 4)
+    below, above = np.maximum(np.quantile(scaled, [tail, 1 - tail]) * [-1, 1], 0)
+
+    def side(times: float) -> tuple[int, int]:
+        return min(2**22, 1 + int(times * start_m / MM)), min(2048, round(1024 * times * share))
+
+    return *side(below), *side(above)
+
+
+def _rising_line(x: Floats, y: Floats) -> tuple[float, float]:
+    """Through positive values that scatter in proportion to their size. It starts above 0."""
+    terms, expected = np.column_stack([np.ones_like(x), x]), np.ones_like(x)
+    for _ in range(3):
+        start, rise = nnls(terms / expected[:, None], y / expected)[0]
+        start = max(start, 0.1 * y.mean())
+        expected = start + rise * x
+    return float(start), float(rise)

@@ -1,0 +1,1 @@
+"""Showing an evaluation: as tables in a terminal, or as one page with plots."""

@@ -1,0 +1,99 @@
+import base64
+import json
+import re
+
+import numpy as np
+import pytest
+
+from ftmkit.ranging.evaluate import evaluate, score
+from ftmkit.ranging.learn import Plan
+from ftmkit.ranging.predict import predict
+from ftmkit.ranging.score import Score
+from ftmkit.ranging.train import train
+from ftmkit.report.page import page_of
+from ftmkit.report.segments import segments_of
+from ftmkit.report.tables import as_text
+from ftmkit.table import write_table
+from support.training import summaries
+
+LINE = Plan("linear")
+
+
+def test_the_figures_are_those_of_the_errors():
+    rows = summaries([100] * 101, 100 + np.arange(101.0), rtt_raw_ns=1000)
+    figures = evaluate(rows).figures  # one distance, so nothing is trained
+    assert [*figures] == ["chip", "raw_rtt", "builtin"]
+    keys = ("mean_m", "median_m", "p75_m", "p90_m")
+    assert [figures["chip"][key] for key in keys] == [50, 50, 75, 90]
+    assert figures["raw_rtt"]["p90_m"] == 50
+    assert figures["builtin"]["coverage"] == 1
+
+
+def test_it_agrees_with_train_and_repeats_give_a_spread(survey):
+    once, thrice = (evaluate(survey, plan=LINE, repeats=n).figures for n in (1, 3))
+    assert once["linear"]["mean_m"] == pytest.approx(
+        train(survey, "linear").training.held_out_error_m
+    )
+    assert (once["linear"]["spread_m"], thrice["chip"]["spread_m"]) == (None, pytest.approx(0))
+    assert 0 < thrice["linear"]["spread_m"] < 0.3
+
+
+def test_a_split_by_row_flatters_a_tree_and_is_shown_beside_the_honest_one():
+    true_m = np.repeat(np.arange(10, 130, 6.0), 20)
+    rows = summaries(true_m, true_m + np.repeat(np.tile([1.5, -1.5], 10), 20))
+    honest, leaky = (evaluate(rows, h, Plan("tree", trials=0)) for h in ("distance", "random"))
+    tree, other = honest.figures["tree"], leaky.figures["tree"]
+    assert tree["mean_m"] == other["beside_mean_m"] > 1.4
+    assert tree["beside_mean_m"] == other["mean_m"] < 1
+
+
+def test_a_held_out_run_is_unseen():
+    true_m = np.repeat(np.arange(5, 25.0), 2)
+    rows = summaries(true_m, true_m + 1, run="yard") + summaries(true_m, true_m + 4, run="hall")
+    runs = evaluate(rows, "run", LINE).figures["linear"]["runs"]
+    assert runs == pytest.approx({"hall": 3, "yard": 3}, abs=0.1)
+
+
+def test_a_given_model_is_scored_as_predict_scores_it(survey, models):
+    figures = score(survey, {"mine": models["tree"]}).figures["mine"]
+    assert figures["mean_m"] == pytest.approx(Score.of(predict(survey, models["tree"])).own_error_m)
+    assert figures["ram_bytes"] == models["tree"].built().footprint.ram_bytes
+
+
+def test_the_chips_segments_are_found():
+    x = np.random.default_rng(0).uniform(0, 250, 2000).round()
+    y = np.select([x <= 20, x <= 124], [0.8 * x, 12 + 0.3 * x], 45 + 0.1 * x).round()
+    pieces = segments_of(x, y)
+    assert [each.slope for each in pieces] == pytest.approx([0.8, 0.3, 0.1], abs=0.08)
+    assert [each.end for each in pieces] == pytest.approx([20, 124, 250], abs=7)
+    assert len(segments_of(x, 0 * x)) == len(segments_of(x, (0.3 * x).round())) == 1
+
+
+def test_names_stay_text_in_the_page_and_the_terminal(survey, models):
+    names = ["<script>$\\frac{$", "_[b]\x1b[2J", "塔"]
+    rows = [row | {"run": names[i % 3], "chip": "<i>"} for i, row in enumerate(survey)]
+    found = score(rows, {"<b>.json": models["linear"]})
+    page = page_of(found)
+    assert not re.search("<(script|b|i)>", page)
+    assert "&lt;script&gt;" in page
+    assert "\x1b" not in as_text(found) + page
+
+
+def test_the_command_compares_every_model_and_writes_one_page(cli, survey, tmp_path):
+    write_table(survey[:60], tmp_path / "t.csv")
+    result = cli("evaluate", "t.csv", "--trials=0", "--report", "r.html", "--json")
+    figures = json.loads(result.stdout)["estimators"]
+    assert " ".join(figures) == (
+        "chip raw_rtt builtin linear tree svr gp mlp forest boost auto paper_tree"
+    )
+    page = (tmp_path / "r.html").read_text()
+    assert f"<td>{figures['auto']['mean_m']:.2f}</td>" in page
+    links = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert all(link.startswith("data:") for link in links)
+    assert sum(b"<svg" in base64.b64decode(link.partition(",")[2]) for link in links) == 5
+
+
+def test_a_page_says_which_plots_the_data_cannot_give():
+    page = page_of(evaluate(summaries([3, 3], [4, 5])))
+    assert page.count("<img") == 2
+    assert "The data have no RSSI" in page
