@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
+from scipy.special import ndtri, stdtrit
 
 from ftmtag import features
 
@@ -18,6 +19,7 @@ Floats = NDArray[np.float64]
 
 COVERAGE = 0.9
 STRAY = 0.005  # the share of sessions at each end that may be glitches
+_LONG_TAILS = 1.5  # as echoes make rare errors far larger than either expects
 _SLACK_COST = 0.05  # the most that slack may add to the held-out error
 
 # What is added to a feature before ratios are taken, and how far its fence stands off the data.
@@ -88,14 +90,23 @@ def error_bar_of(own_m: Floats, true_m: Floats) -> ErrorBar:
     """From estimates at places that were held out. The fewer those are, the wider it is made."""
     start_m, share = noise_at(own_m, true_m - own_m)
     scaled = (true_m - own_m) / (start_m + share * own_m)
-    places = splits.places(true_m).max() + 1
-    tail = (1 - COVERAGE) / 2 * places / (places + 4)
-    below, above = np.maximum(np.quantile(scaled, [tail, 1 - tail]) * [-1, 1], 0)
+    tail = (1 - COVERAGE) / 2
+    sides = np.maximum(np.quantile(scaled, [tail, 1 - tail]) * [-1, 1], 0)
+    below, above = sides + _allowance(scaled, splits.places(true_m), tail)
 
     def side(times: float) -> tuple[int, int]:
         return min(2**22, 1 + int(times * start_m / MM)), min(2048, round(1024 * times * share))
 
     return *side(below), *side(above)
+
+
+def _allowance(errors: Floats, place: NDArray[np.int64], tail: float) -> float:
+    """What a few places fail to show of the next one's error: Student's interval less Gauss's."""
+    usual = [np.median(errors[place == each]) for each in np.unique(place)]
+    if (count := len(usual)) < 2:
+        return 0
+    times = stdtrit(count - 1, 1 - tail) * np.sqrt(1 + 1 / count) - ndtri(1 - tail)
+    return float(_LONG_TAILS * times * np.std(usual, ddof=1))
 
 
 def _rising_line(x: Floats, y: Floats) -> tuple[float, float]:

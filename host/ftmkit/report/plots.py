@@ -19,7 +19,7 @@ class Absent(Exception):
 
 _MOST_POINTS = 3000
 _MOST_RUNS = 8
-_COLOURS = {"chip": "#d55e00", "raw_rtt": "#e69f00", "builtin": "#009e73", PAPER_TREE: "#cc79a7"}
+_COLOURS = {"chip": "#d55e00", "raw_rtt": "#402000", "builtin": "#009e73", PAPER_TREE: "#cc79a7"}
 _OURS = ["#0060a8", "#56b4e9", "#5d3a9b", "#000000"]
 _GREY = "#a0a4aa"
 
@@ -105,6 +105,8 @@ def size(axes: Axes, found: Evaluation) -> str:
         axes.scatter(*point, s=area, marker=marker, color=colour, alpha=0.8, label=title_of(name))
     for name in [each for each in ("chip", "builtin") if each in figures]:
         axes.axhline(figures[name]["mean_m"], color=colours[name], ls="--", label=title_of(name))
+    axes.update_datalim([(0, 0)])
+    axes.autoscale_view()
     axes.set(xlabel="RAM on the board, kB", ylabel="Mean error, m", ylim=(0, None), xlim=(0, None))
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return "The largest module of any fold, as viper code for an ESP32-S2. Lower left is better."
