@@ -69,6 +69,16 @@ def rooms(feng: list[Row], bike: list[Row]) -> None:
         line(title, *means_m, percent(answers.coverage), percent(flagged))
 
 
+def others(bike: list[Row], intel: list[Row]) -> None:
+    header("Data", "Chip", "`auto`", "Covered")
+    for title, found in (
+        ("Intel's office, unseen walk", evaluate(intel, "run")),
+        ("Bike, on RSSI alone, unseen distances", evaluate(bike, features="rssi")),
+    ):
+        chip, auto = found.figures.get("chip", {}), found.figures["auto"]
+        line(title, chip.get("mean_m"), auto["mean_m"], percent(auto["coverage"]))
+
+
 def calibrated(sets: dict[str, list[Row]]) -> None:
     """Each is tested at the other distances, and averaged over up to 40 choices of them."""
     header("Data", "Chip", "Built-in", "One distance", "Two", "Three")
@@ -127,6 +137,7 @@ def main(folder: Path) -> None:
     built_in(bike)
     trained(bike)
     rooms(feng, bike)
+    others(bike, rows_of("intel-office", folder))
     runs = sorted({row["run"] for row in uji + bike} - {"02_rtt-orientations"})
     calibrated({run: [row for row in uji + bike if row["run"] == run] for run in runs})
     simulated(bike)
