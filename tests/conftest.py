@@ -74,8 +74,8 @@ def survey():
 def models(survey):
     trained = {name: learnt(survey, name, "frames") for name in ("linear", "tree", "mlp")}
     trained |= {name: learnt(survey, "linear", name) for name in ("paper", "rssi")}
-    steep = {"02:00:00:00:00:01": Calibration(offset_mm=-1500, slope=-200, reach_mm=30_000)}
-    calibrated = trained["linear"].changed(calibration=steep)
+    steep = Calibration(offset_mm=-1500, slope=-200, reach_mm=30_000, builtin_offset_mm=-2500)
+    calibrated = trained["linear"].changed(calibration={"02:00:00:00:00:01": steep})
     return trained | {"builtin": None, "calibrated": calibrated}
 
 

@@ -87,17 +87,17 @@ class Estimator:
             and (model.uses_frames or model.rssi_only or values[f.DIST_EST_CM] != f.MISSING)
         ):
             if not (flag := obstacle(values, model.rssi_only)):
-                return self.correct(values, model, model.predict_int(model.inputs), mac)
+                shift = model.calibration.get(mac, model.site)
+                return self.correct(values, model, model.predict_int(model.inputs), shift)
         elif not (flag := obstacle(values)):
-            self.flag = None if model is None else FALLBACK
-            return self._settle(builtin_mm(values), BARS[values[f.RTT_EDGE_PS] != f.MISSING])
+            return self._built_in(values, model, mac)
         self.own_est_mm = self.low_mm = self.high_mm = None
         self.flag = flag
 
-    def correct(self, values: ptr32, model: Model, own_mm: int, mac: str) -> None:
-        """Make the estimate from `own_mm`, the model's bare answer.
+    def correct(self, values: ptr32, model: Model, own_mm: int, shift: "Sequence[int]") -> None:
+        """Make the estimate from `own_mm`, the model's bare answer. `shift` is the calibration.
 
-        `each` serves three ends, as a further variable would put each call's frame on the heap.
+        `each` serves several ends, as a further variable would put each call's frame on the heap.
         """
         each: Any = model.bounds_mm
         if own_mm < each[0]:
@@ -108,19 +108,29 @@ class Estimator:
         own_mm = own_mm - each if own_mm > each else own_mm + each if own_mm < -each else 0
         each = 0 if model.whole else builtin_mm(values, model.uses_frames)
         own_mm += each
+        if shift:
+            own_mm += (((own_mm if own_mm < shift[2] else shift[2]) >> 5) * shift[1] >> 5) + shift[
+                0
+            ]
 
-        self.flag = None
-        if (each := self._trust(model.fences, values, each >> 8)) < f.FULL_TRUST:
-            self.flag = UNFAMILIAR
-            # With RSSI alone there is no built-in estimate to fall back on.
-            own_mm += ((builtin_mm(values) or own_mm) - own_mm) * (f.FULL_TRUST - each) >> 5
+        if (each := f.FULL_TRUST - self._trust(model.fences, values, each >> 8)) == 0:
+            self.flag = None
+            return self._settle(own_mm, model.bar)
+        self.flag = UNFAMILIAR
+        if not model.rssi_only:  # which may have no built-in estimate to fall back on
+            own_mm += (builtin_mm(values) - own_mm + (shift[3] if shift else 0)) * each >> 5
+        self._settle(own_mm, model.wide_bar)
 
-        if each := model.calibration.get(mac, model.site):
-            own_mm += (((own_mm if own_mm < each[2] else each[2]) >> 5) * each[1] >> 5) + each[0]
-        self._settle(own_mm if own_mm > 0 else 0, model.wide_bar if self.flag else model.bar)
+    def _built_in(self, values: ptr32, model: Model | None, mac: str) -> None:
+        own_mm, self.flag = builtin_mm(values), None
+        if model is not None:
+            self.flag = FALLBACK
+            if shift := model.calibration.get(mac, model.site):
+                own_mm += shift[3]
+        self._settle(own_mm, BARS[values[f.RTT_EDGE_PS] != f.MISSING])
 
     def _settle(self, own_mm: int, bar: "Sequence[int]") -> None:
-        self.own_est_mm = own_mm
+        self.own_est_mm = own_mm = own_mm if own_mm > 0 else 0
         below_mm, below, above_mm, above = bar
         self.high_mm = own_mm + above_mm + ((own_mm >> 6) * above >> 4)
         own_mm -= below_mm + ((own_mm >> 6) * below >> 4)

@@ -41,7 +41,8 @@ class Model:
         self.fences = array("i", meta.get("fences", (0,)))
         self.bar: Sequence[int] = meta.get("error_bar", BARS[self.uses_frames])
         self.wide_bar = tuple(map(max, self.bar, BARS[self.uses_frames]))
-        # For each MAC: an offset in mm, a slope in 1024ths, and the distance at which that ends.
+        # For each MAC: an offset in mm, a slope in 1024ths, the distance at which that ends, and
+        # the offset of the built-in estimate.
         self.calibration: dict[str, Sequence[int]] = meta.get("calibration", {})
         self.site: Sequence[int] = self.calibration.get("", ())
         self.trained_on: str | None = meta.get("trained_on")

@@ -8,7 +8,7 @@ from ftmkit.ranging.predict import predict
 from ftmkit.readers import read
 from ftmkit.table import succeeded
 from support import row_of
-from support.training import summaries
+from support.training import learnt, summaries
 
 A, B, C = (f"7c:df:a1:00:00:0{n}" for n in "abc")
 
@@ -52,12 +52,41 @@ def test_a_trained_model_keeps_its_correction_beneath(survey, models):
     rows = [*filter(succeeded, survey)]
     longer = [row | {"true_m": row["true_m"] + 4} for row in rows if row["true_m"] == 9]
     model, [adapted] = calibrate(longer, models["linear"], site=True)
+    rows = [row for row in predict(rows, models["linear"]) if "own_flag" not in row]
     before, after = (predict(rows, each) for each in (models["linear"], model))
     shifts_mm = {
         round(1000 * (b["own_est_m"] - a["own_est_m"])) for a, b in zip(before, after, strict=True)
     }
     assert shifts_mm == {adapted.calibration.offset_mm}
     assert adapted.error_after_m < 0.3 * adapted.error_before_m
+
+
+def test_sessions_outside_a_models_data_calibrate_a_line_and_its_fallback_and_no_tree():
+    def at(truths_m, offset_m):
+        return [row | {"rssi_dbm": -60} for row in readings(truths_m, offset_m, 1.2)]
+
+    home = at(range(15, 46, 2), 1)
+    model, _ = calibrate(at([3], 3), learnt(home))
+    bare = {"dist_est_m": 1.2 * 3 + 3}
+    rows = predict([at([30], 3)[0], at([3], 3)[0], bare], model)
+    assert [row.get("own_flag") for row in rows] == [None, "unfamiliar", "fallback"]
+    assert [row["own_est_m"] for row in rows] == pytest.approx([30, 3, 3], abs=0.1)
+    with pytest.raises(UserError, match="unlike the model's training data"):
+        calibrate(at([3], 3), learnt(home, "tree"))
+
+
+def test_a_stray_row_with_no_anchor_calibrates_no_other(caplog):
+    model, _ = calibrate(readings([3], 2, anchor=A) + readings([3], 9)[:1])
+    assert [own_m(model, 10, anchor=each) for each in (A, B)] == [8, 10]
+    assert "Left out 1 session with no anchor" in caplog.text
+
+
+def test_one_anchor_adds_its_set_up_and_a_site_replaces_the_models(caplog):
+    model = learnt(readings(range(2, 12), 1, chip="ESP32-S2"))
+    rows = readings([4], 2, chip="ESP32-C3", anchor=A)
+    chips = [calibrate(rows, model, site)[0].set_up["chip"] for site in (False, True)]
+    assert chips == [["ESP32-C3", "ESP32-S2"], ["ESP32-C3"]]
+    assert "made with the chip ESP32-S2" in caplog.text
 
 
 @pytest.mark.parametrize("native", [True, False])
@@ -88,6 +117,7 @@ def test_a_distance_that_is_partly_clipped_is_left_out(caplog):
     [
         ([{"dist_est_m": 3}, {"true_m": 3, "status": "fail"}], "known distance"),
         (readings([3], 15) + readings([18], -15), "do not follow the distances: 18.0 m at 3 m"),
+        (readings([300], -297), "3.0 m at 300 m.* in metres"),
         ([row_of([20_000] * 2, true_m=3)], "No session gives an estimate"),
         ([r for n in range(33) for r in readings([3], anchor=str(n))], "at most 32 anchors"),
     ],

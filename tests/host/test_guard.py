@@ -60,10 +60,14 @@ def test_frames_that_scatter_as_none_did_are_unfamiliar(models):
     assert flags == [None, "unfamiliar"]
 
 
-def test_one_wild_reading_does_not_widen_the_bounds():
-    true_m = np.repeat(np.arange(2, 41, 2.0), 20)
-    rows = [*summaries(true_m, true_m + 2), {"true_m": 4, "dist_est_m": 72}]
-    assert learnt(rows).correction_mm == (-2000, 0)
+@pytest.mark.parametrize("wild", [[(25, 600)], [(4, 80)] * 3, [(120, 14)] * 10])
+def test_glitches_and_a_mistyped_distance_teach_nothing(wild, caplog):
+    true_m = np.repeat([3, 4, 6, 8, 10, 15, 18, 21, 25.0], 10)
+    rows = summaries(true_m, true_m + 2 + np.tile([-0.3, 0, 0.3], 30))
+    spoilt = rows + summaries(*zip(*wild, strict=True))
+    assert train(spoilt, "linear").model.name == train(rows, "linear").model.name
+    assert learnt(spoilt, "auto").name == learnt(rows, "auto").name
+    assert f"{wild[0][1]}.0 m read at a true {wild[0][0]} m" in caplog.text
 
 
 def test_slack_is_the_part_of_a_correction_that_may_be_chance():

@@ -1,4 +1,5 @@
 import json
+import re
 from functools import partial
 
 import numpy as np
@@ -115,6 +116,21 @@ def test_a_bend_earns_a_flexible_model_but_only_one_that_suits_the_board(monkeyp
     assert learner.model().family != chosen.family
 
 
+def test_a_model_that_does_harm_at_unseen_distances_is_not_written():
+    true_m = np.repeat([5, 10, 15, 20, 25.0], 4)
+    rows = summaries(true_m, true_m + np.repeat([2, 2, -1, 0, -1], 4))
+    assert learnt(rows, "auto").family != "builtin"
+    result = train(rows)
+    assert result.model.family == "builtin"
+    assert result.training.held_out_error_m == pytest.approx(result.builtin_error_m)
+
+
+def test_a_better_model_that_exceeds_the_budget_is_named(survey, caplog):
+    assert train(survey, budget=3200).model.family == "builtin"
+    [needed] = re.findall(r"linear does better, but needs --budget (\d+)", caplog.text)
+    assert learnt(survey, "auto", budget=int(needed)).family == "linear"
+
+
 def test_the_chips_estimate_is_kept_where_it_beats_the_built_in_one():
     random = np.random.default_rng(0)
 
@@ -200,7 +216,7 @@ def test_a_bad_model_file_is_refused(models, spoil, message, tmp_path):
         ("model-v1-tree.json", "tree-fe914410", 7.9),
         ("model-v1-mlp.json", "mlp-761ccbcd", 6.686),
         ("model-v2.json", "linear-1d3e10df", 7.786),
-        ("model-v3.json", "linear-b8915e98", 6.243),
+        ("model-v3.json", "linear-e0e205a4", 6.243),
     ],
 )
 def test_a_stored_model_keeps_its_name_and_answers(file, name, own_est_m, tmp_path):

@@ -51,7 +51,7 @@ def train(
     trials: Trials = None,
     seconds: Annotated[
         float | None,
-        Option("--time", metavar="SECONDS", min=0, help="End the search by then. Default: 120."),
+        Option("--time", metavar="SECONDS", min=0, help="End the search by then."),
     ] = None,
     seed: Seed = 0,
     paper: Annotated[
@@ -120,7 +120,7 @@ def _report(result: "Result", output: Path) -> str:
     lines += _candidate_lines(result)
     if model.family == "builtin":
         kept = "built-in" if "rtt_edge_ps" in model.inputs else "chip's"
-        lines.append(f"No model is clearly better, so this one keeps the {kept} estimate.")
+        lines.append(f"None that fits is clearly better, so this one keeps the {kept} estimate.")
     elif min(result.errors_m, key=result.errors_m.__getitem__).family != model.family:
         lines.append("* is the simplest that fits the board and that none beats beyond chance.")
     lines.append(

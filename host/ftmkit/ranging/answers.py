@@ -49,7 +49,7 @@ def answers_of(model: Model, examples: Examples) -> Answers:
     assert tag.model
     bare_mm = model.integer_form.predict_int(examples.inputs(model.inputs)).tolist()
     for i, values in enumerate(examples.values):
-        tag.correct(values.tolist(), tag.model, bare_mm[i], "")
+        tag.correct(values.tolist(), tag.model, bare_mm[i], ())
         found[i] = tag.own_est_mm, tag.low_mm, tag.high_mm, bool(tag.flag)
     own_m, low_m, high_m, flagged = found.T / 1000
     return Answers(examples.true_m, examples.run, own_m, low_m, high_m, flagged > 0)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ftmtag.features import MISSING
 from sk2mpy import DEFAULT_BUDGET
 
 from ..errors import UserError
@@ -25,6 +26,7 @@ from .paper import DEPLOYED
 from .predict import ESTIMATE_COLUMNS, predict
 from .sessions import M_PER_NS
 from .train import Advance, fitting
+from .wild import warn_of_wild
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +103,7 @@ def evaluate(
         log.warning("Too few distances to train on, so only the untrained estimates are scored.")
         return Evaluation(examples, used, None, _as_they_are(_untrained(examples)))
     splits.require_places(examples)
+    warn_of_wild(examples)
     beside = "distance" if hold_out == "random" else "random"
     seeds = range(plan.seed, plan.seed + repeats)
     main = {seed: _folds(examples, hold_out, seed) for seed in seeds}
@@ -177,10 +180,11 @@ def _untrained(examples: Examples) -> dict[str, Answers]:
     if examples.rssi_only:
         return {}
     raw_ns = examples.inputs(["rtt_raw_ns"])[:, 0]
+    framed = bool((examples.inputs(["rtt_edge_ps"]) != MISSING).any())
     return {
         "chip": Answers.bare(examples, examples.chip_mm / 1000),
         "raw_rtt": Answers.bare(examples, raw_ns * M_PER_NS),
-        "builtin": answers_of(builtin_model(examples.have(["rtt_edge_ps"])), examples),
+        "builtin": answers_of(builtin_model(framed), examples),
     }
 
 

@@ -59,9 +59,6 @@ class Examples:
     def inputs(self, names: Sequence[str]) -> NDArray[np.int64]:
         return self.values[:, [features.NAMES.index(name) for name in names]]
 
-    def have(self, names: Sequence[str]) -> bool:
-        return bool((self.inputs(names) != features.MISSING).all())
-
     def base_mm(self, names: Sequence[str]) -> NDArray[np.int64]:
         """What the firmware adds a correction on these inputs to."""
         if self.rssi_only:
@@ -96,7 +93,7 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
         bases_mm.append((estimator.builtin_mm(values), estimator.builtin_mm(values, False)))
         used.append(index)
     if not vectors:
-        raise UserError(f"No session can be trained on ({_listed(left_out)}).")
+        raise UserError(f"No session can be used ({_listed(left_out)}).")
 
     matrix = np.array(vectors, dtype=np.int64)
     known = dict(zip(features.NAMES, (matrix != features.MISSING).T, strict=True))
@@ -154,6 +151,6 @@ def _feature_sets(choice: str, common: set[str]) -> list[tuple[str, ...]]:
         column = "rssi_dbm" if lacking[0].startswith("rssi") else "frame_rtt_ps"
         raise UserError(
             f"The feature {lacking[0]} needs the column {column}, which the data lack or leave "
-            "empty too often. Choose other --features."
+            "empty too often. Train on other features."
         )
     return [names]

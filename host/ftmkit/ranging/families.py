@@ -52,11 +52,11 @@ def _mlp(leaves: int, penalty: float, units: int = 100) -> Any:
 
 def _forest(leaves: int, leaf_rows: int) -> Any:
     shape = {"min_samples_leaf": leaf_rows, "max_leaf_nodes": 128, "max_depth": 10}
-    return RandomForestRegressor(10, **shape, random_state=0)
+    return RandomForestRegressor(8, **shape, random_state=0)
 
 
 def _boost(leaves: int, rate: float, leaf_rows: int) -> Any:
-    shape = {"max_iter": 25, "max_depth": 3, "min_samples_leaf": leaf_rows}
+    shape = {"max_iter": 20, "max_depth": 3, "min_samples_leaf": leaf_rows}
     return HistGradientBoostingRegressor(
         "absolute_error", learning_rate=rate, **shape, early_stopping=False
     )

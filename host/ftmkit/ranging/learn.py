@@ -21,6 +21,7 @@ from .guard import error_bar_of, fences_of, slack_m, slackened
 from .model import MM, Model
 from .search import SEARCHED_SESSIONS, Search, Trial
 from .speed import suits_a_board
+from .wild import wild
 
 AUTO = "auto"
 _RUN_FOLDS = 3
@@ -57,7 +58,9 @@ class Learner:
         self, examples: Examples, plan: Plan, advance: Callable[[float], object] = lambda _: None
     ) -> None:
         deadline = time.monotonic() + plan.seconds
-        self._examples, self._plan = examples, plan
+        self._examples = examples = examples[~wild(examples)]
+        self._plan = plan
+        self.too_large: tuple[str, int] | None = None  # the first choice and its bytes, if it is
         some = examples.at_most(SEARCHED_SESSIONS)
         # A lone place cannot be held out. That is all that a nested split may leave.
         masks = splits.by_distance(some, plan.seed) or splits.dealt(some.row, 2, plan.seed)
@@ -96,6 +99,8 @@ class Learner:
             needed = model.built().footprint.ram_bytes
             if needed <= budget and (family != AUTO or suits_a_board(model)):
                 return model
+            if needed > budget and least == math.inf:
+                self.too_large = model.family, needed
             least = min(least, needed)
             trials = [each for each in trials if each is not trial]
         raise UserError(f"No model fits {budget:,} bytes. Give --budget {least} or more.")

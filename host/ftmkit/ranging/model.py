@@ -65,11 +65,15 @@ class Fence(_Record):
 
 
 class Calibration(_Record):
-    """Adds `offset_mm`, and `slope` 1024ths of the estimate up to `reach_mm`."""
+    """Adds `offset_mm`, and `slope` 1024ths of the estimate up to `reach_mm`.
+
+    Where the model falls back, the built-in estimate gets `builtin_offset_mm`.
+    """
 
     offset_mm: int = Field(ge=-(2**22), le=2**22)
     slope: int = Field(ge=-1024, le=1024)
     reach_mm: Length
+    builtin_offset_mm: int = Field(ge=-(2**22), le=2**22)
 
 
 class Model(_Record):
@@ -140,7 +144,7 @@ class Model(_Record):
             meta["fences"] = [len(numbers), *numbers]
         if self.calibration:
             meta["calibration"] = {
-                anchor and mac_of(anchor): [each.offset_mm, each.slope, each.reach_mm]
+                anchor and mac_of(anchor): [*each.model_dump().values()]
                 for anchor, each in self.calibration.items()
             }
         if self.training and not self.error_bar:  # as in a file of version 1 or 2

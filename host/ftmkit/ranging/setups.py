@@ -20,6 +20,7 @@ _PHRASES: dict[Key, str] = {
 }
 _FRAME_COUNTS = (16, 24, 32, 64)  # what the driver can be asked for
 _TELLING_SESSIONS = 10
+_REMEDY = "Its bias may differ: `ftmkit calibrate` adapts it, or train again."
 
 
 def of_rows(rows: Sequence[Row]) -> SetUp:
@@ -44,15 +45,16 @@ def mixture(set_up: SetUp) -> str | None:
     )
 
 
-def mismatch(model: SetUp, here: SetUp) -> str | None:
+def mismatch(model: SetUp, here: SetUp, remedy: str = _REMEDY) -> str | None:
     differing = [key for key in model if not {*here.get(key, ())} <= {*model[key]}]
     if not differing:
         return None
     made, used = (", ".join(_phrase(k, each[k], "or") for k in differing) for each in (model, here))
-    return (
-        f"The model was made with {made}, and is used with {used}. Its bias may differ: "
-        "`ftmkit calibrate` adapts it, or train again."
-    )
+    return f"The model was made with {made}, and is used with {used}. {remedy}"
+
+
+def joined(one: SetUp, other: SetUp) -> SetUp:
+    return {key: sorted({*one.get(key, ()), *other.get(key, ())})[:4] for key in one | other}
 
 
 def word(set_up: SetUp) -> str:

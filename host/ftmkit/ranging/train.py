@@ -15,16 +15,19 @@ from ..errors import UserError
 from ..table import Row
 from . import setups, splits
 from .answers import Answers, answers_of
+from .builtin import BUILTIN
 from .examples import Examples, examples_of
 from .fit import Candidate
 from .learn import AUTO, Learner, Plan
 from .model import MM, Model, Training
+from .wild import warn_of_wild
 
 log = logging.getLogger(__name__)
 
 Advance = Callable[[float], object]  # it is told each share of the work that is done
 
 DEFAULT_SECONDS = 120
+_HARMFUL = 1.05  # times the error with no training
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,18 @@ def train(
         model = learner.model()
         # Each fold gets a search of its own, so the figure includes every choice.
         others = [learner_on(examples[~test]) for test in folds]
-        held_out = Answers.joined(
-            answers_of(other.model(), examples[test])
-            for other, test in zip(others, folds, strict=True)
-        )
+
+        def tested(kind: str) -> Answers:
+            pairs = zip(others, folds, strict=True)
+            return Answers.joined(answers_of(each.model(kind), examples[t]) for each, t in pairs)
+
+        held_out = tested(family)
+        if family == AUTO and not examples.rssi_only:
+            untrained = tested(BUILTIN)
+            if held_out.errors_m.mean() > _HARMFUL * untrained.errors_m.mean():
+                model, held_out = learner.model(BUILTIN), untrained
+    if learner.too_large and learner.too_large[0] != model.family:
+        log.warning("The family %s does better, but needs --budget %d.", *learner.too_large)
     if not all(each.finished for each in [learner, *others]):
         log.warning("Time cut the search short, so another run may differ. --time gives it more.")
     return result_of(model, examples, held_out, len(folds), learner.best_errors_m())
@@ -77,6 +88,7 @@ def trainable(rows: Sequence[Row], features: str) -> Examples:
     splits.require_places(examples)
     if mixture := setups.mixture(examples.set_up):
         log.warning("%s", mixture)
+    warn_of_wild(examples)
     return examples
 
 

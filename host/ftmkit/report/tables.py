@@ -52,9 +52,7 @@ def _cells(figures: dict[str, Any]) -> list[str]:
 
 
 def _remarks(found: Evaluation) -> list[str]:
-    remarks = [
-        "covered: the truth lay within the 90% error bar. flagged: unlike the training data."
-    ]
+    remarks = ["covered: the truth lay within the 90% error bar. flagged: the model fell back."]
     if not found.hold_out:
         return [
             *remarks,

@@ -1,0 +1,47 @@
+"""Sessions that no echo explains: a glitch of the driver, or a mistyped true distance."""
+
+import logging
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import siegelslopes
+
+from ..text import counted
+from . import splits
+from .examples import Examples
+
+log = logging.getLogger(__name__)
+
+_LEAST_M = 10
+_TIMES_USUAL = 15
+
+
+def wild(examples: Examples) -> NDArray[np.bool_]:
+    if examples.rssi_only:
+        return np.zeros(len(examples), dtype=bool)
+    built_in, chips = (
+        _far_off(mm / 1000, examples.true_m) for mm in (examples.frames_mm, examples.chip_mm)
+    )
+    return built_in | chips
+
+
+def warn_of_wild(examples: Examples) -> None:
+    if len(some := examples[wild(examples)]):
+        worst = np.abs(some.chip_mm / 1000 - some.true_m).argmax()
+        log.warning(
+            "Nothing is learnt from %s far off the rest, such as %.1f m read at a true %g m. Check "
+            "that distance. The errors below still count them.",
+            counted(len(some), "session"),
+            some.chip_mm[worst] / 1000,
+            some.true_m[worst],
+        )
+
+
+def _far_off(read_m: NDArray[np.float64], true_m: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """From a line through the places' medians, which half of them may miss."""
+    place = splits.places(true_m)
+    x, y = ([np.median(m[place == each]) for each in np.unique(place)] for m in (true_m, read_m))
+    slope = np.clip(siegelslopes(y, x).slope, 0.5, 2) if x[1:] else 1
+    off_m = np.abs((long_m := read_m - slope * true_m) - np.median(long_m))
+    limit_m = max(_LEAST_M, _TIMES_USUAL * np.median(off_m)) + np.minimum(read_m, true_m) / 2
+    return np.asarray(off_m > limit_m)
