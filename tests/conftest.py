@@ -82,8 +82,8 @@ def models(survey):
 @pytest.fixture(scope="session")
 def largest_tree():
     """One that fills the default budget."""
-    rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=90)
-    model = learnt(rows, "tree", "frames", DEFAULT_BUDGET + 1600)  # a tree leaves some spare
+    rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=110)
+    model = learnt(rows, "tree", "frames", DEFAULT_BUDGET + 2000)  # a tree leaves some spare
     assert DEFAULT_BUDGET - 200 < model.built().footprint.ram_bytes <= DEFAULT_BUDGET
     return rows, model
 

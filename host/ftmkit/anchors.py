@@ -8,7 +8,7 @@ from pathlib import Path
 import webencodings
 
 from .errors import UserError
-from .table import COLUMNS, unquoted
+from .table import COLUMNS, TOTAL, simplified, unquoted
 
 # In metres: x and y, and z where heights are given.
 Position = tuple[float, ...]
@@ -18,7 +18,6 @@ AXES = ("x_m", "y_m", "z_m")
 _MAX_FILE_BYTES = 1_000_000
 _MAC = re.compile(r"\w\w([:-]\w\w){5}")
 _HEIGHT = re.compile(r"(z|height)(_\w+)?")
-_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def read_anchors(path: Path) -> dict[str, Position]:
@@ -77,7 +76,7 @@ def _records(path: Path, needed: tuple[str, ...]) -> tuple[str, dict[str, dict[s
             where = f"{path}, line {start + reader.line_num}"
             cells = [unquoted(cell.strip()) for cell in record]
             first = next(filter(None, cells), "")
-            if not first or _TOTAL.fullmatch(first) or _names(record) == names:
+            if not first or TOTAL.fullmatch(first) or [*map(simplified, record)] == names:
                 continue
             if any(cells[len(names) :]):
                 raise UserError(
@@ -107,7 +106,8 @@ def _header(lines: list[str], needed: tuple[str, ...], path: Path) -> tuple[int,
     """The header's index, its delimiter and its names."""
     for index, line in enumerate(lines):
         for delimiter in ",;\t":
-            names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+            [titles] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+            names = [*map(simplified, titles)]
             if not set(needed) <= set(names):
                 continue
             if twice := next((n for n in (*needed, "z_m") if names.count(n) > 1), None):
@@ -119,7 +119,3 @@ def _header(lines: list[str], needed: tuple[str, ...], path: Path) -> tuple[int,
         f"{path} has no header with the columns {', '.join(needed)} (and z_m for heights), "
         "between commas, semicolons or tabs."
     )
-
-
-def _names(titles: list[str]) -> list[str]:
-    return [re.sub(r"[\W_]+", "_", title.lower()).strip("_") for title in titles]

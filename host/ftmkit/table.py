@@ -91,9 +91,16 @@ COLUMNS: dict[str, Callable[[str], Any]] = {
 }
 NUMBER_COLUMNS = {name for name, parse in COLUMNS.items() if parse in (_number, _distance)}
 
+TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)  # a row's label
+
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBERS = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?( -?\d+)*")
+
+
+def simplified(title: str) -> str:
+    """A column's title as we would spell it."""
+    return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
 
 
 def succeeded(row: Row) -> bool:

@@ -134,6 +134,7 @@ def test_a_distance_belongs_to_one_anchor(field):
         field.collect([2], terminal=False, yes=True)
     with pytest.raises(UserError, match=f"does not range door.*{A}, {B}"):
         field.collect(at_distances([2], "door"))
+    assert field.collect([2], "q").trouble is None
     assert not field.table.exists()
     field.collect([2], "3", "2", 2)
     field.collect(at_distances([2], A.upper()), 2)
@@ -252,3 +253,6 @@ def test_what_does_not_belong_together_is_refused(field):
         with pytest.raises(UserError, match=said):
             field.collect([5], 5)
     assert field.stored() == {(2, 2): 3}
+    field.table.write_text("true_m,dist_est_m\n2,3\n")  # from a firmware that names no chip
+    with pytest.raises(UserError, match="both simulated and"):
+        field.collect([5], 5)

@@ -105,7 +105,7 @@ def test_a_column_whose_name_is_taken_is_kept(mapped):
     ("text", "columns", "message"),
     [
         (THEIRS, [], r"'AP', 'Result'.* --column \"dist_est_m=Range \(mm\)\""),
-        ("Anchor,Status,Range\na,ok,3\n", [], "'Anchor', 'Status', 'Range'.* --column"),
+        ("AP,Result,Range\na,ok,3\n", [], "'AP', 'Result', 'Range'.* --column"),
         ("1.5,7\n2.5,8\n", [], r"no header.* 1: 1\.5, 2: 7.* --column"),
         (THEIRS, ["dist_est_m=Distance"], "no column 'Distance'. Its columns are .*'Result'"),
         ("dist_est_m\n3\n", ["dist_est_m=d"], "Its columns are 'dist_est_m'"),
@@ -125,7 +125,7 @@ def test_a_column_whose_name_is_taken_is_kept(mapped):
         ("r\n42188\n", ["rtt_raw_ns=r"], "picoseconds"),
         ("d_mm;a\n2.692;b\n", ["dist_est_m=d_mm"], "too small .* thousands separators"),
         ("d,s\n3,1\n", ["dist_est_m=d", "status=s"], "every row has a status such as 'code_1'"),
-        ("dist_est_m\n2692\n4794\n", [], "millimetres"),
+        ("d_mm;a\n12,500;b\n", ["dist_est_m=d_mm:mm"], "too small .* thousands separators"),
     ],
 )
 def test_a_mistake_is_named_with_its_remedy(mapped, text, columns, message):

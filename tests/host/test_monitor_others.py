@@ -4,8 +4,9 @@ import json
 import logging
 import os
 import select
+import time
 import tty
-from contextlib import closing
+from contextlib import closing, suppress
 from threading import Event, Thread
 
 import pytest
@@ -27,11 +28,13 @@ class Console:
         tty.setraw(self.host)
         self.port, self.typed = os.ttyname(self.host), []
 
-    def answer(self, *answers):
+    def answer(self, *answers, after_s=0):
         def run():
-            for text in answers:
-                self.typed.append(os.read(self.board, 100))
-                os.write(self.board, text.encode())
+            with suppress(OSError):  # the test is over
+                for text in answers:
+                    self.typed.append(os.read(self.board, 100))
+                    time.sleep(after_s)
+                    os.write(self.board, text.encode())
 
         Thread(target=run, daemon=True).start()
 
@@ -101,3 +104,10 @@ def test_every_format_is_replayed(cli, tmp_path):
     shown = map(json.loads, cli("monitor", "--replay", ".", "--json").stdout.splitlines())
     expected = predict(read([tmp_path]))
     assert [row.get("own_est_m") for row in shown] == [row.get("own_est_m") for row in expected]
+
+
+def test_collect_drives_esp_idfs_example(console, cli, tmp_path):
+    console.answer(*[idf_session()] * 100, after_s=0.1)
+    options = ("--send", "ftm -I -s lab", "--distance", 5, "--sessions", 2, "--yes")
+    cli("collect", "--port", console.port, *options, "-o", "t.csv")
+    assert [row["true_m"] for row in read([tmp_path / "t.csv"])] == [5, 5]

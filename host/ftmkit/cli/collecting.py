@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from ..errors import UserError
-from .options import Anchor, Json, PortName, TableOut
+from .options import Anchor, Json, PortName, Send, TableOut
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +44,7 @@ def collect(
         float, Option(min=1, metavar="SECONDS", help="How long to wait for a good session.")
     ] = 60,
     port: PortName = None,
+    send: Send = None,
     simulate: Annotated[
         bool, Option("--simulate", help="Use the virtual board on a simulated site.")
     ] = False,
@@ -57,8 +58,8 @@ def collect(
     from ..device.survey import choose_port
     from ..monitor.sources import from_port
 
-    if port and simulate:
-        raise UserError("Give only one of --port and --simulate.")
+    if simulate and (port or send):
+        raise UserError("--simulate needs no board. Leave out --port and --send.")
     if distance and not (anchors or at or points):
         plan = at_distances([m for text in distance for m in distances_in(text)], anchor or "")
     elif anchors and (at or points) and not (distance or anchor):
@@ -73,7 +74,7 @@ def collect(
     if site:
         log.info("These data are simulated. The simulated tag moves when you confirm a point.")
     summary = campaign.collect(
-        site.sessions() if site else from_port(port or choose_port("initiator")),
+        site.sessions() if site else from_port(port or choose_port("initiator"), send=send),
         plan,
         output,
         sessions=sessions,

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..errors import UserError
-from .options import Json, ModelFile, Native, PortName
+from .options import Json, ModelFile, Native, PortName, Send
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +24,7 @@ def demo(native: Native = True) -> None:
 def monitor(
     more_data: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
     port: PortName = None,
-    send: Annotated[
-        str | None,
-        Option(
-            metavar="COMMAND",
-            help='Type this to start each session, for ESP-IDF\'s example: "ftm -I -s NAME".',
-        ),
-    ] = None,
+    send: Send = None,
     replay: Annotated[
         list[Path] | None,
         Option(metavar="DATA...", help="Run these data through the virtual board, at full speed."),

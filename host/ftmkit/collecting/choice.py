@@ -49,12 +49,14 @@ def with_anchor(points: Sequence[Point], heard: dict[str, Row], dialogue: Dialog
         return list(points)
     alone = len(names) < 2
     anchor = "".join(names) if alone else _asked(names, heard, dialogue)
+    if anchor is None:  # the user quits
+        return []
     return [
         replace(p, anchor=anchor, alone=alone) if isinstance(p, AtDistance) else p for p in points
     ]
 
 
-def _asked(names: list[str], heard: dict[str, Row], dialogue: Dialogue) -> str:
+def _asked(names: list[str], heard: dict[str, Row], dialogue: Dialogue) -> str | None:
     if dialogue.at_terminal:
         for number, name in enumerate(names, 1):
             dialogue.say(f"  {number}  {name}  {_reading(heard[anchor_key(name)])}")
@@ -64,6 +66,7 @@ def _asked(names: list[str], heard: dict[str, Row], dialogue: Dialogue) -> str:
         while (answer := dialogue.ask(question)) not in (None, "q"):
             if chosen := choices.get(anchor_key(answer or "")):
                 return chosen
+        return None
     raise UserError(
         f"A distance belongs to one anchor, and several are in range: {', '.join(names)}. "
         "Say which with --anchor."

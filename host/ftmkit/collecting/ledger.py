@@ -29,7 +29,7 @@ class Ledger:
         self._redoing: set[Point] = set()
         self._scans = count(next_scan(self.rows + self._new_rows))
         self._last_scan: tuple[object, int] | None = None  # the board's, and the table's
-        self._chips = {row["chip"] for row in self.rows if "chip" in row}
+        self._chips = {row.get("chip") for row in self.rows}
         self._set_ups = {
             (key_of(row), name): row[name]
             for row in self.rows

@@ -2,7 +2,6 @@
 
 import csv
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import webencodings
 from .. import readers
 from ..errors import UserError
 from ..readers import measurement_table
-from ..table import COLUMNS, Row, cells_of, columns_of, unquoted, write_table
+from ..table import COLUMNS, Row, cells_of, columns_of, write_table
 
 log = logging.getLogger(__name__)
 
@@ -66,19 +65,16 @@ class Recorder:
         self._rewrite([*(row for row in self.rows() if not is_old(row)), *new], {})
 
     def _rewrite(self, rows: list[Row], coming: Row) -> None:
-        self._columns = columns_of([dict.fromkeys([*COLUMNS, *self._own_titles()]), *rows, coming])
+        self._columns = columns_of([dict.fromkeys([*COLUMNS, *self._titles()]), *rows, coming])
         write_table(rows, self.path, self._columns)
         self._written = self._stamp()
 
-    def _own_titles(self) -> list[str]:
-        """The user's columns. Rows do not show one that is still empty."""
+    def _titles(self) -> list[str]:
+        """Rows do not show a column of the user's that is still empty."""
         if not self._has_content():
             return []
         lines = webencodings.decode(self.path.read_bytes(), "utf-8")[0].splitlines()
-        header = next(filter(measurement_table.recognises, lines), "")
-        splits = (next(csv.reader([header], delimiter=d, skipinitialspace=True)) for d in ",;\t")
-        titles = [unquoted(title.strip()) for title in max(splits, key=len) if title.strip()]
-        return [t for t in titles if re.sub(r"[\W_]+", "_", t.lower()).strip("_") not in COLUMNS]
+        return [name for name in measurement_table.names_in(lines) if name]
 
     def _has_content(self) -> bool:
         return self.path.is_file() and self.path.stat().st_size > 0

@@ -19,22 +19,23 @@ _TIMES_USUAL = 15
 def wild(examples: Examples) -> NDArray[np.bool_]:
     if examples.rssi_only:
         return np.zeros(len(examples), dtype=bool)
-    built_in, chips = (
-        _far_off(mm / 1000, examples.true_m) for mm in (examples.frames_mm, examples.chip_mm)
-    )
-    return built_in | chips
+    return _far_off(_read_m(examples), examples.true_m)
 
 
 def warn_of_wild(examples: Examples) -> None:
     if len(some := examples[wild(examples)]):
-        worst = np.abs(some.chip_mm / 1000 - some.true_m).argmax()
+        worst = np.abs(_read_m(some) - some.true_m).argmax()
         log.warning(
             "Nothing is learnt from %s far off the rest, such as %.1f m read at a true %g m. Check "
             "that distance. The errors below still count them.",
             counted(len(some), "session"),
-            some.chip_mm[worst] / 1000,
+            _read_m(some)[worst],
             some.true_m[worst],
         )
+
+
+def _read_m(examples: Examples) -> NDArray[np.float64]:
+    return examples.base_mm(examples.feature_sets[0]) / 1000
 
 
 def _far_off(read_m: NDArray[np.float64], true_m: NDArray[np.float64]) -> NDArray[np.bool_]:

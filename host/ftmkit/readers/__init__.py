@@ -17,6 +17,7 @@ from . import (
     frame_log,
     idf_log,
     measurement_table,
+    paper_log,
     plausibility,
     ros_bag,
     serial_log,
@@ -174,27 +175,31 @@ def _read_text(path: Path, requests: Sequence[Request], skips: Skips) -> _Conten
 
 def _mapping(requests: Sequence[Request], head: list[str], start: str) -> Mapping | None:
     """None for a log or a table of ours, which may stand beside the files that are mapped."""
-    if any(map(serial_log.recognises, head)):
+    if any(serial_log.recognises(line) and not paper_log.is_bare(line) for line in head):
         return None
     try:
         return Mapping(requests, head)
     except UnknownColumns:
         wanted = {request.ours for request in requests} & {"true_m", *measurement_table.MEASURED}
         kind = _line_format(start)
-        if not kind or (kind is measurement_table and wanted - measurement_table.names_in(head)):
+        if not kind or (kind is measurement_table and wanted - {*measurement_table.names_in(head)}):
             raise
         return None
 
 
 def _line_format(text: str) -> ModuleType | None:
-    lines = islice(_lines(text), _HEAD_LINES)
-    for line in lines:
-        if kind := next((kind for kind in LINE_FORMATS if kind.recognises(line)), None):
-            # A program that prints its own line a frame has the driver's lines around them.
-            if idf_log.recognises(line) and any(map(frame_log.recognises, islice(lines, 1000))):
-                return frame_log
+    header = titles.titles_in(_head(text))
+    is_csv, found = bool(header) and not titles.has_number(header), None
+    for line in islice(_lines(text), _HEAD_LINES):
+        kind = next((kind for kind in LINE_FORMATS if kind.recognises(line)), None)
+        if kind is not serial_log:
+            if kind:
+                return kind
+        elif idf_log.recognises(line):
+            found = kind  # unless it is a program with lines of its own among the driver's
+        elif not (is_csv and paper_log.is_bare(line)):
             return kind
-    return None
+    return found
 
 
 def _text(path: Path, limit_bytes: int = -1) -> str:

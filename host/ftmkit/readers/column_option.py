@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..errors import UserError
-from ..table import COLUMNS
+from ..table import COLUMNS, simplified
 from . import units
-from .measurement_table import simplified
 
 
 class Request(NamedTuple):

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from ..errors import UserError
-from ..table import COLUMNS, MAX_DISTANCE_M, Row
+from ..table import COLUMNS, MAX_DISTANCE_M, Row, simplified
 from . import measurement_table, plausibility, units
 from .column_option import Request
-from .measurement_table import DELIMITERS, MEASURED, Column, Layout, cells_in, simplified
+from .measurement_table import DELIMITERS, MEASURED, Column, Layout, cells_in
 from .skips import NoSessions, Skips
 from .titles import delimiter_in, has_number, listing, titles_in
 
@@ -177,6 +177,7 @@ def _converter(request: Request, quantity: units.Quantity, unit: str) -> Callabl
                 with suppress(ValueError):
                     moment = datetime.fromisoformat(cell)
                     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+                raise ValueError("is neither a number nor like 2026-05-01 10:00:01") from None
             raise ValueError("is not a number") from None
         if (MAX_DISTANCE_M if request.ours == "true_m" else 1e15) < abs(value) < math.inf:
             raise ValueError(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ftmtag.session import STATUSES
 
 from ..errors import UserError
-from ..table import COLUMNS, NUMBER_COLUMNS, Row, unquoted
+from ..table import COLUMNS, NUMBER_COLUMNS, TOTAL, Row, simplified, unquoted
 from ..text import counted
 from .skips import CUT, Skips
 
@@ -21,7 +21,6 @@ LIKE_RANGE = re.compile(r"dist|range|rtt", re.IGNORECASE)
 
 _MEASURED_NAME = re.compile(r"dist.est|rtt.(raw|est|ps)|rssi..?dbm|status", re.IGNORECASE)
 _TITLE = re.compile(r"(?!sep=)\W*\w")
-_TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 _EMPTY = {"nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _CACHED_CELLS = 2**16  # most columns repeat a few values, and each is parsed only once
 
@@ -72,16 +71,12 @@ def cells_in(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def simplified(title: str) -> str:
-    return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
-
-
-def names_in(lines: Iterable[str]) -> set[str]:
+def names_in(lines: Iterable[str]) -> list[str]:
     """The columns of the first header among `lines`."""
     for line in lines:
         if delimiter := _delimiter(line):
-            return set(map(_name, cells_in(line, delimiter)))
-    return set()
+            return [*map(_name, cells_in(line, delimiter))]
+    return []
 
 
 def columns_under(titles: list[str]) -> list[Column]:
@@ -108,7 +103,7 @@ def _rows(
         ended = source.last[-1] == "\n"
         if not ended and not parser.is_whole(cells):
             skips.add(CUT, source.number)
-        elif len(cells) == 1 < parser.width or (_TOTAL.fullmatch(first) and parser.is_total(cells)):
+        elif len(cells) == 1 < parser.width or (TOTAL.fullmatch(first) and parser.is_total(cells)):
             skips.add("with a total or a remark", source.number)
         elif row := parser.parse(cells):
             if len(cells) < parser.width:
@@ -129,9 +124,7 @@ def _delimiter(line: str) -> str | None:
         return None
     for delimiter in DELIMITERS:
         names = set(map(_name, cells_in(line, delimiter)))
-        # A table may hold only failures. With a column such as Distance, it is someone else's.
-        theirs = any(map(LIKE_RANGE.search, names - COLUMNS.keys()))
-        if names & MEASURED or ({"status", "anchor"} <= names and not theirs):
+        if names & MEASURED or {"status", "anchor"} <= names:  # a table may hold only failures
             return delimiter
     return None
 

@@ -23,6 +23,11 @@ def recognises(line: str) -> bool:
     return has_fragment(line) and session(line, Skips()) is not None
 
 
+def is_bare(line: str) -> bool:
+    """A session with no frames is a MAC, three numbers and a 0, as a row of any CSV may be."""
+    return (row := session(line, Skips())) is not None and "frame_rtt_ps" not in row
+
+
 def has_fragment(line: str) -> bool:
     """Whether `line` holds a piece of one of these lines."""
     return _FRAGMENT.search(line) is not None

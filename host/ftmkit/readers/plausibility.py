@@ -14,7 +14,11 @@ _SAMPLE = 10_000  # rows enough to tell the size of a column's values
 _SMALLEST = 0.05  # in m or ns: no radio resolves less
 _OTHER_DISTANCE = {"dist_est_m": "true_m", "true_m": "dist_est_m"}
 _LARGEST_RATIO = 30  # centimetres can pass for metres, but not beside a column in metres
-_SLIPS = {"m": ("mm", "millimetres"), "ns": ("ps", "picoseconds"), "s": ("ms", "milliseconds")}
+_SLIPS = {
+    "m": ("mm", "millimetres or centimetres (:cm)"),
+    "ns": ("ps", "picoseconds"),
+    "s": ("ms", "milliseconds"),
+}
 
 
 def check_mapped(rows: Sequence[Row], stated: Mapping[Request, str | None]) -> None:
@@ -39,10 +43,9 @@ def check_mapped(rows: Sequence[Row], stated: Mapping[Request, str | None]) -> N
             raise UserError(f"{about} too large to be likely. {doubt}")
         if not unit and size > _LARGEST_RATIO * _size(sample, other) > 0:
             raise UserError(f"{about} far above {other}. {doubt}")
-        if not request.unit and quantity in (units.DISTANCE, units.RTT) and 0 < size < _SMALLEST:
+        if quantity in (units.DISTANCE, units.RTT) and 0 < size < _SMALLEST:
             raise UserError(
-                f"{about} too small to be likely. Remove any thousands separators, "
-                f"or state the unit, like {request.with_unit(quantity.unit)}."
+                f"{about} too small to be likely. Check the unit, and remove thousands separators."
             )
 
 
@@ -51,7 +54,7 @@ def check_unmapped(rows: Sequence[Row], skips: Skips) -> None:
     sample = _sample(rows)
     if len(sample) > 1 and (size := _size(sample, "dist_est_m")) > MAX_DISTANCE_M:  # no one glitch
         how = remedy(Request("dist_est_m", "dist_est_m"), "m")
-        raise UserError(f"dist_est_m is about {size:g} m, which is impossible. {how}.")
+        skips.remarks.add(f"dist_est_m is about {size:g} m, which gives no estimate. {how}")
     names = {name: None for row in sample for name in row}
     theirs = [name for name in names if name not in COLUMNS and LIKE_RANGE.search(name)]
     if theirs and not names.keys() & MEASURED - {"rssi_dbm"}:

@@ -61,6 +61,8 @@ def _identity(row: Row) -> Hashable:
         return row["time_s"], row["frame_rtt_ps"].tobytes()
     if "run" in row and "anchor" in row:
         # Two logs can have a failure at the same time from their start.
-        telling = ("dist_est_m", "rssi_dbm") if succeeded(row) else ("status", "true_m")
+        telling = (
+            ("dist_est_m", "rtt_raw_ns", "rssi_dbm") if succeeded(row) else ("status", "true_m")
+        )
         return tuple(map(row.get, ("run", "time_s", "tag", "anchor", *telling)))
     return None
