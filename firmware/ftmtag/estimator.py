@@ -87,19 +87,20 @@ class Estimator:
             and (model.uses_frames or model.rssi_only or values[f.DIST_EST_CM] != f.MISSING)
         ):
             if not (flag := obstacle(values, model.rssi_only)):
-                shift = model.calibration.get(mac, model.site)
-                return self.correct(values, model, model.predict_int(model.inputs), shift)
+                return self.correct(model.predict_int(model.inputs), values, mac)
         elif not (flag := obstacle(values)):
-            return self._built_in(values, model, mac)
+            return self._built_in(values, mac)
         self.own_est_mm = self.low_mm = self.high_mm = None
         self.flag = flag
 
-    def correct(self, values: ptr32, model: Model, own_mm: int, shift: "Sequence[int]") -> None:
-        """Make the estimate from `own_mm`, the model's bare answer. `shift` is the calibration.
+    def correct(self, own_mm: int, values: ptr32, anchor: "Any") -> None:
+        """Make the estimate from `own_mm`, the model's bare answer.
 
-        `each` serves several ends, as a further variable would put each call's frame on the heap.
+        One more variable would put each call's frame on the heap. So `each` serves several ends,
+        and `anchor` is first a MAC and then its calibration.
         """
-        each: Any = model.bounds_mm
+        model: Any = self.model
+        each = model.bounds_mm
         if own_mm < each[0]:
             own_mm = each[0]
         elif own_mm > each[1]:
@@ -108,25 +109,26 @@ class Estimator:
         own_mm = own_mm - each if own_mm > each else own_mm + each if own_mm < -each else 0
         each = 0 if model.whole else builtin_mm(values, model.uses_frames)
         own_mm += each
-        if shift:
-            own_mm += (((own_mm if own_mm < shift[2] else shift[2]) >> 5) * shift[1] >> 5) + shift[
-                0
-            ]
+        if anchor := model.calibration.get(anchor, model.site):
+            own_mm += ((own_mm if own_mm < anchor[2] else anchor[2]) >> 5) * anchor[1] >> 5
+            own_mm += anchor[0]
 
-        if (each := f.FULL_TRUST - self._trust(model.fences, values, each >> 8)) == 0:
+        each >>= 8
+        if (each := self._trust(model.fences, values, each)) == f.FULL_TRUST:
             self.flag = None
             return self._settle(own_mm, model.bar)
         self.flag = UNFAMILIAR
         if not model.rssi_only:  # which may have no built-in estimate to fall back on
-            own_mm += (builtin_mm(values) - own_mm + (shift[3] if shift else 0)) * each >> 5
+            each = f.FULL_TRUST - each
+            own_mm += (builtin_mm(values) - own_mm + (anchor[3] if anchor else 0)) * each >> 5
         self._settle(own_mm, model.wide_bar)
 
-    def _built_in(self, values: ptr32, model: Model | None, mac: str) -> None:
+    def _built_in(self, values: ptr32, mac: str) -> None:
         own_mm, self.flag = builtin_mm(values), None
-        if model is not None:
+        if self.model is not None:
             self.flag = FALLBACK
-            if shift := model.calibration.get(mac, model.site):
-                own_mm += shift[3]
+            if calibration := self.model.calibration.get(mac, self.model.site):
+                own_mm += calibration[3]
         self._settle(own_mm, BARS[values[f.RTT_EDGE_PS] != f.MISSING])
 
     def _settle(self, own_mm: int, bar: "Sequence[int]") -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,7 +40,8 @@ def read_positions(path: Path) -> list[Position]:
 
 def anchor_key(name: str) -> str:
     """What all spellings of one anchor share: any letter case, and a MAC with dashes or colons."""
-    return name.lower().replace("-", ":") if _MAC.fullmatch(name) else name.lower()
+    name = unicodedata.normalize("NFC", name).lower()
+    return name.replace("-", ":") if _MAC.fullmatch(name) else name
 
 
 def _positions(path: Path, *also: str) -> Iterator[tuple[str, dict[str, str], Position]]:

@@ -75,6 +75,11 @@ def test_sessions_outside_a_models_data_calibrate_a_line_and_its_fallback_and_no
         calibrate(at([3], 3), learnt(home, "tree"))
 
 
+def test_a_name_is_one_anchor_in_any_case_and_with_composed_or_split_accents():
+    model, _ = calibrate(readings([3], 2, anchor="T\u00fcr"))
+    assert [own_m(model, 10, anchor=name) for name in ("TU\u0308R", "Tur")] == [8, 10]
+
+
 def test_a_stray_row_with_no_anchor_calibrates_no_other(caplog):
     model, _ = calibrate(readings([3], 2, anchor=A) + readings([3], 9)[:1])
     assert [own_m(model, 10, anchor=each) for each in (A, B)] == [8, 10]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .examples import Examples
-from .model import Model
+from .model import SITE, Model
 from .predict import estimator_of
 
 
@@ -46,10 +46,9 @@ class Answers(NamedTuple):
 def answers_of(model: Model, examples: Examples) -> Answers:
     """The integer form, and then the firmware's own guards: what the chip would answer."""
     tag, found = estimator_of(model), np.empty((len(examples), 4))
-    assert tag.model
     bare_mm = model.integer_form.predict_int(examples.inputs(model.inputs)).tolist()
     for i, values in enumerate(examples.values):
-        tag.correct(values.tolist(), tag.model, bare_mm[i], ())
+        tag.correct(bare_mm[i], values.tolist(), SITE)
         found[i] = tag.own_est_mm, tag.low_mm, tag.high_mm, bool(tag.flag)
     own_m, low_m, high_m, flagged = found.T / 1000
     return Answers(examples.true_m, examples.run, own_m, low_m, high_m, flagged > 0)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from ftmtag.features import RTT_BITS
 from ftmtag.session import FAIL, STATUSES, Session
 
+from ..anchors import anchor_key
 from ..table import Row, succeeded
 
 M_PER_NS = 0.15  # the chip's own factor
@@ -23,7 +24,7 @@ def mac_of(anchor: str) -> str:
     """The anchor as a board spells it. A name that holds no MAC gets a locally administered one."""
     if match := _MAC.fullmatch(anchor):
         return ":".join(match.groups()).lower()
-    return "02:00:" + crc32(anchor.encode()).to_bytes(4).hex(":")
+    return "02:00:" + crc32(anchor_key(anchor).encode()).to_bytes(4).hex(":")
 
 
 def session_of(row: Row) -> Session:

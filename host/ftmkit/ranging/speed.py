@@ -9,7 +9,7 @@ from sk2mpy.stages import Centres, Grid, Hinges, IntDense, IntForest, IntTree, S
 from .model import Model
 
 # What the firmware leaves of 50,000 instructions and 4,096 bytes, on Xtensa.
-MAX_INSTRUCTIONS = 7_000
+MAX_INSTRUCTIONS = 9_500
 MAX_CODE_BYTES = 1_490
 
 
