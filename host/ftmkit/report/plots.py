@@ -30,7 +30,8 @@ def ecdf(axes: Axes, found: Evaluation) -> str:
         errors_m = np.quantile(outcome.answers.errors_m, shares)
         if name in colours:
             style = ":" if name == "raw_rtt" else "-"
-            axes.plot(errors_m, shares, style, color=colours[name], lw=2, label=title_of(name))
+            width = 5 if name == "chip" else 2  # so that it shows where the built-in one equals it
+            axes.plot(errors_m, shares, style, color=colours[name], lw=width, label=title_of(name))
         else:
             axes.plot(errors_m, shares, color=_GREY, lw=0.8, zorder=1, label=others)
             others = ""
@@ -109,7 +110,7 @@ def size(axes: Axes, found: Evaluation) -> str:
     axes.autoscale_view()
     axes.set(xlabel="RAM on the board, kB", ylabel="Mean error, m", ylim=(0, None), xlim=(0, None))
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return "The largest module of any fold, as viper code for an ESP32-S2. Lower left is better."
+    return "As viper code for an ESP32-S2, the largest where there are folds. Lower left is better."
 
 
 _RTTS = {"rtt_raw_ns", "rtt_est_ns"}
