@@ -17,7 +17,7 @@ FILE = "trained.mpy"
 CHECKSUM_FILE = "trained.crc"
 
 # An error bar reaches so many mm and 1024ths of the estimate below it, and then so many above.
-# These are the built-in estimate's, without frames and with them: see docs/ranging.md.
+# These are the built-in estimate's, without frames and with them: see docs/training.md.
 BARS = ((850, 515, 1000, 0), (1250, 397, 590, 186))
 
 

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Where ftmkit keeps what it fetches, and writing a file whole or not at all."""
 
 import os
 import shutil
@@ -7,7 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from platformdirs import user_cache_path
+
 from .errors import UserError
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FTMKIT_CACHE") or user_cache_path("ftmkit"))
 
 
 @contextmanager

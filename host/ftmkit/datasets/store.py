@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, urlsplit
 
-from platformdirs import user_cache_path
-
 from ..errors import UserError
+from ..files import cache_folder
 from ..text import counted
 from .descriptor import Dataset, File
 
@@ -30,8 +29,7 @@ class Absent(UserError):
 
 def folder_of(dataset: Dataset, data_folder: Path | None = None) -> Path:
     """Where the set is, or would be."""
-    cache = Path(os.environ.get("FTMKIT_CACHE") or user_cache_path("ftmkit"))
-    return (_own_folder(data_folder) or cache / "datasets").absolute() / dataset.name
+    return (_own_folder(data_folder) or cache_folder() / "datasets").absolute() / dataset.name
 
 
 def state_of(dataset: Dataset) -> State:

@@ -10,9 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from ..errors import UserError
+from ..files import cache_folder
 from .bundle import native_arch, runs_our_bytecode
 
 log = logging.getLogger(__name__)
@@ -48,8 +47,7 @@ def find_interpreter() -> Interpreter:
             f"{SETTING} names {named}, which is not MicroPython 1.23 or later. "
             "Correct it, or unset it to have one fetched."
         )
-    cache = Path(os.environ.get("FTMKIT_CACHE") or user_cache_path("ftmkit"))
-    folder = cache / f"micropython-{_FETCHED_VERSION}"
+    folder = cache_folder() / f"micropython-{_FETCHED_VERSION}"
     return _probe_in(folder) or _probe("micropython") or _fetch(folder)
 
 

@@ -95,8 +95,7 @@ def _by_anchor(rows: list[Row], site: bool) -> dict[str, list[Row]]:
 
 def _adapt(anchor: str, rows: list[Row], model: Model) -> Adapted:
     of_anchor = f" of {anchor}" if anchor else ""
-    if mixture := setups.mixture(setups.of_rows(rows)):
-        log.warning("%s", mixture)
+    setups.warn_of_mixture(setups.of_rows(rows))
     model = model.changed(calibration={})
     points = _usable_points([*estimates(rows, model)], model, of_anchor)
     true_m = np.array([np.median([row["true_m"] for row in point]) for point in points])

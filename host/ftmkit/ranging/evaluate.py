@@ -24,8 +24,9 @@ from .learn import AUTO, Learner, Plan
 from .model import Model
 from .paper import DEPLOYED
 from .predict import ESTIMATE_COLUMNS, predict
+from .search import Advance
 from .sessions import M_PER_NS
-from .train import Advance, fitting
+from .train import fitting
 from .wild import warn_of_wild
 
 log = logging.getLogger(__name__)
@@ -97,8 +98,7 @@ def evaluate(
         raise UserError(f"--hold-out is one of {', '.join(HOLD_OUTS)}, and not {hold_out!r}.")
     plan, examples = plan or Plan(), examples_of(rows, features)
     used = [rows[index] for index in examples.row]
-    if mixture := setups.mixture(examples.set_up):
-        log.warning("%s", mixture)
+    setups.warn_of_mixture(examples.set_up)
     if splits.count_places(examples) < splits.MIN_PLACES and not examples.rssi_only:
         log.warning("Too few distances to train on, so only the untrained estimates are scored.")
         return Evaluation(examples, used, None, _as_they_are(_untrained(examples)))

@@ -12,12 +12,13 @@ from ftmtag.features import need_frames
 from sk2mpy.budget import Search, leaves_within
 from sk2mpy.deviation import Original
 from sk2mpy.estimators import lower
+from sk2mpy.form import Floats
 from sk2mpy.quantise import Scope
 
 from .builtin import BUILTIN, builtin_model
 from .examples import Examples
 from .families import FAMILIES, PAPER_FAMILIES, Family
-from .guard import STRAY, Floats, noise_at
+from .guard import STRAY, noise_at
 from .model import MAX_SAMPLES, MM, Model, checks_of
 
 _META_BYTES = 800  # what the model's name, guards and check vectors add to a module

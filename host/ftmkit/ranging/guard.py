@@ -10,12 +10,11 @@ from scipy.optimize import nnls
 from scipy.special import ndtri, stdtrit
 
 from ftmtag import features
+from sk2mpy.form import Floats
 
 from . import splits
 from .examples import Examples
 from .model import MM, ErrorBar, Fence
-
-Floats = NDArray[np.float64]
 
 COVERAGE = 0.9
 STRAY = 0.005  # the share of sessions at each end that may be glitches

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,7 @@ from .families import FAMILIES
 from .fit import Candidate, Fitted
 from .guard import error_bar_of, fences_of, slack_m, slackened
 from .model import MM, Model
-from .search import SEARCHED_SESSIONS, Search, Trial
+from .search import SEARCHED_SESSIONS, Advance, Search, Trial
 from .speed import suits_a_board
 from .wild import wild
 
@@ -27,6 +26,18 @@ AUTO = "auto"
 _RUN_FOLDS = 3
 _WORTHWHILE = 0.05
 _STANDARD_ERRORS = 2  # the best of many trials is lucky by about one
+
+
+def checked_budget(budget: int) -> int:
+    try:
+        require_budget(budget)
+    except CompileError as error:
+        raise UserError(str(error)) from None
+    return budget
+
+
+def none_fits(budget: int, least: float) -> UserError:
+    return UserError(f"No model fits {budget:,} bytes. Give --budget {least} or more.")
 
 
 @dataclass(frozen=True)
@@ -41,10 +52,7 @@ class Plan:
         if self.family not in (AUTO, *FAMILIES):
             choices = ", ".join([AUTO, *FAMILIES])
             raise UserError(f"There is no model {self.family!r}. Choose from: {choices}.")
-        try:
-            require_budget(self.budget)
-        except CompileError as error:
-            raise UserError(str(error)) from None
+        checked_budget(self.budget)
 
     @property
     def families(self) -> list[str]:
@@ -52,11 +60,9 @@ class Plan:
 
 
 class Learner:
-    """It searches when it is made, on nothing but `examples`. `advance` is told each share done."""
+    """It searches when it is made, on nothing but `examples`."""
 
-    def __init__(
-        self, examples: Examples, plan: Plan, advance: Callable[[float], object] = lambda _: None
-    ) -> None:
+    def __init__(self, examples: Examples, plan: Plan, advance: Advance = lambda _: None) -> None:
         deadline = time.monotonic() + plan.seconds
         self._examples = examples = examples[~wild(examples)]
         self._plan = plan
@@ -103,7 +109,7 @@ class Learner:
                 self.too_large = model.family, needed
             least = min(least, needed)
             trials = [each for each in trials if each is not trial]
-        raise UserError(f"No model fits {budget:,} bytes. Give --budget {least} or more.")
+        raise none_fits(budget, least)
 
     def _choose(self, trials: list[Trial]) -> Trial:
         chosen, *others = _ladder(trials)

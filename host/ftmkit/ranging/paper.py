@@ -18,9 +18,9 @@ from .examples import FEATURE_SETS
 from .families import PAPER_FAMILIES
 from .fit import Candidate, Fitted
 from .guard import error_bar_of
-from .learn import AUTO, Plan
-from .search import SEARCHED_SESSIONS, Search
-from .train import Advance, Result, fitting, result_of, trainable
+from .learn import AUTO, checked_budget, none_fits
+from .search import SEARCHED_SESSIONS, Advance, Search
+from .train import Result, fitting, result_of, trainable
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def train_as_the_paper(
     """Tune each family on a random 70%, and keep the one with the best five-fold error."""
     if family not in (AUTO, *PAPER_FAMILIES):
         raise UserError(f"The paper has no {family!r}. Choose from: {', '.join(PAPER_FAMILIES)}.")
-    budget = Plan(budget=DEFAULT_BUDGET if budget is None else budget).budget
+    budget = checked_budget(DEFAULT_BUDGET if budget is None else budget)
     families = list(PAPER_FAMILIES) if family == AUTO else [family]
     examples = trainable(rows, "paper")
     if len(examples) < _LEAST_SESSIONS:
@@ -75,8 +75,7 @@ def train_as_the_paper(
         }
         sizes = {each: model.built().footprint.ram_bytes for each, model in models.items()}
         if not (within := [(error_m, each) for error_m, each in found if sizes[each] <= budget]):
-            least = min(sizes.values())
-            raise UserError(f"No model fits {budget:,} bytes. Give --budget {least} or more.")
+            raise none_fits(budget, min(sizes.values()))
         _, best = min(within)
         folds = splits.by_distance(examples, seed)
         unseen = Answers.joined(

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import optuna
 
+from sk2mpy.form import Floats
+
 from .examples import Examples
 from .fit import Candidate, Fitted
-from .guard import Floats
 from .splits import Mask
+
+Advance = Callable[[float], object]  # it is told each share of the work that is done
 
 SEARCHED_SESSIONS = 1000  # more from the same places would tell candidates apart no better
 _HOPELESS = 1.25  # a trial ends once it is this many times worse than the best
@@ -68,7 +71,7 @@ class Search:
         more: int,
         seed: int,
         deadline: float,
-        advance: Callable[[float], object],
+        advance: Advance,
     ) -> bool:
         """Try the `starts`, then `more` of their families on any of the `sets` of inputs.
 

@@ -1,5 +1,6 @@
 """The set-up that a model belongs to: chip, bandwidth and frames in a session."""
 
+import logging
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -8,6 +9,8 @@ from pydantic import Field
 from ftmtag import lines
 
 from ..table import Row
+
+log = logging.getLogger(__name__)
 
 Key = Literal["chip", "bandwidth_mhz", "frames_requested"]
 # The values that occur, of each column that has any.
@@ -43,6 +46,11 @@ def mixture(set_up: SetUp) -> str | None:
         f"The data mix set-ups: {'; '.join(mixed)}. Each has a bias of its own, which a model "
         "cannot tell apart. Make one for each."
     )
+
+
+def warn_of_mixture(set_up: SetUp) -> None:
+    if text := mixture(set_up):
+        log.warning("%s", text)
 
 
 def mismatch(model: SetUp, here: SetUp, remedy: str = _REMEDY) -> str | None:

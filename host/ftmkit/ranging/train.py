@@ -1,7 +1,7 @@
 """Training a model, and testing the whole of that on distances that it has not seen."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -20,11 +20,10 @@ from .examples import Examples, examples_of
 from .fit import Candidate
 from .learn import AUTO, Learner, Plan
 from .model import MM, Model, Training
+from .search import Advance
 from .wild import warn_of_wild
 
 log = logging.getLogger(__name__)
-
-Advance = Callable[[float], object]  # it is told each share of the work that is done
 
 DEFAULT_SECONDS = 120
 _HARMFUL = 1.05  # times the error with no training
@@ -86,8 +85,7 @@ def train(
 def trainable(rows: Sequence[Row], features: str) -> Examples:
     examples = examples_of(rows, features)
     splits.require_places(examples)
-    if mixture := setups.mixture(examples.set_up):
-        log.warning("%s", mixture)
+    setups.warn_of_mixture(examples.set_up)
     warn_of_wild(examples)
     return examples
 
