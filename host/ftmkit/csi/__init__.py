@@ -1,0 +1,1 @@
+"""Channel state from antenna arrays: calibration, angles of arrival, paths and positions."""
