@@ -3,9 +3,9 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any, BinaryIO, TextIO, cast
 
 from platformdirs import user_cache_path
 
@@ -16,13 +16,21 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FTMKIT_CACHE") or user_cache_path("ftmkit"))
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
+def replacing(path: Path) -> AbstractContextManager[TextIO]:
     """A text file that takes the place of `path` once the block has ended well."""
+    return cast(AbstractContextManager[TextIO], _replacing(path, "w", encoding="utf-8", newline=""))
+
+
+def replacing_bytes(path: Path) -> AbstractContextManager[BinaryIO]:
+    return cast(AbstractContextManager[BinaryIO], _replacing(path, "wb"))
+
+
+@contextmanager
+def _replacing(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Give the output a file name.")
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        with path.open("w", encoding="utf-8", newline="") as stream:
+        with path.open(mode, **options) as stream:
             yield stream
         return
     target = path.resolve()
@@ -30,7 +38,7 @@ def replacing(path: Path) -> Iterator[TextIO]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("w", encoding="utf-8", newline="") as file:
+            with partial.open(mode, **options) as file:
                 if target.exists():
                     shutil.copymode(target, partial)
                 yield file
