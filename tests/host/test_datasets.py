@@ -244,6 +244,7 @@ def test_a_part_of_a_run_is_written_with_its_anchors(cli, dataset, tmp_path):
         ("flat-ble --run drive1 --part test -o t.csv", "in drive1 of flat-ble. Choose from: train"),
         ("android-uji --part train -o t.csv", "leave out --part"),
         ("android-uji -o t.csv --anchors a.csv", "These sets do: esp32-rssi-triangle"),
+        ("esp32-csi -o t.csv", "is channel state, and has no measurement table"),
         ("flat-ble --part test", "Give -o"),
         ("flat-ble -o t.csv --anchors new/../t.csv", "both name"),
         ("flat-ble -o t.csv --anchors survey.csv", "would be lost"),

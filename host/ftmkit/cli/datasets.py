@@ -62,10 +62,10 @@ def get(
         raise UserError("--run and --part choose the rows to write. Give -o TABLE.csv too.")
     _check_outputs(output, anchors, datasets.folder_of(dataset))
     positions = datasets.anchors_of(name) if anchors else {}
+    rows = datasets.rows_of(name) if output or anchors else []
     folder = datasets.get(name)
     sources = " and ".join(dataset.repositories)
     log.info("By %s, from %s. Licence: %s.", dataset.credit, sources, dataset.licence)
-    rows = datasets.rows_of(name) if output or anchors else []
     rows = _chosen(rows, "run", run, dataset.name)
     rows = _chosen(rows, "part", part, f"{run} of {dataset.name}" if run else dataset.name)
     if output:

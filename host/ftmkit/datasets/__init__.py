@@ -33,7 +33,12 @@ def get(name: str, data_folder: Path | None = None) -> Path:
 def rows_of(name: str, data_folder: Path | None = None) -> list[Row]:
     """A set as rows of the measurement table. Its files are found as by `get`."""
     dataset = dataset_named(name)
-    return list(LAYOUTS[dataset.layout].rows(_files(dataset, data_folder)))
+    if not (rows := LAYOUTS[dataset.layout].rows):
+        raise UserError(
+            f"{dataset.name} is channel state, and has no measurement table. Leave out -o, and "
+            "give the files in its folder to `ftmkit csi`."
+        )
+    return list(rows(_files(dataset, data_folder)))
 
 
 def anchors_of(name: str, data_folder: Path | None = None) -> dict[str, Position]:

@@ -22,7 +22,7 @@ _FLAT_PAUSE_S = 600  # drives are over 20 minutes apart, and their scans under o
 
 
 class Layout(NamedTuple):
-    rows: Callable[[list[Path]], Iterable[Row]]
+    rows: Callable[[list[Path]], Iterable[Row]] | None
     anchors: Callable[[list[Path]], Anchors] | None = None
 
 
@@ -158,4 +158,5 @@ LAYOUTS = {
     "intel": Layout(_intel, _intel_anchors),
     "triangle": Layout(_triangle, _triangle_anchors),
     "flat": Layout(_flat, _flat_anchors),
+    "captures": Layout(None),  # channel state, which is no measurement table
 }
