@@ -28,9 +28,12 @@ def load(file: IO[bytes], what: str) -> NDArray[Any]:
                 f"{what} has the shape {shape}: over the limit of {MAX_VALUES:,} values."
             )
         file.seek(0)
-        return npy_format.read_array(file, allow_pickle=False)
+        array = npy_format.read_array(file, allow_pickle=False)
     except (ValueError, TypeError, OverflowError, SyntaxError, TokenError):
         raise UserError(f"{what} is cut short or damaged. Copy or save it again.") from None
+    if file.read(1):
+        raise UserError(f"{what} has more data than its shape holds. Save one array to a file.")
+    return array
 
 
 def real(array: NDArray[Any], what: str) -> Floats:

@@ -39,7 +39,12 @@ class _Layout(NamedTuple):
 _LEGACY, _LEGACY_BESIDE_SECONDARY = _Layout(0, 1, 26), _Layout(32, 1, 26)
 _LEGACY_SIZES = {64, 128, 188, 190, 192, 306}
 # The C5 and C6 give one field. Their line does not name it, but its size does.
-_BY_SIZE = {57: _Layout(28, 1, 28), 64: _Layout(32, 1, 26), 117: _Layout(58, 2, 58)}
+_BY_SIZE = {
+    57: _Layout(28, 1, 28),
+    64: _Layout(32, 1, 26),
+    117: _Layout(58, 2, 58),
+    128: _Layout(64, 2, 58),
+}
 
 
 def read(path: Path, setup: Setup) -> Capture:
@@ -50,6 +55,11 @@ def read(path: Path, setup: Setup) -> Capture:
             by_sender.setdefault(anchor_key(line.mac), []).append(packet)
         else:
             dropped["with subcarriers in an unknown layout"] += 1
+    if not by_sender and list(+dropped) == [packets.CUT]:
+        raise UserError(
+            "it has no whole packet. Its CSI_DATA lines are cut short, or their columns or "
+            "numbers are not as esp-csi or the ESP32 CSI Tool prints them. Give the log as it came."
+        )
     chosen = _of_one_sender(by_sender, setup.transmitter)
     (channel, layout, first_is_invalid), csi, times_s = packets.stacked(chosen, dropped)
     subcarriers, _ = _usable(layout, first_is_invalid)
@@ -79,7 +89,8 @@ def _packet(line: Line) -> Packet | None:
 def _layout(line: Line) -> _Layout | None:
     size = len(line.values)
     if line.secondary is None:
-        return _BY_SIZE.get(size)
+        # Other fields of these sizes have a wider gap in the middle.
+        return _BY_SIZE.get(size) if line.values[size // 2 - 3 : size // 2 + 4].any() else None
     if size not in _LEGACY_SIZES or (line.is_wide and size == 128):  # the HT field alone
         return None
     return _LEGACY_BESIDE_SECONDARY if line.secondary else _LEGACY

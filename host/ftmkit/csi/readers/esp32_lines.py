@@ -26,7 +26,7 @@ _NAMES = {len(names): names for names in (_TOOL, *_ESP_CSI)}
 _NOT_WHOLE_NUMBERS = ("role", "mac", "real_timestamp")
 _TOOL_LEGACY_BYTES = 128  # by default it prints no more, whatever `len` says
 
-_START = re.compile(rf"{_MARK}\W{{1,9}}[\w-]{{1,20}}\W{{1,9}}{MAC}")
+_VALUES = re.compile(r"\[[-\d,; \t]{100}")
 _LINE = re.compile(r'[" ]*([,;\t])([^\[]*)\[([-\d,; \t]{1,9999})\]', re.ASCII)
 _END = re.compile(r"\d[, ]-?\d{1,5}[, ]-?\d{1,5} ?\]")
 
@@ -43,7 +43,7 @@ class Line(NamedTuple):
 
 
 def recognises(head: bytes) -> bool:
-    return bool(_START.search(plain(_text(head))))
+    return _MARK in (text := _text(head)) and bool(_VALUES.search(text))
 
 
 def lines_in(data: bytes, dropped: Counter[str]) -> Iterator[Line]:

@@ -79,14 +79,15 @@ def _members(path: Path) -> dict[str, NDArray[Any]]:
     members = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            for key in ("version", *_NEEDED, *_OPTIONAL):
-                if f"{key}.npy" in archive.namelist():
-                    with archive.open(f"{key}.npy") as file:
+            # The version first. All are opened, as that shows a damaged name.
+            for name in sorted(archive.namelist(), key=lambda name: name != "version.npy"):
+                with archive.open(name) as file:
+                    if (key := name.removesuffix(".npy")) in ("version", *_NEEDED, *_OPTIONAL):
                         members[key] = arrays.load(file, key)
-                if key == "version" and not np.array_equal(members.get(key, VERSION), VERSION):
+                if not np.array_equal(version := members.get("version", VERSION), VERSION):
                     raise UserError(
-                        f"it is of version {members[key]}, and this ftmkit reads version "
-                        f"{VERSION}. Update ftmkit."
+                        f"it is of version {version}, and this ftmkit reads version {VERSION}. "
+                        "Update ftmkit."
                     )
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
         raise UserError("it is cut short or damaged. Copy or save it again.") from None

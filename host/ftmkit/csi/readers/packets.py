@@ -45,7 +45,7 @@ def stacked(packets: list[Packet], dropped: Counter[str]) -> tuple[Any, Complexe
     dropped[f"with an RSSI over {_MAX_RSSI_SWING_DB} dB from the median"] += count - len(packets)
 
     csi = np.array([packet.csi for packet in packets])
-    power = (np.abs(csi) ** 2).mean(axis=2).sum(axis=1)
+    power = np.vecdot(csi, csi).real.sum(axis=1) / csi.shape[2]
     rssi_mw = 10 ** (np.array([packet.rssi_dbm for packet in packets]) / 10)
     csi *= np.sqrt(rssi_mw / np.where(power, power, 1))[:, None, None]
     clock_us = np.array([packet.clock_us % 2**32 for packet in packets], float)
