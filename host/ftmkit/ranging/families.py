@@ -11,13 +11,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-
-class Setting(NamedTuple):
-    """It is searched on a log scale, and in whole numbers if `first` is one."""
-
-    low: float
-    first: float
-    high: float
+from ..tuning import Setting
 
 
 class Family(NamedTuple):

@@ -9,6 +9,7 @@ import optuna
 
 from sk2mpy.form import Floats
 
+from ..tuning import new_study, suggested
 from .examples import Examples
 from .fit import Candidate, Fitted
 from .splits import Mask
@@ -18,7 +19,6 @@ Advance = Callable[[float], object]  # it is told each share of the work that is
 SEARCHED_SESSIONS = 1000  # more from the same places would tell candidates apart no better
 _HOPELESS = 1.25  # a trial ends once it is this many times worse than the best
 _LEAST_SPLITS = 3
-_RANDOM_TRIALS = 5  # before the search has enough to go by
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,7 @@ class Search:
         """
         self.error_m(starts[0])
         tunable = {each.family: each for each in starts if each.kind.settings}
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
-        study = optuna.create_study(sampler=sampler)
+        study = new_study(seed)
         for each in tunable.values():
             first = {f"{each.family}.{name}": value for name, value in each.all_settings.items()}
             study.enqueue_trial({"family": each.family, "inputs": sets.index(each.inputs)} | first)
@@ -103,12 +101,6 @@ def _suggested(
 ) -> Candidate:
     start = starts[asked.suggest_categorical("family", list(starts))]
     inputs = sets[asked.suggest_categorical("inputs", range(len(sets)))]
-    settings = []
-    for name, (low, first, high) in start.kind.settings.items():
-        key = f"{start.family}.{name}"
-        if isinstance(first, int):
-            value: float = asked.suggest_int(key, int(low), int(high), log=True)
-        else:
-            value = float(f"{asked.suggest_float(key, low, high, log=True):.4g}")
-        settings += [(name, value)] * (value != first)
+    values = suggested(asked, known := start.kind.settings, f"{start.family}.")
+    settings = [(name, value) for name, value in values.items() if value != known[name].first]
     return start._replace(inputs=inputs, settings=tuple(settings))
