@@ -53,6 +53,11 @@ def read_positions(path: Path) -> list[Position]:
     return [position for _, _, position in _positions(path)]
 
 
+def read_named_positions(path: Path, column: str) -> list[tuple[str, str, Position]]:
+    """The words that find each row, its text in `column`, and its position."""
+    return [(where, cells[column], at) for where, cells, at in _positions(path, column)]
+
+
 def anchor_key(name: str) -> str:
     """What all spellings of one anchor share: any letter case, and a MAC with dashes or colons."""
     name = unicodedata.normalize("NFC", name).lower()

@@ -1,4 +1,4 @@
-"""Model and site files: versioned JSON, checked as it is loaded."""
+"""Model, site and calibration files: versioned JSON, checked as it is loaded."""
 
 import json
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from .errors import UserError
 from .files import replacing
 
 MAX_FILE_BYTES = 20_000_000
+_NOUNS = "model", "site", "csi-site", "calibration"  # a csi-site holds a calibration
 
 
 class Record(BaseModel):
@@ -21,9 +22,9 @@ Kind = TypeVar("Kind", bound=Record)
 
 
 def noun_of(path: Path) -> str | None:
-    """`model` or `site`, for such a file of any version, whole or not."""
+    """One of `_NOUNS`, for such a file of any version, whole or not."""
     content = path.read_bytes() if path.stat().st_size <= MAX_FILE_BYTES else b""
-    return next((n for n in ("model", "site") if f'"ftmkit-{n}"'.encode() in content), None)
+    return next((n for n in _NOUNS if f'"ftmkit-{n}"'.encode() in content), None)
 
 
 def save(data: Mapping[str, object], path: Path, separators: tuple[str, str] | None = None) -> None:

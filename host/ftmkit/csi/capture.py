@@ -31,6 +31,10 @@ class Capture:
         return float(self.frequencies_hz[[0, -1]].mean())
 
     @property
+    def bandwidth_hz(self) -> float:
+        return float(np.ptp(self.frequencies_hz) + np.median(np.diff(self.frequencies_hz)))
+
+    @property
     def offsets_hz(self) -> Floats:
         return self.frequencies_hz - self.carrier_hz
 

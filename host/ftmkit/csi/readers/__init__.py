@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 # Each has `DESCRIPTION`, `MAX_BYTES`, `recognises(head)` and `read(path, setup)`.
 FORMATS = (npz, npy, intel, esp32)
 
+MAX_ANTENNAS = 256
+MIN_SUBCARRIERS, MAX_SUBCARRIERS = 8, 1024
 _HEAD_BYTES = 1_000_000
 _FORMATS_READ = "ftmkit reads: {}.".format("; ".join(kind.DESCRIPTION for kind in FORMATS))
 _NOTHING_SAID = Setup()
@@ -43,6 +45,7 @@ def read_capture(path: Path, setup: Setup = _NOTHING_SAID) -> Capture:
         raise UserError(f"{path} does not say who sent its packets. Leave out --transmitter.")
     try:
         capture = _sound(kind.read(path, setup))
+        _check_size(capture)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     if capture.dropped:
@@ -81,6 +84,17 @@ def _format_of(path: Path) -> ModuleType | None:
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     return next((kind for kind in FORMATS if kind.recognises(head)), None)
+
+
+def _check_size(capture: Capture) -> None:
+    _, antennas, subcarriers = capture.csi.shape
+    if antennas > MAX_ANTENNAS or not MIN_SUBCARRIERS <= subcarriers <= MAX_SUBCARRIERS:
+        raise UserError(
+            f"it has {counted(antennas, 'antenna')} and {counted(subcarriers, 'subcarrier')}. "
+            f"The limits are {MAX_ANTENNAS}, and {MIN_SUBCARRIERS} to {MAX_SUBCARRIERS:,}."
+        )
+    if capture.bandwidth_hz > 2 * subcarriers * np.median(np.diff(capture.frequencies_hz)):
+        raise UserError("its subcarriers have wide gaps. Keep those of one channel.")
 
 
 def _sound(capture: Capture) -> Capture:

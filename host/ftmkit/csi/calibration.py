@@ -1,0 +1,173 @@
+"""What a receiver adds to every channel, learnt from captures whose direct path is known."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy.optimize import least_squares
+
+from .. import records
+from ..errors import UserError
+from .capture import LIGHT_M_S, Capture, Complexes, Floats
+from .cleaning import aligned, averaged, lines_of
+from .hardware import iq_phase
+from .peaks import Axis
+
+VERSION = 1
+_FADING = 4  # it takes this many references to trust half of a gain, as fading looks the same
+_LEAST_GAIN = 0.1  # of the median. To make up for less would only raise the noise
+
+Gain = Annotated[float, Field(gt=1e-3, lt=1e3)]
+
+
+class Bend(records.Record):
+    """The phase over the subcarriers."""
+
+    iq_gain: float
+    iq_phase_rad: float
+    iq_skew_ns: float
+    delay_ns: float  # the sampling and the timing offset, which look alike
+    carrier_rad: float
+
+    def radians(self, offsets_hz: Floats) -> Floats:
+        return _bent(np.array([*self.model_dump().values()]), offsets_hz)
+
+
+class Calibration(records.Record):
+    format: Literal["ftmkit-calibration"] = "ftmkit-calibration"
+    version: Literal[1] = 1
+    references: int
+    frequencies_hz: list[float] = Field(min_length=2)
+    antennas_m: list[tuple[float, float, float]] = Field(min_length=1)
+    switch: list[int] | None
+    antenna_rad: list[float]
+    antenna_ns: list[float]
+    antenna_gains: list[Gain]
+    subcarrier_gains: list[Gain]
+    bend: Bend
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        by_antenna = (
+            self.antenna_rad,
+            self.antenna_ns,
+            self.antenna_gains,
+            self.switch or self.antennas_m,
+        )
+        if {*map(len, by_antenna)} != {len(self.antennas_m)}:
+            raise ValueError("its lists for the antennas differ in length")
+        if len(self.subcarrier_gains) != len(self.frequencies_hz):
+            raise ValueError("its lists for the subcarriers differ in length")
+        return self
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return records.load(cls, path, "calibration", "ftmkit csi calibrate", {"version": VERSION})
+
+    def save(self, path: Path) -> None:
+        records.save(self.model_dump(), path)
+
+    @property
+    def blank(self) -> Capture:
+        """With no packets."""
+        frequencies_hz, antennas_m = np.array(self.frequencies_hz), np.array(self.antennas_m)
+        csi = np.zeros((0, len(antennas_m), len(frequencies_hz)), complex)
+        switch = None if self.switch is None else np.array(self.switch)
+        return Capture(csi, frequencies_hz, antennas_m, "the calibration", switch=switch)
+
+    def applied(self, capture: Capture) -> Capture:
+        check_alike(capture, self.blank)
+        antennas = self.antenna_gains * np.exp(1j * np.array(self.antenna_rad))
+        cables = Axis.of_delays(capture.offsets_hz).waves(np.array(self.antenna_ns) * 1e-9)
+        subcarriers = self.subcarrier_gains * np.exp(1j * self.bend.radians(capture.offsets_hz))
+        return replace(capture, csi=capture.csi / (antennas[:, None] * cables * subcarriers))
+
+
+def fit_calibration(references: Sequence[Capture], places_m: Floats | None = None) -> Calibration:
+    """`places_m` are the transmitter's. With none, it was straight ahead of the array."""
+    first = references[0]
+    for each in references:
+        check_alike(each, first)
+    residues = np.concatenate([averaged(each).csi for each in references])
+    if places_m is not None:
+        ways_m = np.linalg.norm(places_m[:, None] - first.antennas_m, axis=2)[..., None]
+        residues *= ways_m * np.exp(2j * np.pi * ways_m * first.frequencies_hz / LIGHT_M_S)
+    residues /= np.linalg.norm(residues, axis=(1, 2), keepdims=True)
+    trust = len(references) / (len(references) + _FADING)
+    antenna_gains = _gains(np.linalg.norm(residues, axis=(0, 2))) ** trust
+    delays, beams = Axis.of_delays(first.offsets_hz), []
+    antenna_rad, antenna_s = np.zeros((2, len(antenna_gains)))
+    for group in first.groups:
+        heard = residues[:, group] / antenna_gains[group, None]
+        weights = np.linalg.eigh(np.tensordot(heard, heard.conj(), ((0, 2), (0, 2))))[1][:, -1]
+        beams.append(beam := weights.conj() @ heard)
+        lines, antenna_s[group] = lines_of(np.einsum("rak,rk->ak", heard, beam.conj()), delays)
+        antenna_rad[group] = np.angle(lines[:, 0] * delays.waves(-antenna_s[group])[:, 0])
+    responses, late_s = aligned(np.concatenate(beams)[:, None], delays)
+    response = responses.mean(axis=(0, 1)) * delays.waves(np.asarray(np.median(late_s)))
+    return Calibration(
+        references=len(references),
+        frequencies_hz=first.frequencies_hz.tolist(),
+        antennas_m=first.antennas_m.tolist(),
+        switch=None if first.switch is None else first.switch.tolist(),
+        antenna_rad=antenna_rad.round(6).tolist(),
+        antenna_ns=(antenna_s * 1e9).round(6).tolist(),
+        antenna_gains=antenna_gains.round(6).tolist(),
+        subcarrier_gains=_gains(abs(response)).round(6).tolist(),
+        bend=_fitted_bend(response, first.offsets_hz),
+    )
+
+
+def check_alike(capture: Capture, other: Capture) -> None:
+    def band(each: Capture) -> str:
+        span = f"{np.ptp(each.frequencies_hz) / 1e6:.4g} MHz at {each.carrier_hz / 1e9:.4g} GHz"
+        return (
+            f"{len(each.antennas_m)} antennas and {len(each.frequencies_hz)} subcarriers in {span}"
+        )
+
+    if capture.csi.shape[1:] != other.csi.shape[1:] or not np.allclose(
+        capture.frequencies_hz, other.frequencies_hz, rtol=0, atol=1e3
+    ):
+        cause = f"{capture.name} has {band(capture)}, and {other.name} {band(other)}"
+    elif not np.allclose(capture.antennas_m, other.antennas_m, rtol=0, atol=1e-4):
+        cause = f"The antennas of {capture.name} are not where those of {other.name} are"
+    elif [*map(list, capture.groups)] != [*map(list, other.groups)]:
+        cause = f"The antennas of {capture.name} are not switched as those of {other.name} are"
+    else:
+        return
+    raise UserError(f"{cause}. A calibration holds for one array on one channel.")
+
+
+def _gains(sizes: Floats) -> Floats:
+    return np.asarray(np.clip(sizes / np.median(sizes[sizes > 0]), _LEAST_GAIN, 1 / _LEAST_GAIN))
+
+
+def _bent(parameters: Floats, offsets_hz: Floats) -> Floats:
+    gain, phase_rad, skew_ns, delay_ns, carrier_rad = parameters
+    line = carrier_rad - 2 * np.pi * offsets_hz * delay_ns * 1e-9
+    return np.asarray(iq_phase(offsets_hz, gain, phase_rad, skew_ns * 1e-9) + line)
+
+
+def _fitted_bend(response: Complexes, offsets_hz: Floats) -> Bend:
+    """By Levenberg-Marquardt, from several starts, as the IQ term has many minima."""
+    delays = Axis.of_delays(offsets_hz)
+    line = delays.peaks(response[None]) * delays.radians
+    radians = line + np.unwrap(np.angle(response * np.exp(-1j * line)))
+    span_ns = delays.cell * 1e9
+
+    def misfit(parameters: Floats) -> Floats:
+        # The small pulls settle what the data leave open, as where the phase is straight.
+        pulls = 1e-3 * (parameters[:3] - [1, 0, 0]) / [1, 1, span_ns]
+        return np.append(_bent(parameters, offsets_hz) - radians, pulls)
+
+    fits = []
+    for gain, skew_ns in product((0.5, 2), span_ns * np.array([0.2, 0.5])):
+        rest = radians - iq_phase(offsets_hz, gain, 0, skew_ns * 1e-9)
+        start = [gain, 0, skew_ns, *np.polyfit(delays.radians * 1e-9, rest, 1)]
+        fits.append(least_squares(misfit, start, method="lm", max_nfev=200))
+    best = min(fits, key=lambda fit: fit.cost).x
+    return Bend(**dict(zip(Bend.model_fields, best.tolist(), strict=True)))

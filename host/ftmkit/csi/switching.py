@@ -1,0 +1,115 @@
+"""A larger array from a few chains behind switches, each position heard in a packet of its own.
+
+No packet shares its phase or its timing with another, so the jump from one position to the next
+is unknown. It is taken to be the one with which the fewest plane waves explain the whole array.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import UserError
+from ..text import counted
+from .calibration import check_alike
+from .capture import Capture, Complexes, Indices, line_of
+from .cleaning import lines_of, steadied
+from .peaks import Axis
+
+Wiring = Sequence[Sequence[int]]  # for each position, the antenna of each chain, along the line
+
+WIRINGS = {
+    "nested": "6,7,8/4,5,9/3,10,11/1,2,12",
+    "side-by-side": "1,2,3/4,5,6/7,8,9/10,11,12",
+}
+_ROUNDS = 40
+_NOISE = 0.01  # of the power: what no wave need explain
+_LATE = 1.5  # times the usual gap between packets, after which one must have been lost
+
+
+def wiring_of(text: str, positions: int) -> Wiring:
+    """From one of `WIRINGS`, of which the first positions are used, or a text like theirs."""
+    parts = WIRINGS[text].split("/")[:positions] if text in WIRINGS else text.split("/")
+    if not all(re.fullmatch(r"\s*\d{1,3}\s*(,\s*\d{1,3}\s*)+", part) for part in parts):
+        raise UserError(
+            f"--wiring is {', '.join(WIRINGS)}, or the chains' antennas at each position, "
+            f"such as 3,4,5/1,2,6. It is not {text[:40]!r}."
+        )
+    if len(parts) != positions:
+        raise UserError(
+            f"--wiring has {counted(len(parts), 'position')}, and the data {positions}."
+        )
+    return [[*map(int, part.split(","))] for part in parts]
+
+
+def parted(capture: Capture, positions: int) -> list[Capture]:
+    """Of switches that start at the first position and step on with each packet."""
+    gaps_s = np.diff(capture.times_s) if capture.times_s is not None else np.zeros(0)
+    if capture.dropped or (len(gaps_s) and gaps_s.max() > _LATE * np.median(gaps_s)):
+        raise UserError(
+            f"{capture.name} lacks packets, so the later ones could be from any position. "
+            "Record it again, or record a file for each position."
+        )
+    if len(capture.csi) < positions:
+        raise UserError(f"{capture.name} has fewer packets than positions.")
+    return [replace(capture, csi=capture.csi[n::positions], times_s=None) for n in range(positions)]
+
+
+def switched(parts: Sequence[Capture], wiring: Wiring) -> Capture:
+    """A capture for each position, as one line with the spacing of their first two antennas."""
+    first = parts[0]
+    for each in parts:
+        check_alike(each, first)
+    if {*map(len, wiring)} != {chains := len(first.antennas_m)}:
+        raise UserError(
+            f"{first.name} has {counted(chains, 'chain')}: wire as many at each position."
+        )
+    numbers = np.array(wiring) - np.min(wiring)
+    if sorted(numbers.flat) != [*range(numbers.size)]:
+        raise UserError("--wiring must name each antenna of the line once, and skip none.")
+    if (step := np.gcd.reduce(np.diff(numbers), axis=None)) > 1:
+        raise UserError(
+            f"The antennas of each position are {step} apart, so {step} directions look the same "
+            "to all of them. Wire two neighbours to one position."
+        )
+    rounds, order = min(len(each.csi) for each in parts), np.argsort(numbers, axis=None)
+    csi = np.concatenate([each.csi[:rounds] for each in parts], axis=1)[:, order]
+    spacing_m = float(np.linalg.norm(first.antennas_m[1] - first.antennas_m[0]))
+    antennas_m = line_of(numbers.size, spacing_m)
+    return Capture(csi, first.frequencies_hz, antennas_m, first.name, switch=order // chains)
+
+
+def joined(capture: Capture) -> Capture:
+    """A calibrated capture, as if all its antennas had heard the same packets."""
+    if capture.switch is None or len(groups := capture.groups) == 1:
+        return capture
+    csi = steadied(capture).csi
+    mean, switch = csi.mean(axis=0), np.unique(capture.switch, return_inverse=True)[1]
+    places_m = np.linalg.norm(capture.antennas_m - capture.antennas_m[0], axis=1)
+    sines = Axis.of_sines(places_m, capture.wavelength_m)
+    waves = sines.waves(sines.grid(8)[:-1])
+    beams = np.array([waves[:, group].conj() @ mean[group] for group in groups])
+    beams = beams[:, np.linalg.norm(beams, axis=(0, 2)).argmax()]
+    back = lines_of(beams * beams[0].conj(), Axis.of_delays(capture.offsets_hz))[0].conj()[switch]
+    back *= _sparsest(mean * back, waves, switch)[:, None]
+    return replace(capture, csi=csi * back, switch=None)
+
+
+def _sparsest(csi: Complexes, waves: Complexes, switch: Indices) -> Complexes:
+    """A phase for each antenna, the same at each position, with which few `waves` explain `csi`.
+
+    Sparse Bayesian learning: the waves' powers and the phases are each fitted to the other in turn.
+    """
+    covariance = csi @ csi.conj().T / np.mean(abs(csi) ** 2) / csi.shape[1]
+    members, turns = np.eye(switch.max() + 1)[switch], np.ones(len(csi), complex)
+    powers = (waves.conj() @ covariance * waves).sum(axis=1).real
+    powers /= powers.sum()
+    for _ in range(_ROUNDS):
+        inverse = np.linalg.inv(waves.T * powers @ waves.conj() + _NOISE * np.eye(len(csi)))
+        likeliest = np.linalg.eigh(members.T @ (inverse * covariance.T) @ members)[1][:, 0]
+        turns = np.exp(1j * np.angle(likeliest))[switch]
+        filters = waves.conj() @ inverse
+        heard = ((filters * turns) @ covariance * (filters * turns).conj()).sum(axis=1).real
+        powers *= np.sqrt(abs(heard) / (filters * waves).sum(axis=1).real)
+    return turns
