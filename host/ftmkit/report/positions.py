@@ -70,14 +70,20 @@ def by_run(positions: Sequence[Row]) -> dict[str, Located]:
     return each | {"all": Located.of_rows(positions)}
 
 
-def table_of(title: str, found: Mapping[str, Located], remarks: Sequence[str] = ()) -> Table:
+def table_of(
+    title: str,
+    found: Mapping[str, Located],
+    remarks: Sequence[str] = (),
+    noun: str = "scan",
+    digits: int = 2,
+) -> Table:
     lines = []
     for name, each in found.items():
         if (figures := each.figures())["compared"]:
-            lengths = [f"{figures[key]:.2f}" for key in ("mean_m", "median_m", "p90_m")]
+            lengths = [f"{figures[key]:.{digits}f}" for key in ("mean_m", "median_m", "p90_m")]
             covered = [] if figures["coverage"] is None else [f"{figures['coverage']:.0%}"]
             lines.append([printable(name), f"{figures['compared']:,}", *lengths, *covered])
-    header = ["", "scans", "mean", "median", "90%", "covered"][: len(lines[0])]
+    header = ["", f"{noun}s", "mean", "median", "90%", "covered"][: len(lines[0])]
     covered = ["covered: the truth lay within uncertainty_m."] * ("covered" in header)
     return Table(title, header, lines, [*covered, *remarks])
 
@@ -87,19 +93,20 @@ def page_of(
     tables: Sequence[Table],
     found: Mapping[str, Located],
     anchors: Mapping[str, Position],
+    noun: str = "scan",
 ) -> str:
     """The map shows the last of `found`."""
     from .page import page  # matplotlib
 
     plots = {
-        "Map": partial(_map, located=[*found.values()][-1], anchors=anchors),
-        "Distribution of the errors": partial(_ecdf, found=found),
+        "Map": partial(_map, located=[*found.values()][-1], anchors=anchors, noun=noun),
+        "Distribution of the errors": partial(_ecdf, found=found, noun=noun),
     }
     about += f" Computed on the host by ftmkit {__version__}."
     return page("ftmkit positions", about, tables, plots)
 
 
-def _map(axes: "Axes", located: Located, anchors: Mapping[str, Position]) -> str:
+def _map(axes: "Axes", located: Located, anchors: Mapping[str, Position], noun: str) -> str:
     from matplotlib.collections import LineCollection
 
     some = np.random.default_rng(0).permutation(len(located.truths))[:_MOST_POINTS]
@@ -120,10 +127,10 @@ def _map(axes: "Axes", located: Located, anchors: Mapping[str, Position]) -> str
     axes.margins(0.08)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     sample = f" A sample of {len(some):,} is shown." * (len(some) < len(located.truths))
-    return f"A dot for each scan{', joined to where the tag was' * bool(compared)}.{sample}"
+    return f"A dot for each {noun}{', joined to where the tag was' * bool(compared)}.{sample}"
 
 
-def _ecdf(axes: "Axes", found: Mapping[str, Located]) -> str:
+def _ecdf(axes: "Axes", found: Mapping[str, Located], noun: str) -> str:
     from .page import Absent
 
     errors_m = {name: each.errors_m for name, each in found.items() if len(each.errors_m)}
@@ -134,7 +141,7 @@ def _ecdf(axes: "Axes", found: Mapping[str, Located]) -> str:
         colour, width = _COLOURS[number % len(_COLOURS)], 1.2 if number else 3
         axes.plot(np.quantile(each, shares), shares, c=colour, lw=width, label=printable(name)[:40])
     widest_m = max(1.4 * np.quantile(each, 0.9) for each in errors_m.values())
-    axes.set(xlabel="Position error, m", ylabel="Share of the scans", ylim=(0, 1))
+    axes.set(xlabel="Position error, m", ylabel=f"Share of the {noun}s", ylim=(0, 1))
     axes.set_xlim(0, max(widest_m, 0.01))
     axes.legend(loc="lower right")
-    return "The share of scans within each error. Further left is better."
+    return f"The share of {noun}s within each error. Further left is better."

@@ -1,0 +1,116 @@
+"""From a survey to a site. Each candidate is judged at places that it has not seen."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import fclusterdata
+from threadpoolctl import threadpool_limits
+
+from ..errors import UserError
+from ..positioning.folds import FOLDS
+from ..report.positions import Located
+from ..text import counted
+from .angles import Sighting, sighting_of
+from .capture import Floats, Indices
+from .chain import fit_chain
+from .geometry import fit_geometry
+from .references import Survey, calibrated
+from .site import Model, Site, misfits, powers_db
+from .svr import INPUTS, fit_svr, searched
+
+Inputs = tuple[str, ...]
+Trainer = Callable[[Sequence[Sighting], Floats], Model]
+
+METHODS: dict[str, list[Inputs]] = {
+    "svr": [each for size in (1, 2, 3) for each in combinations(INPUTS, size)],
+    "chain": [("amplitude", "angle")],
+    "triangulation": [("angle",)],
+    "trilateration": [("amplitude",), ("delay",)],
+}
+MIN_PLACES = 8
+_PLACE_M = 0.02  # captures this near each other are near copies
+_MARGIN_DB = 3
+
+
+class Fitted(NamedTuple):
+    site: Site
+    held_out: dict[str, Located]  # of each candidate, the chosen one last
+
+
+def candidates(method: str, inputs: str | None) -> list[Inputs]:
+    """All the method's subsets of the inputs, or the one that is named."""
+    if method not in METHODS:
+        raise UserError(f"There is no method {method!r}. Choose from: {', '.join(METHODS)}.")
+    if inputs is None:
+        return METHODS[method]
+    if (named := tuple(sorted({*inputs.replace(",", " ").split()}))) not in METHODS[method]:
+        known = " or ".join(map(",".join, METHODS[method]))
+        raise UserError(f"{method} has no inputs {inputs!r}. It takes {known}.")
+    return [named]
+
+
+def fit(
+    survey: Survey,
+    method: str = "svr",
+    inputs: str | None = None,
+    seed: int = 0,
+    advance: Callable[[float], object] = lambda share: None,
+) -> Fitted:
+    subsets, places_m = candidates(method, inputs), survey.places_m
+    folds, trainers, found = folds_of(places_m, seed), {}, {}
+    calibration, _ = calibrated(*survey)
+    with threadpool_limits(1):  # the matrices are too small to share out
+        sightings = []
+        for capture in survey.captures:
+            sightings.append(sighting_of(capture, calibration))
+            advance(0.3 / len(places_m))
+        for subset in subsets:
+            name = f"{method} on {', '.join(subset)}"
+            trainers[name] = train = trainer_of(sightings, places_m, method, subset, seed)
+            found[name] = Located.of_arrays(found_m := np.zeros((len(folds), 2)), places_m)
+            for test in folds == np.arange(FOLDS)[:, None]:
+                known, tested = ([sightings[i] for i in np.flatnonzero(m)] for m in (~test, test))
+                found_m[test] = train(known, places_m[~test]).locate(tested)
+                advance(0.7 / FOLDS / len(subsets))
+        ranked = sorted(found, key=lambda name: -found[name].errors_m.mean())
+        best, height_m = found[ranked[-1]], float(np.median(places_m[:, 2]))
+        heard_db = powers_db(sightings)
+        site = Site(
+            method=ranked[-1],
+            uncertainty_m=best.figures()["p90_m"],
+            height_m=height_m,
+            powers_db=(heard_db.min() - _MARGIN_DB, heard_db.max() + _MARGIN_DB),
+            misfit=3 * np.quantile(misfits(sightings, best.estimates, height_m), 0.9) + 0.01,
+            calibration=calibration,
+            model=trainers[ranked[-1]](sightings, places_m),
+        )
+    return Fitted(site, {name: found[name] for name in ranked})
+
+
+def trainer_of(
+    sightings: Sequence[Sighting], places_m: Floats, method: str, inputs: Inputs, seed: int = 0
+) -> Trainer:
+    """With the settings that suit this survey."""
+    if method == "svr":
+        settings = searched(sightings, places_m, inputs, folds_of(places_m, seed), seed)
+        return partial(fit_svr, inputs=inputs, settings=settings)
+    return (
+        partial(fit_chain, seed=seed)
+        if method == "chain"
+        else partial(fit_geometry, name=inputs[0])
+    )
+
+
+def folds_of(places_m: Floats, seed: int) -> Indices:
+    """The captures of one place are held out together."""
+    points_m = np.vstack([places_m[:, :2], places_m[:1, :2]])  # one point alone cannot be clustered
+    places = fclusterdata(points_m, _PLACE_M, "distance", method="complete")[:-1] - 1
+    if (count := places.max() + 1) < MIN_PLACES:
+        raise UserError(
+            f"The survey has {counted(count, 'place')}, and needs {MIN_PLACES} that are over "
+            f"{_PLACE_M} m apart."
+        )
+    return np.asarray(np.random.default_rng(seed).permutation(count)[places] % FOLDS)

@@ -1,0 +1,80 @@
+"""The baselines: the place whose angles, or whose distances, best fit those of the direct paths."""
+
+from collections.abc import Sequence
+from typing import Literal, cast
+
+import numpy as np
+from pydantic import Field
+from scipy.optimize import least_squares
+
+from ..errors import UserError
+from ..records import Record
+from .angles import Sighting
+from .arrays import Subarrays
+from .capture import LIGHT_M_S, Floats
+from .svr import INPUTS
+
+Input = Literal["angle", "amplitude", "delay"]
+
+_STARTS = 9  # a side of the grid over the survey, whose best point starts the fit
+
+
+class Geometry(Record):
+    """The survey gives the height, the side of the array, and the line from distance to power."""
+
+    method: Literal["geometry"] = "geometry"
+    input: Input
+    low_m: tuple[float, float]
+    high_m: tuple[float, float]
+    height_m: float
+    slope: float
+    offset: float
+    spread: float = Field(gt=0)  # of the misfits; those beyond it count for less
+
+    def locate(self, sightings: Sequence[Sighting]) -> Floats:
+        return np.array([self._fitted(each) for each in sightings])
+
+    def _fitted(self, sighting: Sighting) -> Floats:
+        def misfits(at_m: Floats) -> Floats:
+            places_m = np.insert(at_m, 2, self.height_m, axis=-1)
+            expected = (
+                self.slope * _expected(self.input, sighting.subarrays, places_m) + self.offset
+            )
+            misfit = (expected - sighting.direct[:, INPUTS[self.input]]) / self.spread
+            return misfit.reshape(*at_m.shape[:-1], -1)
+
+        sides_m = np.linspace(self.low_m, self.high_m, _STARTS).T
+        starts_m = np.stack(np.meshgrid(*sides_m), axis=-1).reshape(-1, 2)
+        start_m = starts_m[abs(misfits(starts_m)).sum(axis=1).argmin()]
+        return np.asarray(least_squares(misfits, start_m, loss="soft_l1", max_nfev=50).x)
+
+
+def fit_geometry(sightings: Sequence[Sighting], places_m: Floats, name: str) -> Geometry:
+    subarrays = sightings[0].subarrays
+    if len(subarrays.members) == 1 and not (name == "angle" and subarrays.steps_m[0]):
+        raise UserError(
+            f"One small array gives one {name}, which fixes no place. Use --method svr or chain."
+        )
+    expected = _expected(name, subarrays, places_m).ravel()
+    seen = np.array([each.direct[:, INPUTS[name]] for each in sightings]).ravel()
+    slope = np.polyfit(expected, seen, 1)[0] if name == "amplitude" else 1
+    offset = 0 if name == "angle" else np.median(seen - slope * expected)
+    return Geometry(
+        input=cast(Input, name),
+        low_m=places_m[:, :2].min(axis=0).tolist(),
+        high_m=places_m[:, :2].max(axis=0).tolist(),
+        height_m=np.median(places_m[:, 2]),
+        slope=slope,
+        offset=offset,
+        spread=np.quantile(abs(seen - slope * expected - offset), 0.8).item() + 1e-6,
+    )
+
+
+def _expected(name: str, subarrays: Subarrays, places_m: Floats) -> Floats:
+    """In free space, at each sub-array."""
+    if name == "angle":
+        return subarrays.towards(places_m)
+    ways_m = np.linalg.norm(places_m[..., None, :] - subarrays.centres_m, axis=-1, keepdims=True)
+    return np.asarray(
+        ways_m / LIGHT_M_S * 1e9 if name == "delay" else -20 * np.log10(ways_m + 1e-3)
+    )
