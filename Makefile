@@ -3,7 +3,7 @@ MODEL_OUT = $(or $(MODEL),model.json)
 WHERE = $(if $(ANCHORS),--anchors "$(ANCHORS)") $(if $(SITE),--site "$(SITE)")
 BIN = .venv/bin
 
-.PHONY: demo collect train calibrate evaluate firmware flash monitor site locate doctor test test-tools test-targets test-slow test-soak test-install lint bench
+.PHONY: demo collect train calibrate evaluate firmware flash monitor site locate csi doctor test test-tools test-targets test-slow test-soak test-install lint bench
 
 demo: .venv/.installed
 	@$(BIN)/ftmkit demo $(ARGS)
@@ -47,6 +47,10 @@ site: .venv/.installed
 locate: .venv/.installed
 	@$(BIN)/ftmkit locate live --map $(WHERE) $(if $(MODEL),--model-file "$(MODEL)") $(if $(PORT),--port "$(PORT)") $(if $(REPLAY),--replay "$(REPLAY)") $(ARGS)
 
+# make csi [ARGS="angle captures/ --reference references/"]
+csi: .venv/.installed-csi
+	@$(BIN)/ftmkit csi $(or $(ARGS),demo)
+
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto $(ARGS)
 
@@ -70,8 +74,8 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy && $(BIN)/lint-imports
 
 # make bench DATA=folder/that/holds/the/data/sets [ONLY=compiling|estimate|importing|ranging|training|...]
-bench: .venv/.installed-dev test-tools
-	@set -e; for each in $(or $(ONLY),compiling estimate importing ranging training positioning synthesis tag_position mqtt_tags); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
+bench: test-tools .venv/.installed-bench
+	@set -e; for each in $(or $(ONLY),compiling estimate importing ranging training positioning synthesis tag_position mqtt_tags csi); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
 	    "$(or $(DATA),$(FTMKIT_DATA),$(error Name the data folder: see datasets/README.md))"; echo; done
 
 $(BIN)/python:
@@ -84,4 +88,13 @@ $(BIN)/python:
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	@echo "Installing ftmkit and its test tools into .venv" >&2
-	@$(BIN)/pip install --quiet --editable '.[dev]' >&2 && touch $@ .venv/.installed
+	@$(BIN)/pip install --quiet --editable '.[dev]' >&2 && touch $@ .venv/.installed .venv/.installed-csi
+
+.venv/.installed-csi: pyproject.toml | $(BIN)/python
+	@echo "Installing ftmkit[csi] into .venv" >&2
+	@$(BIN)/pip install --quiet --editable '.[csi,mqtt]' >&2 && touch $@ .venv/.installed
+
+# The ray tracer needs a newer LLVM than Debian 12 has by default.
+.venv/.installed-bench: .venv/.installed-dev
+	@dpkg -s libllvm19 > /dev/null 2>&1 || $$([ $$(id -u) = 0 ] || echo sudo) apt-get -qq install libllvm19
+	@$(BIN)/pip install --quiet --editable '.[bench]' >&2 && touch $@

@@ -15,6 +15,7 @@ from ..text import printable
 from . import (
     collecting,
     compiling,
+    csi,
     data,
     datasets,
     demo,
@@ -48,6 +49,7 @@ app.command("doctor")(hardware.doctor)
 app.command("energy")(hardware.energy)
 locating.app.command("live")(following.live)
 app.add_typer(locating.app, name="locate")
+app.add_typer(csi.app, name="csi")
 app.add_typer(datasets.app, name="datasets")
 
 

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from ..errors import UserError
 from ..text import counted
 from . import synthesis
 from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
@@ -52,11 +51,11 @@ def fit(
     from ..positioning.survey import KINDS
     from ..report import positions as reporting
     from ..report.table import text_of
-    from .outputs import check_site_output
+    from .outputs import check_report, check_site_output
     from .progress import progress_bar
 
     check_site_output(output)
-    _check_report(report, output)
+    check_report(report, output)
     known = read_anchors(anchors) if anchors else None
     rows = readers.read(data, output=output, by_file=True)
     with progress_bar() as advance:
@@ -104,12 +103,12 @@ def run(
     from ..report import positions as reporting
     from ..report.table import text_of
     from ..table import write_table
-    from .outputs import check_positions_output
+    from .outputs import check_positions_output, check_report
 
     locator = locator_of(site, anchors, height)
     model = model_of(model_file, site)
     check_positions_output(output)
-    _check_report(report, output)
+    check_report(report, output)
     rows = readers.read(data, output=output, by_file=True)
     positions = locate(predict(rows, model) if model else rows, locator, track)
     write_table(positions, output, fixes.columns_of(positions))
@@ -130,12 +129,3 @@ def run(
 
 
 app.command()(synthesis.synth)
-
-
-def _check_report(report: Path | None, output: Path) -> None:
-    from .outputs import check_page_output
-
-    if report:
-        if report.resolve() == output.resolve():
-            raise UserError(f"-o and --report both name {output}. Give each a file of its own.")
-        check_page_output(report)

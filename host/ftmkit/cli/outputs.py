@@ -27,6 +27,21 @@ def check_positions_output(path: Path) -> None:
     _check(path, "a table of positions")
 
 
+def check_calibration_output(path: Path) -> None:
+    _check(path, "a calibration")
+
+
+def check_csi_site_output(path: Path) -> None:
+    _check(path, "a csi-site")
+
+
+def check_report(report: Path | None, output: Path | None) -> None:
+    if report:
+        if output and report.resolve() == output.resolve():
+            raise UserError(f"-o and --report both name {output}. Give each a file of its own.")
+        check_page_output(report)
+
+
 def _check(path: Path, own_kind: str, own_suffix: str | None = None) -> None:
     """A file of no known kind counts as one of ours only if it has `own_suffix`, or none."""
     if not path.is_file() or not path.stat().st_size:

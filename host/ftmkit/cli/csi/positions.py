@@ -1,0 +1,147 @@
+"""Commands that find positions from channel state."""
+
+import json
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ...errors import UserError
+from ...text import counted
+from ..options import Json
+from ..training import Seed
+from . import options as o
+
+if TYPE_CHECKING:
+    from ...csi.capture import Capture
+    from ...table import Row
+
+
+def fit(
+    survey: Annotated[
+        Path, Argument(metavar="SURVEY.csv", help="Captures and their places: file, x_m, y_m, z_m.")
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="SITE.json", help="The site to write.")
+    ],
+    method: Annotated[
+        str,
+        Option(
+            metavar="svr|chain|triangulation|trilateration", help="The chain suits one small line."
+        ),
+    ] = "svr",
+    inputs: Annotated[
+        str | None,
+        Option(metavar="amplitude,angle,delay", help="Some of these. Default: the best subset."),
+    ] = None,
+    carrier: o.Carrier = None,
+    bandwidth: o.Bandwidth = None,
+    spacing: o.Spacing = None,
+    antennas: o.Antennas = None,
+    transmitter: o.Transmitter = None,
+    seed: Seed = 0,
+    report: o.Report = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a site from captures at known places. They calibrate the receiver too."""
+    from ...csi import fit as fitting
+    from ...csi.references import read_survey
+    from ...report import positions as reporting
+    from ...report.table import text_of
+    from ..outputs import check_csi_site_output, check_report
+    from ..progress import progress_bar
+
+    o.check_no_capture(output, report)
+    check_csi_site_output(output)
+    check_report(report, output)
+    fitting.candidates(method, inputs)
+    known = read_survey(survey, o.setup_of(carrier, bandwidth, spacing, antennas, transmitter))
+    with progress_bar() as advance:
+        site, found = fitting.fit(known, method, inputs, seed, advance)
+    site.save(output)
+    about = f"{site.method}, from {counted(len(known.captures), 'capture')}."
+    remark = (
+        "The calibration and the settings saw these places too, so the figures are a little low."
+    )
+    title = "Position error in metres at held-out places"
+    table = reporting.table_of(title, found, [remark], "capture", 3)
+    if as_json:
+        figures = {name: each.figures() for name, each in found.items()}
+        print(json.dumps({"method": site.method, "held_out": figures}))
+    else:
+        print(text_of(table), f"Wrote {output}: {about}", sep="\n\n")
+    if report:
+        from ...report.page import write_page
+
+        write_page(
+            reporting.page_of(f"By {about}", [table], found, site.panels_m, "capture"), report
+        )
+
+
+def locate(
+    site_file: Annotated[Path, Option("--site", metavar="SITE.json", help="From `csi fit`.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="POSITIONS.csv", help="The positions to write.")
+    ],
+    captures: Annotated[
+        list[Path] | None, Argument(metavar="[CAPTURE]...", help="Files and folders.")
+    ] = None,
+    survey: Annotated[
+        Path | None, Option(metavar="SURVEY.csv", help="Or captures with true places, to compare.")
+    ] = None,
+    transmitter: o.Transmitter = None,
+    report: o.Report = None,
+    as_json: Json = False,
+) -> None:
+    """Give each capture a position."""
+    from ...csi.angles import sighting_of
+    from ...csi.readers import Setup
+    from ...csi.references import places_in
+    from ...csi.site import Site
+    from ...positioning.fixes import UNFAMILIAR
+    from ...report import positions as reporting
+    from ...report.table import text_of
+    from ...table import write_table
+    from ..outputs import check_positions_output, check_report
+
+    if bool(captures) == bool(survey):
+        raise UserError("Give either captures, or --survey.")
+    o.check_no_capture(output, report)
+    check_positions_output(output)
+    check_report(report, output)
+    site = Site.load(site_file)
+    truths = {str(file): at for file, at in places_in(survey).items()} if survey else {}
+
+    def row_of(capture: "Capture") -> "Row":
+        [place] = site.locate([sighting_of(capture, site.calibration)])
+        lengths_m = {
+            "est_x_m": place.x_m,
+            "est_y_m": place.y_m,
+            "uncertainty_m": site.uncertainty_m,
+        }
+        if at := truths.get(capture.name):
+            lengths_m |= {"x_m": at[0], "y_m": at[1], "error_m": math.dist(at[:2], place[:2])}
+        rounded_m = {name: round(each, 4) + 0 for name, each in lengths_m.items()}
+        return {"file": capture.name, **rounded_m, "flag": UNFAMILIAR * place.unfamiliar}
+
+    setup = o.completed(Setup(transmitter=transmitter), site.calibration)
+    rows = [*o.each_of(captures or [*map(Path, truths)], setup, row_of)]
+    write_table(rows, output, [*rows[0]])
+    found, strange = {"all": reporting.Located.of_rows(rows)}, sum(bool(r["flag"]) for r in rows)
+    about = f"{counted(len(rows), 'capture')}, by {site.method}."
+    about += (
+        f" Flagged {strange:,} as unlike the survey's: outside it, or the receiver has changed."
+        * bool(strange)
+    )
+    tables = (
+        [reporting.table_of("Position error in metres", found, [], "capture", 3)] if truths else []
+    )
+    if as_json:
+        print(json.dumps({"captures": len(rows), UNFAMILIAR: strange} | found["all"].figures()))
+    else:
+        print(*map(text_of, tables), f"Wrote {output}: {about}", sep="\n\n")
+    if report:
+        from ...report.page import write_page
+
+        write_page(reporting.page_of(about, tables, found, site.panels_m, "capture"), report)

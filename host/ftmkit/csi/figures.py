@@ -1,0 +1,119 @@
+"""What is found in a capture, as JSON and as tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..report.table import Table
+from ..text import printable
+from .angles import Angle, Sighting, angle_at, angles_of
+from .arrays import subarrays_of
+from .calibration import Calibration
+from .capture import Capture
+from .quality import quality_of
+
+Figures = dict[str, Any]
+
+_STEADY = 0.7
+_REMARKS = {
+    "or": "or: to antennas this far apart, that direction looks the same.",
+    "unsteady": "unsteady: the packets disagree. Something moved, or the receiver's phases jump.",
+}
+
+
+def capture_figures(capture: Capture) -> Figures:
+    quality = quality_of(capture)
+    return {
+        "packets": len(capture.csi),
+        "dropped": capture.dropped,
+        "snr_db": round(quality.snr_db, 1),
+        "effective_snr_db": round(quality.effective_snr_db, 1),
+        "flag": "unsteady" if quality.steadiness < _STEADY else None,
+    }
+
+
+def angle_figures(capture: Capture, calibration: Calibration | None, method: str) -> Figures:
+    angles, subarrays = angles_of(capture, calibration, method), subarrays_of(capture.antennas_m)
+    each = [
+        {"centre_m": (centre_m.round(4) + 0).tolist()} | _of_angle(angle)
+        for centre_m, angle in zip(subarrays.centres_m, angles, strict=True)
+    ]
+    figures = (
+        {"file": capture.name} | _of_angle(angles[subarrays.middle]) | capture_figures(capture)
+    )
+    return figures | ({"subarrays": each} if each[1:] else {})
+
+
+def path_figures(sighting: Sighting, number: int) -> list[Figures]:
+    """Of one sub-array, the strongest first."""
+    capture, subarrays, paths, direct = sighting
+    found = []
+    for path in range(np.count_nonzero(paths.amplitudes[number])):
+        is_direct = bool(path == paths.direct[number])
+        sines = direct[number, :2] if is_direct else paths.sines[number, path]
+        angle = angle_at(sines, subarrays, capture.wavelength_m)
+        found.append(
+            {
+                "direct": is_direct,
+                "power_db": round(float(20 * np.log10(abs(paths.amplitudes[number, path]))), 2),
+                "delay_ns": round(float(paths.delays_s[number, path] * 1e9), 2),
+            }
+            | (_of_angle(angle) if len(capture.antennas_m) > 1 else {})
+        )
+    return found
+
+
+def angle_table(found: Sequence[Figures]) -> Table:
+    rows = [
+        {"file": printable(each["file"])}
+        | _angle_cells(each)
+        | {"effective SNR, dB": f"{each['effective_snr_db']:.0f}", "flag": each["flag"] or ""}
+        for each in found
+    ]
+    many = any("subarrays" in each for each in found)
+    middle = ["At the middle sub-array of the first panel. --json has them all."] * many
+    return _table("Angle of arrival in degrees", rows, middle)
+
+
+def path_table(paths: Sequence[Figures], title: str) -> Table:
+    direct = next(each for each in paths if each["direct"])
+    rows = [
+        {
+            "path": "direct" if each["direct"] else "echo",
+            "power, dB": f"{each['power_db'] - direct['power_db']:z.1f}",
+            "delay, ns": f"{each['delay_ns'] - direct['delay_ns']:z.1f}",
+        }
+        | _angle_cells(each)
+        for each in paths
+    ]
+    return _table(title, rows, ["Powers and delays are counted from the direct path's."])
+
+
+def _of_angle(angle: Angle) -> Figures:
+    figures: Figures = {"angle_deg": round(angle.azimuth_deg, 2) + 0}
+    twins = [{"angle_deg": round(azimuth, 2)} for azimuth, _ in angle.twins_deg]
+    if angle.elevation_deg is not None:
+        figures["elevation_deg"] = round(angle.elevation_deg, 2) + 0
+        for twin, (_, elevation) in zip(twins, angle.twins_deg, strict=True):
+            twin["elevation_deg"] = round(elevation, 2)
+    return figures | {"ambiguous": bool(twins), "alternatives": twins}
+
+
+def _angle_cells(figures: Figures) -> dict[str, str]:
+    names = {"angle_deg": "angle", "elevation_deg": "elevation"}
+    twins = [
+        " up ".join(f"{n:z.0f}" for n in each.values()) for each in figures.get("alternatives", ())
+    ]
+    cells = {name: f"{figures[key]:z.1f}" for key, name in names.items() if key in figures}
+    return cells | {"or": ", ".join(twins)}
+
+
+def _table(title: str, rows: Sequence[Mapping[str, str]], remarks: list[str]) -> Table:
+    """Without the columns that are empty."""
+    header = [
+        name for name in {n: 0 for row in rows for n in row} if any(r.get(name) for r in rows)
+    ]
+    lines = [[row.get(name, "") for name in header] for row in rows]
+    shown = {*header, *(row.get("flag") for row in rows)}
+    return Table(title, header, lines, remarks + [v for k, v in _REMARKS.items() if k in shown])
