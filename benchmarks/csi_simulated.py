@@ -117,7 +117,7 @@ def corridor(wiring: str) -> None:
             f"  {len(antennas)} antennas: mean angle error {aimed_deg:.1f}° by the chain, "
             f"{trial.angle_errors_deg()[0].mean():.1f}° by SAGE; RMS position error "
             f"{np.mean(sizes_m):.2f} m by the chain ({min(sizes_m):.2f} to {max(sizes_m):.2f}), "
-            f"{_rms(trial.errors_m()):.2f} m by SVR",
+            f"{_rms(trial.errors_m('svr', METHODS['chain'][0])):.2f} m by SVR",
             flush=True,
         )
 

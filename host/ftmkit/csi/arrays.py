@@ -12,6 +12,7 @@ from .capture import Complexes, Floats, Indices
 
 # A wave is plane only across a few antennas. These sizes are the paper's.
 _WHOLE_LINE, _LINE, _SQUARE = 12, 8, 6
+_APART = 2.5  # spacings between two antennas, from which they are in different panels
 _ASTRAY = 0.1  # of the spacing: how far an antenna may be from its place in the grid
 
 
@@ -67,7 +68,7 @@ def subarrays_of(antennas_m: Floats, size: int | None = None) -> Subarrays:
     np.fill_diagonal(apart_m, np.inf)
     if apart_m.min() < 1e-3:
         raise UserError("Two antennas are within a millimetre. Give their positions in metres.")
-    count, labels = connected_components(apart_m < 1.45 * apart_m.min(), directed=False)
+    count, labels = connected_components(apart_m < _APART * apart_m.min(), directed=False)
     grids = [_grid(antennas_m, np.flatnonzero(labels == label)) for label in range(count)]
     shape, steps_m = grids[0][0].shape, np.linalg.norm(grids[0][1], axis=1)
     for members, steps in grids:

@@ -14,6 +14,7 @@ from ..positioning.folds import FOLDS
 from ..report.positions import Located
 from ..text import counted
 from .angles import Sighting, sighting_of
+from .arrays import subarrays_of
 from .capture import Floats, Indices
 from .chain import fit_chain
 from .geometry import fit_geometry
@@ -43,7 +44,7 @@ class Fitted(NamedTuple):
 def candidates(method: str, inputs: str | None) -> list[Inputs]:
     """All the method's subsets of the inputs, or the one that is named."""
     if method not in METHODS:
-        raise UserError(f"There is no method {method!r}. Choose from: {', '.join(METHODS)}.")
+        raise UserError(f"There is no method {method!r}. Choose from: auto, {', '.join(METHODS)}.")
     if inputs is None:
         return METHODS[method]
     if (named := tuple(sorted({*inputs.replace(",", " ").split()}))) not in METHODS[method]:
@@ -54,11 +55,14 @@ def candidates(method: str, inputs: str | None) -> list[Inputs]:
 
 def fit(
     survey: Survey,
-    method: str = "svr",
+    method: str = "auto",
     inputs: str | None = None,
     seed: int = 0,
     advance: Callable[[float], object] = lambda share: None,
 ) -> Fitted:
+    if method == "auto":
+        is_small_line = subarrays_of(survey.captures[0].antennas_m).members.shape[:2] == (1, 1)
+        method = "chain" if is_small_line and inputs is None else "svr"
     subsets, places_m = candidates(method, inputs), survey.places_m
     folds, trainers, found = folds_of(places_m, seed), {}, {}
     calibration, _ = calibrated(*survey)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from ..errors import UserError
 from ..text import counted
@@ -23,6 +24,8 @@ WIRINGS = {
     "nested": "6,7,8/4,5,9/3,10,11/1,2,12",
     "side-by-side": "1,2,3/4,5,6/7,8,9/10,11,12",
 }
+_DIRECTIONS = 400
+_STARTS = 4  # an echo can raise a false peak above the true one
 _ROUNDS = 40
 _NOISE = 0.01  # of the power: what no wave need explain
 _LATE = 1.5  # times the usual gap between packets, after which one must have been lost
@@ -88,16 +91,23 @@ def joined(capture: Capture) -> Capture:
     mean, switch = csi.mean(axis=0), np.unique(capture.switch, return_inverse=True)[1]
     places_m = np.linalg.norm(capture.antennas_m - capture.antennas_m[0], axis=1)
     sines = Axis.of_sines(places_m, capture.wavelength_m)
-    waves = sines.waves(sines.grid(8)[:-1])
+    waves = sines.waves(np.linspace(-sines.limit, sines.limit, _DIRECTIONS, endpoint=False))
     beams = np.array([waves[:, group].conj() @ mean[group] for group in groups])
-    beams = beams[:, np.linalg.norm(beams, axis=(0, 2)).argmax()]
-    back = lines_of(beams * beams[0].conj(), Axis.of_delays(capture.offsets_hz))[0].conj()[switch]
-    back *= _sparsest(mean * back, waves, switch)[:, None]
-    return replace(capture, csi=csi * back, switch=None)
+    powers, delays, tried = (
+        np.linalg.norm(beams, axis=(0, 2)),
+        Axis.of_delays(capture.offsets_hz),
+        [],
+    )
+    peaks = np.flatnonzero(powers == maximum_filter1d(powers, 3, mode="wrap"))
+    for peak in peaks[np.argsort(-powers[peaks])[:_STARTS]]:
+        back = lines_of(beams[:, peak] * beams[0, peak].conj(), delays)[0].conj()[switch]
+        cost, turns = _sparsest(mean * back, waves, switch)
+        tried.append((cost, back * turns[:, None]))
+    return replace(capture, csi=csi * min(tried, key=lambda each: each[0])[1], switch=None)
 
 
-def _sparsest(csi: Complexes, waves: Complexes, switch: Indices) -> Complexes:
-    """A phase for each antenna, the same at each position, with which few `waves` explain `csi`.
+def _sparsest(csi: Complexes, waves: Complexes, switch: Indices) -> tuple[float, Complexes]:
+    """How unlikely `csi` is at best, and the phase that each antenna needs for that.
 
     Sparse Bayesian learning: the waves' powers and the phases are each fitted to the other in turn.
     """
@@ -107,9 +117,11 @@ def _sparsest(csi: Complexes, waves: Complexes, switch: Indices) -> Complexes:
     powers /= powers.sum()
     for _ in range(_ROUNDS):
         inverse = np.linalg.inv(waves.T * powers @ waves.conj() + _NOISE * np.eye(len(csi)))
-        likeliest = np.linalg.eigh(members.T @ (inverse * covariance.T) @ members)[1][:, 0]
-        turns = np.exp(1j * np.angle(likeliest))[switch]
+        misfits = inverse * covariance.T
+        turns = np.exp(1j * np.angle(np.linalg.eigh(members.T @ misfits @ members)[1][:, 0]))[
+            switch
+        ]
         filters = waves.conj() @ inverse
         heard = ((filters * turns) @ covariance * (filters * turns).conj()).sum(axis=1).real
         powers *= np.sqrt(abs(heard) / (filters * waves).sum(axis=1).real)
-    return turns
+    return float((turns.conj() @ misfits @ turns).real - np.linalg.slogdet(inverse)[1]), turns

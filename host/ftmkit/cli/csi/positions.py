@@ -28,9 +28,10 @@ def fit(
     method: Annotated[
         str,
         Option(
-            metavar="svr|chain|triangulation|trilateration", help="The chain suits one small line."
+            metavar="auto|svr|chain|triangulation|trilateration",
+            help="auto is the chain for one line of up to 12 antennas, and else svr.",
         ),
-    ] = "svr",
+    ] = "auto",
     inputs: Annotated[
         str | None,
         Option(metavar="amplitude,angle,delay", help="Some of these. Default: the best subset."),
@@ -55,7 +56,6 @@ def fit(
     o.check_no_capture(output, report)
     check_csi_site_output(output)
     check_report(report, output)
-    fitting.candidates(method, inputs)
     known = read_survey(survey, o.setup_of(carrier, bandwidth, spacing, antennas, transmitter))
     with progress_bar() as advance:
         site, found = fitting.fit(known, method, inputs, seed, advance)

@@ -59,8 +59,8 @@ class Setup:
             )
 
     def check_bandwidth(self, bandwidth_hz: float) -> None:
-        """Subcarriers leave the edges of a channel free, so its name may be a quarter more."""
-        if self.bandwidth_hz and not 0.95 <= self.bandwidth_hz / bandwidth_hz <= 1.25:
+        """Subcarriers leave the edges of a channel free, so its width can be told in two ways."""
+        if self.bandwidth_hz and not 0.8 <= self.bandwidth_hz / bandwidth_hz <= 1.25:
             raise UserError(
                 f"what is read of it is {bandwidth_hz / 1e6:.4g} MHz wide, but --bandwidth says "
                 f"{self.bandwidth_hz / 1e6:g} MHz. Leave out the option."
