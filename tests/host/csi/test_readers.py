@@ -323,7 +323,7 @@ def test_a_real_sample_of_ku_leuven_finds_its_antennas(dataset):
 
 
 def test_another_array_needs_a_setup(read):
-    csi = noise(3, 2, 4)
+    csi = noise(3, 2, 8)
     csi[1, 0, 0] = np.nan
     data = saved(np.save, csi)
     with pytest.raises(UserError, match="Give --carrier GHZ and --bandwidth MHZ"):
@@ -334,13 +334,13 @@ def test_another_array_needs_a_setup(read):
         read(data + data)
     capture = read(data, carrier_hz=3e9, bandwidth_hz=8e6, spacing_m=0.05)
     assert_array_equal(capture.csi, csi[::2])
-    assert_allclose(capture.offsets_hz, [-3e6, -1e6, 1e6, 3e6])
+    assert_allclose(capture.offsets_hz, 1e6 * np.arange(-3.5, 4))
     assert capture.dropped == {"with values that are not finite": 1}
 
 
 OWN = {
-    "csi": noise(2, 3),
-    "frequencies_hz": 5e9 + 1e6 * np.arange(3),
+    "csi": noise(2, 8),
+    "frequencies_hz": 5e9 + 1e6 * np.arange(8),
     "antennas_m": line_of(2, 0.03),
 }
 
@@ -351,7 +351,7 @@ def test_a_capture_survives_its_own_file(path, read):
     assert plain.times_s is plain.switch is None
     capture = replace(plain, times_s=np.array([4.5]), switch=np.array([0, 1]))
     write_capture(capture, path)
-    again = read_capture(path, Setup(5.001e9, 3e6, 0.03, OWN["antennas_m"]))
+    again = read_capture(path, Setup(5.003e9, 8e6, 0.03, OWN["antennas_m"]))
     for key in (*OWN, "times_s", "switch"):
         assert_array_equal(getattr(again, key), getattr(capture, key))
     assert np.load(path)["version"] == 1
@@ -363,10 +363,12 @@ def test_a_capture_survives_its_own_file(path, read):
     [
         ({"version": 2}, "version 2.*Update ftmkit"),
         ({"csi": np.ones((2, 3))}, "must be complex"),
-        ({"csi": np.zeros((2, 3), complex)}, "all zeros"),
+        ({"csi": np.zeros((2, 8), complex)}, "all zeros"),
         ({"csi": np.array([{}])}, "other than numbers"),
-        ({"csi": noise(3, 2)}, r"frequencies_hz has the shape \(3,\) and must have \(2,\)"),
-        ({"frequencies_hz": [5.0, 5.1, 5.2]}, "be in hertz"),
+        ({"csi": noise(3, 2)}, r"frequencies_hz has the shape \(8,\) and must have \(2,\)"),
+        ({"frequencies_hz": OWN["frequencies_hz"] / 1e9}, "be in hertz"),
+        ({"frequencies_hz": 5e9 + 1e6 * np.r_[:4, 90:94]}, "wide gaps"),
+        ({"csi": noise(2, 4), "frequencies_hz": 5e9 + 1e6 * np.arange(4)}, "8 to 1,024"),
         ({"frequencies_hz": OWN["frequencies_hz"][::-1]}, "must rise"),
         ({"antennas_m": np.zeros((2, 3))}, "two antennas in one place"),
         ({"times_s": [np.nan]}, "finite"),
