@@ -18,7 +18,10 @@ def cache_folder() -> Path:
 
 def replacing(path: Path) -> AbstractContextManager[TextIO]:
     """A text file that takes the place of `path` once the block has ended well."""
-    return cast(AbstractContextManager[TextIO], _replacing(path, "w", encoding="utf-8", newline=""))
+    return cast(
+        AbstractContextManager[TextIO],
+        _replacing(path, "w", encoding="utf-8", errors="backslashreplace", newline=""),
+    )
 
 
 def replacing_bytes(path: Path) -> AbstractContextManager[BinaryIO]:

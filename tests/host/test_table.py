@@ -160,3 +160,8 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(tmp_path):
         file.write("new")
     assert (tmp_path / "real").read_text() == "new"
     assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o600
+
+
+def test_a_file_name_that_is_no_utf_8_is_spelt_out(tmp_path):
+    write_table([{"run": "caf\udce9"}], path := tmp_path / "table.csv")
+    assert path.read_text().split() == ["run", r"caf\udce9"]
