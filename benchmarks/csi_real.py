@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from ftmkit import datasets
-from ftmkit.csi.angles import METHODS, angles_of, directions_of, sighting_of
+from ftmkit.csi.angles import METHODS, angles_of, directions_of, prepared, sighting_of
 from ftmkit.csi.arrays import degrees_of, subarrays_of
 from ftmkit.csi.calibration import Calibration
 from ftmkit.csi.capture import LIGHT_M_S, Capture, Floats
 from ftmkit.csi.readers import capture_files, read_capture
-from ftmkit.csi.references import calibrated
+from ftmkit.csi.references import calibrated_ahead, calibrated_at
 
 LEUVEN = {"distributed": "DIS", "linear": "ULA", "rectangular": "URA"}
+_FIRST_M = np.array([-1.437, 1.155, 0.4])
 
 
 def intel(folder: Path) -> tuple[Calibration, list[Capture], Floats]:
@@ -22,7 +23,7 @@ def intel(folder: Path) -> tuple[Calibration, list[Capture], Floats]:
     degrees = np.array([float(file.name.split("-")[1].strip("r")) for file in files])
     captures = [read_capture(file) for file in files]
     references, others = ([captures[i] for i in np.flatnonzero(m)] for m in (degrees == 0, degrees))
-    return calibrated(references)[0], others, degrees[degrees != 0]
+    return calibrated_ahead(references)[0], others, degrees[degrees != 0]
 
 
 def intel_errors_deg(
@@ -51,8 +52,8 @@ def peer_deg(capture: Capture, backward: bool) -> float:
 def leuven(folder: Path, array: str) -> tuple[Calibration, list[Capture], Floats]:
     """From the first sample; the others; and their places."""
     captures = [*map(read_capture, capture_files([folder / f"{LEUVEN[array]}_lab_LoS"]))]
-    places_m = np.array([(-1.437, 1.155 + 0.005 * n, 0.4) for n in range(len(captures))])
-    return calibrated(captures[:1], places_m[:1])[0], captures[1:], places_m[1:]
+    places_m = _FIRST_M + np.outer(range(len(captures)), [0, 0.005, 0])
+    return calibrated_at(captures[:1], places_m[:1])[0], captures[1:], places_m[1:]
 
 
 def errors_deg(
@@ -72,7 +73,7 @@ def main(data: Path) -> None:
         print(f"  {method}: {raw.mean():.1f}° raw, {mended.mean():.2f}° calibrated")
     ours_deg = [angles_of(each, calibration)[0].azimuth_deg for each in captures]
     for backward in True, False:
-        peers_deg = [peer_deg(calibration.applied(each), backward) for each in captures]
+        peers_deg = [peer_deg(prepared(each, calibration), backward) for each in captures]
         apart_deg = abs(np.subtract(ours_deg, peers_deg)).max()
         print(f"  MUSIC is within {apart_deg:.3f}° of pyroomacoustics ({backward=})")
 
@@ -89,6 +90,9 @@ def main(data: Path) -> None:
                 f"{np.median(mended):.2f}° calibrated (mean {mended.mean():.2f}°; "
                 f"elevation {np.median(up):.2f}°)"
             )
+        seen = subarrays_of(captures[0].antennas_m).towards(np.vstack([_FIRST_M, places_m]))
+        moved_deg = abs(degrees_of(seen[1:])[0] - degrees_of(seen[0])[0])
+        print(f"    always answering as for the first sample: {np.median(moved_deg):.2f}°")
         times_s = []
         for capture in captures * 3:
             start_s = time.perf_counter()

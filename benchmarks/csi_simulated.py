@@ -7,12 +7,12 @@ import numpy as np
 import csi_scenes as scenes
 from csi_real import errors_deg
 from csi_tracing import traced
-from ftmkit.csi.angles import Sighting, sighting_of
+from ftmkit.csi.angles import sighting_of
 from ftmkit.csi.arrays import degrees_of
 from ftmkit.csi.capture import Capture, Floats, Indices
 from ftmkit.csi.chain import fit_chain
 from ftmkit.csi.fit import METHODS, Inputs, trainer_of
-from ftmkit.csi.references import calibrated
+from ftmkit.csi.references import calibrated_at
 from ftmkit.report.positions import Located
 
 _ALL = METHODS["svr"][-1]
@@ -26,7 +26,7 @@ class Trial:
         self, survey: list[Capture], survey_m: Floats, test: list[Capture], test_m: Floats
     ) -> None:
         self.calibration, self.survey_m, self.test_m = (
-            calibrated(survey, survey_m)[0],
+            calibrated_at(survey, survey_m)[0],
             survey_m,
             test_m,
         )
@@ -39,15 +39,10 @@ class Trial:
         true = self.test[0].subarrays.towards(self.test_m)
         return np.asarray(abs(np.subtract(degrees_of(found), degrees_of(true))))
 
-    def errors_m(
-        self, method: str = "svr", inputs: Inputs = _ALL, subarrays: int | None = None
-    ) -> Floats:
-        def first(sightings: list[Sighting]) -> list[Sighting]:
-            return [each._replace(direct=each.direct[:subarrays]) for each in sightings]
-
-        survey, test = first(self.survey), first(self.test)
-        model = trainer_of(survey, self.survey_m, method, inputs)(survey, self.survey_m)
-        return Located.of_arrays(model.locate(test), self.test_m).errors_m
+    def errors_m(self, method: str = "svr", inputs: Inputs = _ALL) -> Floats:
+        train = trainer_of(self.survey, self.survey_m, method, inputs)
+        found_m = train(self.survey, self.survey_m).locate(self.test)
+        return Located.of_arrays(found_m, self.test_m).errors_m
 
 
 def _some(
@@ -66,9 +61,9 @@ def _show(name: str, errors_m: Floats) -> None:
     print(f"  {name}: median {median:.2f}, mean {mean:.2f}, 95% {most:.2f} cm", flush=True)
 
 
-def laboratory(array: str) -> None:
+def laboratory(array: str, places: int) -> None:
     test_m, grid_m, fine_m = (
-        scenes.lab_places(scenes.TEST),
+        scenes.lab_places(places),
         scenes.lab_grid(11),
         scenes.lab_grid(26),
     )
@@ -89,19 +84,14 @@ def laboratory(array: str) -> None:
     coarse = [np.linalg.norm(grid_m - at, axis=1).argmin() for at in scenes.lab_grid(6)]
     _show("grid of 6", Trial([grid[i] for i in coarse], grid_m[coarse], test, test_m).errors_m())
     _show("grid of 26", Trial(fine, fine_m, test, test_m).errors_m())
-    if array == "rectangular":
-        for side in 3, 4, 6:
-            antennas = np.arange(64).reshape(8, 8)[:side, :side].ravel()
-            fewer = Trial(_some(grid, antennas), grid_m, _some(test, antennas), test_m)
-            _show(f"{side**2} antennas", fewer.errors_m())
-    else:
-        for count in 8, 16, 32:
-            subarrays = np.count_nonzero(trial.test[0].subarrays.members.max(axis=(1, 2)) < count)
-            _show(f"{count} antennas", trial.errors_m(subarrays=int(subarrays)))
+    squares = [np.arange(64).reshape(8, 8)[:side, :side].ravel() for side in (3, 4, 6)]
+    for antennas in squares if array == "rectangular" else map(np.arange, (8, 16, 32)):
+        fewer = Trial(_some(grid, antennas), grid_m, _some(test, antennas), test_m)
+        _show(f"{len(antennas)} antennas", fewer.errors_m())
 
 
-def corridor(wiring: str) -> None:
-    survey_m, test_m = scenes.corridor_survey(), scenes.corridor_places(scenes.TEST)
+def corridor(wiring: str, places: int) -> None:
+    survey_m, test_m = scenes.corridor_survey(), scenes.corridor_places(places)
     channels = traced(scenes.CORRIDOR, survey_m) + traced(scenes.CORRIDOR, test_m)
     print(f"Simulated corridor, wired {wiring}, at {len(test_m)} other places:")
     for positions in 1, 2, 3, 4:
@@ -126,8 +116,8 @@ def _rms(errors: Floats) -> float:
     return float(np.sqrt(np.mean(errors**2)))
 
 
-def main() -> None:
+def main(places: int) -> None:
     for array in scenes.LABS:
-        laboratory(array)
+        laboratory(array, places)
     for wiring in scenes.WIRINGS:
-        corridor(wiring)
+        corridor(wiring, places)

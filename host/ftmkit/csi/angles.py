@@ -8,8 +8,8 @@ from ..errors import UserError
 from .arrays import Subarrays, degrees_of, subarrays_of
 from .calibration import Calibration
 from .capture import Capture, Floats
-from .cleaning import averaged
-from .lobes import agreed, twins_of
+from .cleaning import averaged, steadied
+from .lobes import agreed, nearest, twins_of
 from .music import Music
 from .sage import Paths, sage
 from .switching import joined
@@ -31,8 +31,13 @@ class Sighting(NamedTuple):
     paths: Paths
     direct: Floats  # for each sub-array: the two sines, the power in dB and the delay in ns
 
+    def astray(self, sines: Floats) -> Floats:
+        """How far each direct path is from these directions, whichever its grating lobe."""
+        return nearest(self.direct[:, :2], sines, self.subarrays, self.capture.wavelength_m) - sines
+
 
 def prepared(capture: Capture, calibration: Calibration | None) -> Capture:
+    capture = steadied(capture)
     return joined(calibration.applied(capture) if calibration else capture)
 
 

@@ -59,22 +59,23 @@ def degrees_of(sines: Floats) -> tuple[Floats, Floats]:
     return np.degrees(azimuth), np.degrees(elevation)
 
 
-def subarrays_of(antennas_m: Floats, size: int | None = None) -> Subarrays:
-    """Each has at most `size` antennas a side."""
+def subarrays_of(antennas_m: Floats) -> Subarrays:
     if len(antennas_m) == 1:
         lone = np.zeros((1, 1, 1), np.intp)
         return Subarrays(lone, antennas_m, np.zeros((1, 2, 3)), np.zeros(2), lone.ravel())
     apart_m = cdist(antennas_m, antennas_m)
     np.fill_diagonal(apart_m, np.inf)
-    if apart_m.min() < 1e-3:
-        raise UserError("Two antennas are within a millimetre. Give their positions in metres.")
+    if not 0.999e-3 < apart_m.min() < 1:
+        raise UserError(
+            f"The nearest antennas are {apart_m.min():g} m apart. Give their positions in metres."
+        )
     count, labels = connected_components(apart_m < _APART * apart_m.min(), directed=False)
     grids = [_grid(antennas_m, np.flatnonzero(labels == label)) for label in range(count)]
     shape, steps_m = grids[0][0].shape, np.linalg.norm(grids[0][1], axis=1)
     for members, steps in grids:
         if members.shape != shape or not np.allclose(np.linalg.norm(steps, axis=1), steps_m, 0.02):
             raise UserError(f"The array's parts differ in size or spacing. {_SHAPES}")
-    side = size or (_SQUARE if shape[0] > 1 else _LINE if shape[1] > _WHOLE_LINE else _WHOLE_LINE)
+    side = _SQUARE if shape[0] > 1 else _LINE if shape[1] > _WHOLE_LINE else _WHOLE_LINE
     window = min(shape[0], side), min(shape[1], side)
     slid = [sliding_window_view(members, window).reshape(-1, *window) for members, _ in grids]
     members, panels = np.concatenate(slid), np.repeat(range(count), len(slid[0]))

@@ -13,7 +13,7 @@ from scipy.optimize import least_squares
 from .. import records
 from ..errors import UserError
 from .capture import LIGHT_M_S, Capture, Complexes, Floats
-from .cleaning import aligned, averaged, lines_of
+from .cleaning import aligned, lines_of
 from .hardware import iq_phase
 from .peaks import Axis
 
@@ -41,7 +41,7 @@ class Calibration(records.Record):
     format: Literal["ftmkit-calibration"] = "ftmkit-calibration"
     version: Literal[1] = 1
     references: int
-    frequencies_hz: list[float] = Field(min_length=2)
+    frequencies_hz: list[Annotated[float, Field(gt=5e7, lt=2e11)]] = Field(min_length=2)
     antennas_m: list[tuple[float, float, float]] = Field(min_length=1)
     switch: list[int] | None
     antenna_rad: list[float]
@@ -62,6 +62,8 @@ class Calibration(records.Record):
             raise ValueError("its lists for the antennas differ in length")
         if len(self.subcarrier_gains) != len(self.frequencies_hz):
             raise ValueError("its lists for the subcarriers differ in length")
+        if min(np.diff(self.frequencies_hz)) <= 0 or len({*self.antennas_m}) < len(self.antennas_m):
+            raise ValueError("its frequencies do not rise, or two antennas are in one place")
         return self
 
     @classmethod
@@ -87,15 +89,11 @@ class Calibration(records.Record):
         return replace(capture, csi=capture.csi / (antennas[:, None] * cables * subcarriers))
 
 
-def fit_calibration(references: Sequence[Capture], places_m: Floats | None = None) -> Calibration:
-    """`places_m` are the transmitter's. With none, it was straight ahead of the array."""
-    first = references[0]
-    for each in references:
-        check_alike(each, first)
-    residues = np.concatenate([averaged(each).csi for each in references])
-    if places_m is not None:
-        ways_m = np.linalg.norm(places_m[:, None] - first.antennas_m, axis=2)[..., None]
-        residues *= ways_m * np.exp(2j * np.pi * ways_m * first.frequencies_hz / LIGHT_M_S)
+def fit_calibration(references: Sequence[Capture], ways_m: Floats) -> Calibration:
+    """The references are alike and averaged. `ways_m` has their distances to each antenna."""
+    first, ways_m = references[0], ways_m[..., None]
+    residues = np.concatenate([each.csi for each in references])
+    residues *= ways_m * np.exp(2j * np.pi * ways_m * first.frequencies_hz / LIGHT_M_S)
     residues /= np.linalg.norm(residues, axis=(1, 2), keepdims=True)
     trust = len(references) / (len(references) + _FADING)
     antenna_gains = _gains(np.linalg.norm(residues, axis=(0, 2))) ** trust

@@ -11,13 +11,13 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from scipy.spatial import KDTree
 
 from ..errors import UserError
 from ..records import Record
 from .angles import Sighting
 from .capture import Complexes, Floats
 from .peaks import Axis
+from .places import gap_m
 
 CHANNELS = 8000
 _LAYERS = (64,) * 4
@@ -79,9 +79,8 @@ def fit_chain(
     subarrays, random = sightings[0].subarrays, np.random.default_rng(seed)
     if subarrays.members.shape[:2] != (1, 1):
         raise UserError("The chain is for one line of up to 12 antennas. Use --method svr.")
-    distinct_m = np.unique(places_m.round(2), axis=0)
-    gap_m = np.median(KDTree(distinct_m).query(distinct_m, k=2)[0][:, 1])
-    moves_m = random.normal(0, _MOVE * gap_m, (len(places_m), -(-channels // len(places_m)), 3))
+    copies = -(-channels // len(places_m))
+    moves_m = random.normal(0, _MOVE * gap_m(places_m), (len(places_m), copies, 3))
     moved_m = np.clip(places_m[:, None] + moves_m, places_m.min(axis=0), places_m.max(axis=0))
     csi = np.concatenate(
         [_moved(*each, random) for each in zip(sightings, places_m, moved_m, strict=True)]
@@ -131,7 +130,11 @@ def _trained(inputs: Floats, targets: Floats, seed: int) -> Networks:
         settings = {"alpha": _PENALTY, "max_iter": _EPOCHS, "random_state": seed + member}
         network = MLPRegressor(hidden_layer_sizes=_LAYERS, **settings)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            network.fit((inputs - centre) / scales, np.squeeze((targets - middle) / size))
+            warnings.filterwarnings("error", "Training interrupted")  # it would swallow Ctrl-C
+            try:
+                network.fit((inputs - centre) / scales, np.squeeze((targets - middle) / size))
+            except UserWarning:
+                raise KeyboardInterrupt from None
         layers = [np.vstack(each) for each in zip(network.coefs_, network.intercepts_, strict=True)]
         layers[0][:-1] /= scales[:, None]
         layers[0][-1] -= centre @ layers[0][:-1]

@@ -10,37 +10,42 @@ import numpy as np
 from .capture import Capture, Complexes, Floats
 from .peaks import Axis
 
-
-def cleaned(capture: Capture) -> Capture:
-    """Each packet with no slope and no offset left in its phase over the subcarriers."""
-    delays, csi = Axis.of_delays(capture.offsets_hz), capture.csi.copy()
-    for group in capture.groups:
-        packets, _ = aligned(csi[:, group], delays)
-        mean = packets.mean(axis=0)
-        beam = np.linalg.svd(mean, full_matrices=False)[0][:, 0]
-        common = (beam * np.exp(-1j * np.angle(beam[0]))).conj() @ mean
-        csi[:, group] = packets * lines_of(common[None], delays)[0].conj()
-    return replace(capture, csi=csi)
+_MOST_VALUES = 2_000_000  # of a capture. While nothing moves, more packets tell no more
 
 
 def steadied(capture: Capture) -> Capture:
-    """Each packet with the timing of the median one, so that a time of flight is kept."""
-    delays, csi = Axis.of_delays(capture.offsets_hz), capture.csi.copy()
+    """Each packet with the power and the timing of the median one, so a time of flight is kept."""
+    delays = Axis.of_delays(capture.offsets_hz)
+    step = min(-(-capture.csi.size // _MOST_VALUES), len(capture.csi))
+    csi = capture.csi[::step].copy()
     for group in capture.groups:
         packets, late_s = aligned(csi[:, group], delays)
         csi[:, group] = packets * delays.waves(np.asarray(np.median(late_s)))
-    return replace(capture, csi=csi)
+    return replace(capture, csi=csi, times_s=None)
+
+
+def cleaned(capture: Capture) -> Capture:
+    """Each packet with no slope and no offset left in its phase over the subcarriers."""
+    capture, delays = steadied(capture), Axis.of_delays(capture.offsets_hz)
+    for group in capture.groups:
+        mean = capture.csi[:, group].mean(axis=0)
+        beam = np.linalg.svd(mean, full_matrices=False)[0][:, 0]
+        common = (beam * np.exp(-1j * np.angle(beam[0]))).conj() @ mean
+        capture.csi[:, group] *= lines_of(common[None], delays)[0].conj()
+    return capture
 
 
 def averaged(capture: Capture) -> Capture:
-    return replace(capture, csi=steadied(capture).csi.mean(axis=0, keepdims=True), times_s=None)
+    return replace(capture, csi=steadied(capture).csi.mean(axis=0, keepdims=True))
 
 
 def aligned(packets: Complexes, delays: Axis) -> tuple[Complexes, Floats]:
-    """With the phase and the timing of one of them, and how much later than it each was."""
-    typical = packets[np.argsort(np.linalg.norm(packets, axis=(1, 2)))[len(packets) // 2]]
+    """With the power, phase and timing of one of them, and how much later than it each was."""
+    sizes = np.linalg.norm(packets, axis=(1, 2), keepdims=True)
+    typical = packets[np.argsort(sizes, axis=None)[len(packets) // 2]]
     lines, late_s = lines_of(np.einsum("pak,ak->pk", packets, typical.conj()), delays)
-    return packets * lines.conj()[:, None], late_s
+    gains = np.linalg.norm(typical) / np.where(sizes, sizes, 1)
+    return packets * (gains * lines.conj()[:, None]), late_s
 
 
 def lines_of(signals: Complexes, delays: Axis) -> tuple[Complexes, Floats]:

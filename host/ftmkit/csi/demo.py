@@ -14,11 +14,12 @@ from .capture import Capture, Floats, line_of
 from .figures import path_figures, path_table
 from .fit import trainer_of
 from .readers import write_capture
-from .references import calibrated
+from .references import calibrated_ahead, calibrated_at
 from .simulation import CARD, HALF_WAVE_M, channel, place_at
 from .switching import wiring_of
 
 ABOUT = "All data in this demo are simulated: a room with six echoes, and a Wi-Fi card's errors."
+_REFERENCE_M = 1
 _ANGLES_DEG = -50, -30, -10, 15, 35, 55
 
 
@@ -37,27 +38,27 @@ class Demo:
         yield self._positions()
 
     def _angles(self) -> Table:
-        places_m = [place_at(0, metres) for metres in (1, 1.5, 2, 2.5)]
+        places_m = [place_at(0, _REFERENCE_M)]
         places_m += [place_at(degrees, 4) for degrees in _ANGLES_DEG]
         nested = np.argsort(wiring_of("nested", 4), axis=None) // 3
         columns = {"true": [float(each) for each in _ANGLES_DEG]}
         for name, count, switch in ("3 antennas", 3, None), ("12 switched", 12, nested):
             channels = [channel(line_of(count, HALF_WAVE_M), at) for at in places_m]
             heard = CARD.measured([replace(each, switch=switch) for each in channels], seed=1)
-            references, captures = heard[:4], heard[4:]
-            calibration, _ = calibrated(references)
+            references, captures = heard[:1], heard[1:]
+            calibration, _ = calibrated_ahead(references, _REFERENCE_M)
             if switch is None:
                 columns["uncalibrated"] = [
                     angles_of(each, None)[0].azimuth_deg for each in captures
                 ]
             columns[name] = [angles_of(each, calibration)[0].azimuth_deg for each in captures]
-            self._keep({f"{count}/references/{n}.npz": each for n, each in enumerate(references)})
+            self._keep({f"{count}/ahead.npz": references[0]})
             self._keep(
                 {f"{count}/at{d:+}.npz": c for d, c in zip(_ANGLES_DEG, captures, strict=True)}
             )
         self.shown = sighting_of(captures[-2], calibration)
         lines = [[name, *(f"{each:.1f}" for each in found)] for name, found in columns.items()]
-        remark = "Calibrated on four captures at 0°. The 12 share 3 chains, a packet a position."
+        remark = "Calibrated on a capture at 0°. The 12 share 3 chains, a packet a position."
         return Table("Angle in degrees, by MUSIC", lines[0], lines[1:], [remark])
 
     def _positions(self) -> Table:
@@ -69,7 +70,7 @@ class Demo:
         heard = CARD.measured([channel(antennas_m, at) for at in (*grid_m, *others_m)])
         self._keep_survey("survey", heard[: len(grid_m)], grid_m)
         self._keep_survey("test", heard[len(grid_m) :], others_m)
-        calibration, _ = calibrated(heard[: len(grid_m)], grid_m)
+        calibration, _ = calibrated_at(heard[: len(grid_m)], grid_m)
         sightings = [sighting_of(each, calibration) for each in heard]
         known, tested, found = sightings[: len(grid_m)], sightings[len(grid_m) :], {}
         for method, name in (

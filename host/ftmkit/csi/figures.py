@@ -11,15 +11,14 @@ from .angles import Angle, Sighting, angle_at, angles_of
 from .arrays import subarrays_of
 from .calibration import Calibration
 from .capture import Capture
-from .quality import quality_of
+from .quality import FLAGS, quality_of
 
 Figures = dict[str, Any]
 
-_STEADY = 0.7
-_REMARKS = {
-    "or": "or: to antennas this far apart, that direction looks the same.",
-    "unsteady": "unsteady: the packets disagree. Something moved, or the receiver's phases jump.",
-}
+NO_ANSWER = "weak", "deaf"  # the flags of a capture whose angle would be chance
+
+_COLUMNS = "file", "path", "power, dB", "delay, ns", "angle", "elevation", "or", "SNR, dB", "flag"
+_REMARKS = {"or": "to antennas this far apart, that direction looks the same"} | FLAGS
 
 
 def capture_figures(capture: Capture) -> Figures:
@@ -29,19 +28,24 @@ def capture_figures(capture: Capture) -> Figures:
         "dropped": capture.dropped,
         "snr_db": round(quality.snr_db, 1),
         "effective_snr_db": round(quality.effective_snr_db, 1),
-        "flag": "unsteady" if quality.steadiness < _STEADY else None,
+        "flag": quality.flag,
     }
 
 
 def angle_figures(capture: Capture, calibration: Calibration | None, method: str) -> Figures:
     angles, subarrays = angles_of(capture, calibration, method), subarrays_of(capture.antennas_m)
+    if (about := capture_figures(capture))["flag"] in NO_ANSWER:
+        return {
+            "file": capture.name,
+            "angle_deg": None,
+            "ambiguous": False,
+            "alternatives": [],
+        } | about
     each = [
         {"centre_m": (centre_m.round(4) + 0).tolist()} | _of_angle(angle)
         for centre_m, angle in zip(subarrays.centres_m, angles, strict=True)
     ]
-    figures = (
-        {"file": capture.name} | _of_angle(angles[subarrays.middle]) | capture_figures(capture)
-    )
+    figures = {"file": capture.name} | _of_angle(angles[subarrays.middle]) | about
     return figures | ({"subarrays": each} if each[1:] else {})
 
 
@@ -68,7 +72,7 @@ def angle_table(found: Sequence[Figures]) -> Table:
     rows = [
         {"file": printable(each["file"])}
         | _angle_cells(each)
-        | {"effective SNR, dB": f"{each['effective_snr_db']:.0f}", "flag": each["flag"] or ""}
+        | {"SNR, dB": f"{each['snr_db']:.0f}", "flag": each["flag"] or ""}
         for each in found
     ]
     many = any("subarrays" in each for each in found)
@@ -103,17 +107,20 @@ def _of_angle(angle: Angle) -> Figures:
 def _angle_cells(figures: Figures) -> dict[str, str]:
     names = {"angle_deg": "angle", "elevation_deg": "elevation"}
     twins = [
-        " up ".join(f"{n:z.0f}" for n in each.values()) for each in figures.get("alternatives", ())
+        " at elevation ".join(f"{degrees:z.0f}" for degrees in each.values())
+        for each in figures.get("alternatives", ())
     ]
-    cells = {name: f"{figures[key]:z.1f}" for key, name in names.items() if key in figures}
+    cells = {
+        name: f"{figures[key]:z.1f}" for key, name in names.items() if figures.get(key) is not None
+    }
     return cells | {"or": ", ".join(twins)}
 
 
 def _table(title: str, rows: Sequence[Mapping[str, str]], remarks: list[str]) -> Table:
     """Without the columns that are empty."""
-    header = [
-        name for name in {n: 0 for row in rows for n in row} if any(r.get(name) for r in rows)
-    ]
+    header = [name for name in _COLUMNS if any(row.get(name) for row in rows)]
     lines = [[row.get(name, "") for name in header] for row in rows]
     shown = {*header, *(row.get("flag") for row in rows)}
-    return Table(title, header, lines, remarks + [v for k, v in _REMARKS.items() if k in shown])
+    return Table(
+        title, header, lines, remarks + [f"{k}: {v}." for k, v in _REMARKS.items() if k in shown]
+    )

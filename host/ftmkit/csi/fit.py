@@ -6,19 +6,18 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import fclusterdata
 from threadpoolctl import threadpool_limits
 
 from ..errors import UserError
 from ..positioning.folds import FOLDS
 from ..report.positions import Located
-from ..text import counted
 from .angles import Sighting, sighting_of
 from .arrays import subarrays_of
-from .capture import Floats, Indices
+from .capture import Floats
 from .chain import fit_chain
 from .geometry import fit_geometry
-from .references import Survey, calibrated
+from .places import folds_of
+from .references import Survey, calibrated_at
 from .site import Model, Site, misfits, powers_db
 from .svr import INPUTS, fit_svr, searched
 
@@ -31,8 +30,6 @@ METHODS: dict[str, list[Inputs]] = {
     "triangulation": [("angle",)],
     "trilateration": [("amplitude",), ("delay",)],
 }
-MIN_PLACES = 8
-_PLACE_M = 0.02  # captures this near each other are near copies
 _MARGIN_DB = 3
 
 
@@ -60,12 +57,14 @@ def fit(
     seed: int = 0,
     advance: Callable[[float], object] = lambda share: None,
 ) -> Fitted:
+    if len(survey.captures[0].antennas_m) < 2:
+        raise UserError("One antenna gives no position. For an ESP32, see `ftmkit locate`.")
     if method == "auto":
         is_small_line = subarrays_of(survey.captures[0].antennas_m).members.shape[:2] == (1, 1)
         method = "chain" if is_small_line and inputs is None else "svr"
     subsets, places_m = candidates(method, inputs), survey.places_m
     folds, trainers, found = folds_of(places_m, seed), {}, {}
-    calibration, _ = calibrated(*survey)
+    calibration, _ = calibrated_at(*survey)
     with threadpool_limits(1):  # the matrices are too small to share out
         sightings = []
         for capture in survey.captures:
@@ -106,15 +105,3 @@ def trainer_of(
         if method == "chain"
         else partial(fit_geometry, name=inputs[0])
     )
-
-
-def folds_of(places_m: Floats, seed: int) -> Indices:
-    """The captures of one place are held out together."""
-    points_m = np.vstack([places_m[:, :2], places_m[:1, :2]])  # one point alone cannot be clustered
-    places = fclusterdata(points_m, _PLACE_M, "distance", method="complete")[:-1] - 1
-    if (count := places.max() + 1) < MIN_PLACES:
-        raise UserError(
-            f"The survey has {counted(count, 'place')}, and needs {MIN_PLACES} that are over "
-            f"{_PLACE_M} m apart."
-        )
-    return np.asarray(np.random.default_rng(seed).permutation(count)[places] % FOLDS)

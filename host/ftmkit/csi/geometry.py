@@ -16,7 +16,7 @@ from .svr import INPUTS
 
 Input = Literal["angle", "amplitude", "delay"]
 
-_STARTS = 9  # a side of the grid over the survey, whose best point starts the fit
+_STARTS = 15  # a side of the grid over the survey, whose best point starts the fit
 
 
 class Geometry(Record):
@@ -37,16 +37,16 @@ class Geometry(Record):
     def _fitted(self, sighting: Sighting) -> Floats:
         def misfits(at_m: Floats) -> Floats:
             places_m = np.insert(at_m, 2, self.height_m, axis=-1)
-            expected = (
-                self.slope * _expected(self.input, sighting.subarrays, places_m) + self.offset
-            )
-            misfit = (expected - sighting.direct[:, INPUTS[self.input]]) / self.spread
-            return misfit.reshape(*at_m.shape[:-1], -1)
+            line = self.slope * _expected(self.input, sighting.subarrays, places_m) + self.offset
+            return _astray(self.input, sighting, line).reshape(*at_m.shape[:-1], -1) / self.spread
 
         sides_m = np.linspace(self.low_m, self.high_m, _STARTS).T
         starts_m = np.stack(np.meshgrid(*sides_m), axis=-1).reshape(-1, 2)
         start_m = starts_m[abs(misfits(starts_m)).sum(axis=1).argmin()]
-        return np.asarray(least_squares(misfits, start_m, loss="soft_l1", max_nfev=50).x)
+        reach_m = np.ptp(sides_m, axis=1).max() + 0.01  # nearly parallel angles meet far away
+        bounds_m = sides_m.min(axis=1) - reach_m, sides_m.max(axis=1) + reach_m
+        found = least_squares(misfits, start_m, bounds=bounds_m, loss="soft_l1", max_nfev=50)
+        return np.asarray(found.x)
 
 
 def fit_geometry(sightings: Sequence[Sighting], places_m: Floats, name: str) -> Geometry:
@@ -55,10 +55,13 @@ def fit_geometry(sightings: Sequence[Sighting], places_m: Floats, name: str) -> 
         raise UserError(
             f"One small array gives one {name}, which fixes no place. Use --method svr or chain."
         )
-    expected = _expected(name, subarrays, places_m).ravel()
-    seen = np.array([each.direct[:, INPUTS[name]] for each in sightings]).ravel()
-    slope = np.polyfit(expected, seen, 1)[0] if name == "amplitude" else 1
+    expected = _expected(name, subarrays, places_m)
+    seen = np.array([each.direct[:, INPUTS[name]] for each in sightings])
+    slope = np.polyfit(expected.ravel(), seen.ravel(), 1)[0] if name == "amplitude" else 1
     offset = 0 if name == "angle" else np.median(seen - slope * expected)
+    misfits = [
+        _astray(name, *each) for each in zip(sightings, slope * expected + offset, strict=True)
+    ]
     return Geometry(
         input=cast(Input, name),
         low_m=places_m[:, :2].min(axis=0).tolist(),
@@ -66,8 +69,14 @@ def fit_geometry(sightings: Sequence[Sighting], places_m: Floats, name: str) -> 
         height_m=np.median(places_m[:, 2]),
         slope=slope,
         offset=offset,
-        spread=np.quantile(abs(seen - slope * expected - offset), 0.8).item() + 1e-6,
+        spread=np.quantile(np.abs(misfits), 0.8).item() + 1e-6,
     )
+
+
+def _astray(name: str, sighting: Sighting, expected: Floats) -> Floats:
+    if name == "angle":
+        return sighting.astray(expected)
+    return np.asarray(sighting.direct[:, INPUTS[name]] - expected)
 
 
 def _expected(name: str, subarrays: Subarrays, places_m: Floats) -> Floats:

@@ -28,6 +28,12 @@ def agreed(sines: Floats, subarrays: Subarrays, wavelength_m: float) -> Floats:
         if len(each := np.flatnonzero(subarrays.panels == panel)) > 1:
             along_m = subarrays.centres_m[each] @ subarrays.axes[each[0], 1]
             wanted[each, 1] = _of_one_source(sines[each, 1], along_m - along_m.mean(), periods[1])
+    return nearest(sines, wanted, subarrays, wavelength_m)
+
+
+def nearest(sines: Floats, wanted: Floats, subarrays: Subarrays, wavelength_m: float) -> Floats:
+    """Of each direction and its twins, the one that is nearest to the `wanted` one."""
+    periods = _periods(subarrays, wavelength_m)
     return np.asarray(sines - periods * np.rint((sines - wanted) / np.where(periods, periods, 1)))
 
 

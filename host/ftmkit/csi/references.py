@@ -8,17 +8,22 @@ import numpy as np
 
 from ..anchors import Position, read_named_positions
 from ..errors import UserError
+from ..text import some
 from .angles import directions_of
 from .arrays import degrees_of, subarrays_of
 from .calibration import Calibration, check_alike, fit_calibration
 from .capture import Capture, Floats
 from .cleaning import averaged
-from .readers import Setup, read_capture
+from .lobes import nearest
+from .quality import FLAGS, quality_of
+from .readers import Setup, is_capture, read_capture
 
 MAX_CAPTURES = 3000
 _ASTRAY_DEG = 10  # a reference may be this far from 0°
 _SURVEY_ASTRAY_DEG = 20  # and half of a survey's captures this far from their places
-_FARTHEST_M = 1000
+_NOISE_SINE = 0.05
+_CURVED_RAD = 0.2  # across the array, of a wave from 1 m
+_NEAREST_M, _FARTHEST_M = 0.3, 1000
 
 
 class Survey(NamedTuple):
@@ -28,6 +33,8 @@ class Survey(NamedTuple):
 
 def places_in(path: Path) -> dict[Path, Position]:
     """A table with file, x_m, y_m and perhaps z_m. Each file is found from the table's folder."""
+    if is_capture(path):
+        raise UserError(f"{path} is a capture. A survey is a table with file, x_m and y_m.")
     places = {}
     for where, name, at in read_named_positions(path, "file"):
         if not (file := path.parent / name).is_file():
@@ -41,52 +48,91 @@ def places_in(path: Path) -> dict[Path, Position]:
 def read_survey(path: Path, setup: Setup) -> Survey:
     if len(places := places_in(path)) > MAX_CAPTURES:
         raise UserError(f"{path} lists {len(places):,} captures, of at most {MAX_CAPTURES:,}.")
-    captures = [averaged(read_capture(file, setup)) for file in places]
+    captures = [reference_of(read_capture(file, setup)) for file in places]
     antennas_m, places_m = captures[0].antennas_m, np.array([*places.values()])
     if places_m.shape[1] < 3:
         if antennas_m[:, 2].any():
             raise UserError(f"The antennas have heights, so {path} needs the transmitter's: z_m.")
         places_m = np.insert(places_m, 2, 0, axis=1)
-    if (far_m := np.linalg.norm(places_m - antennas_m[0], axis=1).max()) > _FARTHEST_M:
-        raise UserError(
-            f"{path} has a place {far_m:,.0f} m from the antennas. Give metres, from their origin."
-        )
     return Survey(captures, places_m)
 
 
-def calibrated(
-    references: Sequence[Capture], places_m: Floats | None = None
+def reference_of(capture: Capture) -> Capture:
+    """The mean of its packets, if that can be trusted."""
+    if (flag := quality_of(capture).flag) and flag != "deaf":  # at one place that may be fading
+        raise UserError(
+            f"{capture.name} is {flag}: {FLAGS[flag]}. Record it again, or leave it out."
+        )
+    return averaged(capture)
+
+
+def calibrated_ahead(
+    references: Sequence[Capture], distance_m: float | None = None
 ) -> tuple[Calibration, Floats]:
-    """With no places, each was straight ahead. Also gives how many degrees each is then astray."""
+    """On captures from 0°. Also gives how many degrees each is then astray."""
     first, subarrays = references[0], subarrays_of(references[0].antennas_m)
-    for each in references:
-        check_alike(each, first)
-    if places_m is None and len(subarrays.members) > 1:
+    if len(subarrays.members) > 1:
         raise UserError(
             f"No place is straight ahead of all {len(first.antennas_m)} antennas of {first.name}. "
             "Calibrate on known places: `ftmkit csi calibrate --survey SURVEY.csv`."
         )
-    if (
-        places_m is not None
-        and np.linalg.norm(places_m[:, None] - first.antennas_m, axis=2).min() < 0.01
-    ):
-        raise UserError("A place of the survey is on an antenna. Give the transmitter's positions.")
-    calibration = fit_calibration(references, places_m)
-    if len(first.antennas_m) == 1:
-        return calibration, np.zeros(len(references))
-    found = np.array([directions_of(each, calibration) for each in references])
-    true = np.zeros_like(found) if places_m is None else subarrays.towards(places_m)
-    astray_deg = np.median(np.hypot(*np.subtract(degrees_of(found), degrees_of(true))), axis=1)
-    if places_m is None and astray_deg.max() > _ASTRAY_DEG:
+    aside_m = np.linalg.norm(first.antennas_m - subarrays.centres_m, axis=1)
+    if distance_m is None and np.pi * np.ptp(aside_m**2) / first.wavelength_m > _CURVED_RAD:
+        raise UserError(
+            f"Across {len(aside_m)} antennas the references' waves are curved. "
+            "Say how far away they were taken: --distance METRES."
+        )
+    if distance_m is not None and not _NEAREST_M <= distance_m <= _FARTHEST_M:
+        raise UserError(f"--distance is in metres, from {_NEAREST_M} to {_FARTHEST_M:,}.")
+    ways_m = np.hypot(aside_m, distance_m) if distance_m else np.full(len(aside_m), 1.0)
+    calibration, found = _fitted(references, np.tile(ways_m, (len(references), 1)))
+    if (astray_deg := np.hypot(*degrees_of(found[:, 0]))).max() > _ASTRAY_DEG:
         raise UserError(
             f"The references disagree: {references[int(astray_deg.argmax())].name} is "
             f"{astray_deg.max():.0f}° from their mean. Take all at 0°, and in one go, "
             "as a receiver's offsets may change when it restarts."
         )
-    if np.median(astray_deg) > _SURVEY_ASTRAY_DEG:
+    return calibration, astray_deg
+
+
+def calibrated_at(references: Sequence[Capture], places_m: Floats) -> tuple[Calibration, Floats]:
+    """On captures from known places. Also gives how many degrees each is then astray."""
+    first, subarrays = references[0], subarrays_of(references[0].antennas_m)
+    ways_m = np.linalg.norm(places_m[:, None] - first.antennas_m, axis=2)
+    if ways_m.min() < 0.01 or ways_m.max() > _FARTHEST_M:
         raise UserError(
-            f"The survey's captures come from {np.median(astray_deg):.0f}° beside their places. "
+            f"The survey's places are from {ways_m.min():.2f} to {ways_m.max():,.2f} m from an "
+            "antenna. Give the transmitter's places, in metres from the antennas' origin."
+        )
+    (calibration, found), true = _fitted(references, ways_m), subarrays.towards(places_m)
+    found = nearest(found, true, subarrays, first.wavelength_m)
+    astray_deg = np.median(np.hypot(*np.subtract(degrees_of(found), degrees_of(true))), axis=1)
+    if np.median(astray_deg) > _SURVEY_ASTRAY_DEG or _is_mirrored(found[..., 1], true[..., 1]):
+        raise UserError(
+            "The survey's captures do not come from the directions of their places. "
             "Give the places in the axes of the antennas' positions: unless you gave those, the "
             "array's middle is at 0, 0, and x runs from its first antenna to its last."
         )
     return calibration, astray_deg
+
+
+def _fitted(references: Sequence[Capture], ways_m: Floats) -> tuple[Calibration, Floats]:
+    """The calibration, and with it each reference's direction at each sub-array."""
+    for each in references:
+        check_alike(each, references[0])
+    references = [*map(reference_of, references)]
+    deaf = np.mean([quality_of(each).deaf for each in references], axis=0) > 0.5
+    if deaf.mean() >= 0.25:
+        numbers = some([str(number + 1) for number in np.flatnonzero(deaf)])
+        raise UserError(f"In the references antenna {numbers} hears nothing. Look at the cables.")
+    calibration = fit_calibration(references, ways_m)
+    if ways_m.shape[1] == 1:
+        return calibration, np.zeros((len(references), 1, 2))
+    return calibration, np.array([directions_of(each, calibration) for each in references])
+
+
+def _is_mirrored(found: Floats, true: Floats) -> bool:
+    """Whether some sub-arrays' sines fall as the true ones rise. A calibration hides their mean."""
+    found, true = (each - np.median(each, axis=0) for each in (found, true))
+    straight, mirrored = (np.median(abs(found - sign * true), axis=0) for sign in (1, -1))
+    return bool(len(true) > 3 and np.mean(straight > 3 * mirrored + _NOISE_SINE) > 0.2)

@@ -29,10 +29,10 @@ class Paths(NamedTuple):
     direct: Indices  # the number of each sub-array's direct path
 
 
-def sage(capture: Capture, subarrays: Subarrays, most: int = MAX_PATHS) -> Paths:
+def sage(capture: Capture, subarrays: Subarrays) -> Paths:
     """Of a capture that is calibrated and averaged. All the sub-arrays are solved at once."""
     model = _Model(capture, subarrays)
-    while len(model.paths) < most and model.add_path():
+    while len(model.paths) < MAX_PATHS and model.add_path():
         model.sweep()
     for _ in range(_SWEEPS):
         if model.sweep() < _SETTLED:
@@ -63,14 +63,12 @@ class _Path:
         self.parameters, self.wanted = parameters, wanted
         self.curvatures = np.zeros((2, len(wanted)))
         self.amplitudes = np.zeros(len(wanted), complex)
+        self.channel = np.zeros((), complex)
         self.waves = [axis.waves(each) for axis, each in zip(axes, parameters, strict=True)]
 
     @property
     def spatial(self) -> Complexes:
         return (self.waves[0][:, :, None] * self.waves[1][:, None]).reshape(len(self.wanted), -1)
-
-    def channel(self) -> Complexes:
-        return (self.amplitudes[:, None] * self.spatial)[..., None] * self.waves[2][:, None]
 
 
 class _Model:
@@ -120,14 +118,15 @@ class _Model:
 
     def _update(self, path: _Path) -> None:
         """The E step gives the path back its part. The M step climbs one parameter at a time."""
-        self._rest += path.channel()
+        self._rest += path.channel
         back = self._climbed(path, 2, (path.spatial.conj()[:, None] @ self._rest)[:, 0])
         across = (self._rest @ back).reshape(self._shape)
         back = self._climbed(path, 1, (path.waves[0].conj()[:, None] @ across)[:, 0])
         by_row = (across @ back)[..., 0]
         total = by_row[:, None] @ self._climbed(path, 0, by_row)
         path.amplitudes = total[:, 0, 0] * path.wanted / self._size
-        self._rest -= path.channel()
+        path.channel = (path.amplitudes[:, None] * path.spatial)[..., None] * path.waves[2][:, None]
+        self._rest -= path.channel
 
     def _climbed(self, path: _Path, number: int, signal: Complexes) -> Complexes:
         """The better wave along one axis, conjugate and as a column."""

@@ -86,8 +86,8 @@ class Site(records.Record):
 def misfits(sightings: Sequence[Sighting], found_m: Floats, height_m: float) -> Floats:
     """How far the measured sines are, in the median, from those of the place that was found."""
     expected = sightings[0].subarrays.towards(np.insert(found_m, 2, height_m, axis=1))
-    apart = np.linalg.norm(expected - [each.direct[:, :2] for each in sightings], axis=2)
-    return np.asarray(np.median(apart, axis=1))
+    apart = [each.astray(sines) for each, sines in zip(sightings, expected, strict=True)]
+    return np.asarray(np.median(np.linalg.norm(apart, axis=2), axis=1))
 
 
 def powers_db(sightings: Sequence[Sighting]) -> Floats:

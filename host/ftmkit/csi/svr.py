@@ -15,8 +15,8 @@ from .capture import Floats, Indices
 
 # The columns of a sighting's `direct`.
 INPUTS = {"amplitude": [2], "angle": [0, 1], "delay": [3]}
-TRIALS = 16
 
+_TRIALS = 16
 _SETTINGS = {
     "c": Setting(1, 10.0, 100),
     "gamma": Setting(0.02, 0.5, 10),
@@ -71,7 +71,6 @@ def searched(
     inputs: Sequence[str],
     folds: Indices,
     seed: int,
-    trials: int = TRIALS,
 ) -> dict[str, float]:
     """The settings with the least mean error at held-out places."""
     some = np.random.default_rng(seed).permutation(len(folds))[:_SEARCHED]
@@ -80,7 +79,7 @@ def searched(
     known = _SETTINGS | {name: _WEIGHT for name in inputs if name != leading}
     study = new_study(seed)
     study.enqueue_trial({name: each.first for name, each in known.items()})
-    for _ in range(trials):
+    for _ in range(_TRIALS):
         settings = suggested(asked := study.ask(), known)
         vectors = _scaled(sightings, _factors(sightings, inputs, settings))
         kernel, found_m = _kernel(vectors, vectors), np.zeros_like(places_m)

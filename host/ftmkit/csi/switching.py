@@ -5,7 +5,7 @@ is unknown. It is taken to be the one with which the fewest plane waves explain 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy.ndimage import maximum_filter1d
 
 from ..errors import UserError
 from ..text import counted
+from .arrays import subarrays_of
 from .calibration import check_alike
 from .capture import Capture, Complexes, Indices, line_of
 from .cleaning import lines_of, steadied
@@ -41,7 +42,8 @@ def wiring_of(text: str, positions: int) -> Wiring:
         )
     if len(parts) != positions:
         raise UserError(
-            f"--wiring has {counted(len(parts), 'position')}, and the data {positions}."
+            f"--wiring has {counted(len(parts), 'position')}, and the data {positions}. "
+            "Give one part between slashes for each."
         )
     return [[*map(int, part.split(","))] for part in parts]
 
@@ -71,11 +73,9 @@ def switched(parts: Sequence[Capture], wiring: Wiring) -> Capture:
     numbers = np.array(wiring) - np.min(wiring)
     if sorted(numbers.flat) != [*range(numbers.size)]:
         raise UserError("--wiring must name each antenna of the line once, and skip none.")
-    if (step := np.gcd.reduce(np.diff(numbers), axis=None)) > 1:
-        raise UserError(
-            f"The antennas of each position are {step} apart, so {step} directions look the same "
-            "to all of them. Wire two neighbours to one position."
-        )
+    _check_apart(numbers)
+    if len({each.csi[0].tobytes() for each in parts}) < len(parts):
+        raise UserError("Two positions have the same packets. Give each its own file.")
     rounds, order = min(len(each.csi) for each in parts), np.argsort(numbers, axis=None)
     csi = np.concatenate([each.csi[:rounds] for each in parts], axis=1)[:, order]
     spacing_m = float(np.linalg.norm(first.antennas_m[1] - first.antennas_m[0]))
@@ -87,10 +87,16 @@ def joined(capture: Capture) -> Capture:
     """A calibrated capture, as if all its antennas had heard the same packets."""
     if capture.switch is None or len(groups := capture.groups) == 1:
         return capture
+    subarrays = subarrays_of(capture.antennas_m)
+    if subarrays.steps_m[0] or subarrays.panels.any():
+        raise UserError(f"{capture.name}: switched antennas must be in one line.")
+    along_m = capture.antennas_m @ subarrays.axes[0, 1]
+    numbers = np.rint((along_m - along_m.min()) / subarrays.steps_m[1]).astype(int)
+    _check_apart([numbers[group] for group in groups])
     csi = steadied(capture).csi
     mean, switch = csi.mean(axis=0), np.unique(capture.switch, return_inverse=True)[1]
-    places_m = np.linalg.norm(capture.antennas_m - capture.antennas_m[0], axis=1)
-    sines = Axis.of_sines(places_m, capture.wavelength_m)
+    sines = Axis.of_sines(subarrays.places_m[1], capture.wavelength_m)
+    sines = sines._replace(radians=2 * np.pi * along_m / capture.wavelength_m)
     waves = sines.waves(np.linspace(-sines.limit, sines.limit, _DIRECTIONS, endpoint=False))
     beams = np.array([waves[:, group].conj() @ mean[group] for group in groups])
     powers, delays, tried = (
@@ -104,6 +110,15 @@ def joined(capture: Capture) -> Capture:
         cost, turns = _sparsest(mean * back, waves, switch)
         tried.append((cost, back * turns[:, None]))
     return replace(capture, csi=csi * min(tried, key=lambda each: each[0])[1], switch=None)
+
+
+def _check_apart(numbers: Iterable[Indices]) -> None:
+    """`numbers` has each position's antennas, counted along the line."""
+    if np.gcd.reduce(np.concatenate([np.diff(each) for each in numbers])) != 1:
+        raise UserError(
+            "With this wiring several directions look the same at every position. "
+            "Wire two neighbouring antennas to one position."
+        )
 
 
 def _sparsest(csi: Complexes, waves: Complexes, switch: Indices) -> tuple[float, Complexes]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 1500
+_FEW_POINTS = 200
 _MOST_NAMES = 24
 _MOST_RUNS = 10
 _COLOURS = ["#0060a8", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#5d3a9b", "#e69f00", "#402000"]
@@ -111,11 +112,14 @@ def _map(axes: "Axes", located: Located, anchors: Mapping[str, Position], noun: 
 
     some = np.random.default_rng(0).permutation(len(located.truths))[:_MOST_POINTS]
     estimates, truths = located.estimates[some], located.truths[some]
-    axes.plot(*estimates.T, ".", ms=3, alpha=0.6, mew=0, color=_COLOURS[0], label="estimate")
+    size = 3 if len(some) > _FEW_POINTS else 8
+    axes.plot(*estimates.T, ".", ms=size, alpha=0.6, mew=0, color=_COLOURS[0], label="estimate")
     if compared := len(located.errors_m):
         joins = [*np.stack([estimates, truths], axis=1)]
-        axes.add_collection(LineCollection(joins, colors="#a0a4aa", lw=0.3, alpha=0.6, zorder=1))
-        axes.plot(*truths.T, ".", ms=3, mew=0, color="black", label="truth")
+        axes.add_collection(
+            LineCollection(joins, colors="#a0a4aa", lw=size / 10, alpha=0.6, zorder=1)
+        )
+        axes.plot(*truths.T, ".", ms=size, mew=0, color="black", label="truth")
     if anchors:
         places = np.array([at[:2] for at in anchors.values()])
         axes.plot(*places.T, "^", color=_COLOURS[1], label="anchor")
@@ -127,7 +131,7 @@ def _map(axes: "Axes", located: Located, anchors: Mapping[str, Position], noun: 
     axes.margins(0.08)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     sample = f" A sample of {len(some):,} is shown." * (len(some) < len(located.truths))
-    return f"A dot for each {noun}{', joined to where the tag was' * bool(compared)}.{sample}"
+    return f"A dot for each {noun}{', joined to its true place' * bool(compared)}.{sample}"
 
 
 def _ecdf(axes: "Axes", found: Mapping[str, Located], noun: str) -> str:

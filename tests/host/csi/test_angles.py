@@ -10,11 +10,12 @@ from scipy.stats import norm
 import csi_bound
 from ftmkit.csi.angles import METHODS, angles_of, sighting_of
 from ftmkit.csi.arrays import degrees_of, subarrays_of
-from ftmkit.csi.figures import capture_figures, path_figures
+from ftmkit.csi.figures import angle_figures, angle_table, capture_figures, path_figures
 from ftmkit.csi.music import Music
 from ftmkit.csi.quality import effective_snr, quality_of
 from ftmkit.csi.simulation import CARD, channel
 from ftmkit.errors import UserError
+from ftmkit.report.table import text_of
 from support.channels import WIDE_HZ, line, square, waves
 
 each_method = pytest.mark.parametrize("method", METHODS)
@@ -122,6 +123,29 @@ def test_the_snr_is_measured(snr_db, packets):
 def test_fading_lowers_the_effective_snr_and_not_the_mean():
     quality = quality_of(*CARD.measured([waves(line(1), (1, 0), (0.9, 0, 100))]))
     assert quality.effective_snr_db < quality.snr_db - 8
+
+
+@pytest.mark.parametrize("packets", [1, 5, 50])
+def test_noise_is_flagged(packets):
+    [capture] = CARD._replace(snr_db=-40, packets=packets).measured([waves(line(3), (1, 0))])
+    figures = angle_figures(capture, None, "music")
+    assert (figures["angle_deg"], figures["flag"]) == (None, "weak")
+
+
+@pytest.mark.parametrize("noise", [0, 0.05, 1])
+def test_a_dead_antenna_gives_no_angle(noise):
+    [capture] = CARD.measured([waves(line(3), (1, 30))])
+    capture.csi[:, 1] = np.random.default_rng(0).normal(0, noise / 2, (20, 30, 2)) @ [1, 1j]
+    figures = angle_figures(capture, None, "music")
+    assert (figures["angle_deg"], figures["flag"]) == (None, "deaf")
+    assert "deaf: a quarter" in text_of(angle_table([figures]))
+
+
+@each_method
+def test_one_loud_packet_does_not_decide(method):
+    usual, loud = waves(line(3), (1, 30)), waves(line(3), (10, -40))
+    capture = replace(usual, csi=np.concatenate([usual.csi] * 19 + [loud.csi]))
+    assert angles_of(capture, None, method)[0].azimuth_deg == pytest.approx(30, abs=2)
 
 
 def test_a_transmitter_that_moves_is_flagged():

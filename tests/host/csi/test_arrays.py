@@ -36,6 +36,11 @@ def test_neighbours_are_found_however_the_array_is_turned_numbered_and_measured(
     assert np.allclose(steps_m, found.axes[0, 1] * 0.0282, atol=1e-3)
 
 
+def test_millimetres_are_refused():
+    with pytest.raises(UserError, match="in metres"):
+        subarrays_of(line(3) * 1000)
+
+
 def test_angles_grow_towards_the_last_antenna_and_upwards():
     place_m = np.array([1, 1, np.sqrt(2)])
     assert np.allclose(degrees_of(subarrays_of(square(3)).towards(place_m)), 45)

@@ -9,7 +9,7 @@ from ftmkit.csi.calibration import Calibration
 from ftmkit.csi.capture import LIGHT_M_S
 from ftmkit.csi.cleaning import cleaned
 from ftmkit.csi.hardware import Hardware
-from ftmkit.csi.references import calibrated
+from ftmkit.csi.references import calibrated_ahead, calibrated_at
 from ftmkit.csi.simulation import CARD, channel, place_at
 from ftmkit.errors import UserError
 from support import ROOT
@@ -33,7 +33,7 @@ def test_the_fit_finds_the_hardwares_errors_and_gives_back_the_time_of_flight():
     hardware = Hardware(45, 1, delay_ns=40, iq_gain=0.7, iq_phase_rad=0.05, iq_skew_ns=20)
     places_m = np.array([place_at(*each) for each in ((-40, 2), (0, 3), (30, 2.5), (15, 6))])
     *references, new = hardware.measured([channel(line(8), at, echo=0) for at in places_m])
-    calibration, astray_deg = calibrated(references, places_m[:3])
+    calibration, astray_deg = calibrated_at(references, places_m[:3])
     bend = calibration.bend
     assert (bend.iq_gain, bend.iq_skew_ns) == pytest.approx((0.7, 20), rel=0.05)
     assert (bend.iq_phase_rad, bend.delay_ns) == pytest.approx((0.05, 40), rel=0.1)
@@ -46,13 +46,13 @@ def test_the_fit_finds_the_hardwares_errors_and_gives_back_the_time_of_flight():
 def test_cables_of_different_lengths_are_found():
     capture = waves(line(3), (1, 0))
     late = np.exp(-2j * np.pi * np.outer([0, 4e-9, -7e-9], capture.offsets_hz))
-    found_ns = np.array(calibrated([replace(capture, csi=capture.csi * late)])[0].antenna_ns)
+    found_ns = np.array(calibrated_ahead([replace(capture, csi=capture.csi * late)])[0].antenna_ns)
     assert found_ns - found_ns[0] == pytest.approx([0, 4, -7], abs=0.01)
 
 
 def test_a_stored_calibration_mends_new_captures(tmp_path):
     *references, new = heard(0, 0, -35)
-    calibrated(references)[0].save(path := tmp_path / "cal.json")
+    calibrated_ahead(references)[0].save(path := tmp_path / "cal.json")
     assert angles_of(new, Calibration.load(path))[0].azimuth_deg == pytest.approx(-35, abs=0.3)
     assert abs(angles_of(new, None)[0].azimuth_deg + 35) > 20
 
@@ -64,19 +64,46 @@ def test_a_calibration_of_version_1_opens():
 
 def test_a_reference_from_another_angle_is_named():
     with pytest.raises(UserError, match=r"references disagree: 2\.dat"):
-        calibrated(heard(0, 0, 30, 0))
+        calibrated_ahead(heard(0, 0, 30, 0))
 
 
-def test_a_survey_in_mirrored_axes_is_refused():
-    places_m = np.array([place_at(each, 3) for each in (-50, -25, 20, 45)])
-    captures = CARD.measured([channel(line(4), at) for at in places_m])
+@pytest.mark.parametrize("degrees", [(-50, -25, 20, 45), (8, 14, 20, 26, 32)])
+def test_a_survey_in_mirrored_axes_is_refused(degrees):
+    places_m = np.array([place_at(each, 3) for each in degrees])
+    captures = CARD.measured([channel(line(4), at, 0.1) for at in places_m])
+    assert calibrated_at(captures, places_m)[1].max() < 3
     with pytest.raises(UserError, match="x runs from its first antenna"):
-        calibrated(captures, places_m * [-1, 1, 1])
+        calibrated_at(captures, places_m * [-1, 1, 1])
+
+
+def test_the_references_curvature_stays_out_of_the_calibration():
+    near, far = CARD.measured([channel(line(12), place_at(*at), 0) for at in ((0, 1), (25, 8))])
+    with pytest.raises(UserError, match="--distance"):
+        calibrated_ahead([near])
+    sighting = sighting_of(far, calibrated_ahead([near], 1)[0])
+    first, *others = abs(sighting.paths.amplitudes[0])
+    assert np.degrees(np.arcsin(sighting.direct[0, 1])) == pytest.approx(25, abs=0.1)
+    assert max(others, default=0) < first / 10
+
+
+def test_a_reference_that_cannot_be_trusted_is_refused():
+    [capture] = heard(0)
+    jumps = 1j ** np.random.default_rng(0).integers(4, size=(20, 3, 1))
+    with pytest.raises(UserError, match=r"0\.dat is unsteady"):
+        calibrated_ahead([replace(capture, csi=capture.csi * jumps)])
+    with pytest.raises(UserError, match="is weak"):
+        calibrated_ahead(CARD._replace(snr_db=-30).measured([waves(line(3), (1, 0))]))
+
+
+def test_references_with_a_dead_antenna_are_refused():
+    references = [replace(each, csi=each.csi * [[1], [0], [1]]) for each in heard(0, 0)]
+    with pytest.raises(UserError, match="antenna 2 hears nothing"):
+        calibrated_ahead(references)
 
 
 def test_a_long_line_has_no_straight_ahead():
     with pytest.raises(UserError, match="--survey"):
-        calibrated(heard(0, antennas=16))
+        calibrated_ahead(heard(0, antennas=16))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +117,7 @@ def test_a_long_line_has_no_straight_ahead():
 )
 def test_a_calibration_is_for_one_receiver(other, words):
     with pytest.raises(UserError, match=words):
-        calibrated(heard(0))[0].applied(other)
+        calibrated_ahead(heard(0))[0].applied(other)
 
 
 @pytest.mark.parametrize(
@@ -99,6 +126,7 @@ def test_a_calibration_is_for_one_receiver(other, words):
         ({"version": 2}, "later version"),
         ({"antenna_rad": [0]}, "damaged"),
         ({"antenna_gains": [0, 1, 1]}, "damaged"),
+        ({"frequencies_hz": [0] * 30}, "damaged"),
         ({"format": "ftmkit-site"}, "not a calibration"),
     ],
 )

@@ -76,10 +76,13 @@ def test_a_cut_or_bad_file_does_not_stop_the_others(csi, cli, tmp_path):
         ("angle left.dat --uncalibrated --method esprit", "music, sage"),
         ("paths left.dat --uncalibrated --subarray 2", "has 1 sub-array"),
         ("paths left.dat --uncalibrated --report right.dat", "is a capture"),
+        ("angle left.dat --reference 0a.dat --distance 200000", "in metres"),
         ("calibrate -o cal.json", "either captures"),
         ("calibrate 0a.dat -o 0b.dat", "is a capture"),
         ("join 0a.dat 0b.dat --wiring nested -o left.dat", "would be lost"),
         ("join 0a.dat --wiring nested -o a.npz", "--positions"),
+        ("join 0a.dat 0a.dat --wiring nested -o a.npz", "the same packets"),
+        ("fit left.dat -o site.json", "is a capture"),
         ("demo --keep .", "in use"),
     ],
 )
@@ -99,7 +102,7 @@ def test_joined_positions_are_a_capture_like_any(csi, tmp_path):
     write_intel(tmp_path / "all.dat", dealt.reshape(-1, 3, 30))
     assert "6 antennas, 20 packets" in csi("join p0.dat p1.dat --wiring nested -o ahead.npz")
     csi("join all.dat --positions 2 --wiring 3,4,5/1,2,6 -o aside.npz")
-    found = angles(csi("angle aside.npz --reference ahead.npz --json"))
+    found = angles(csi("angle aside.npz --reference ahead.npz --distance 100 --json"))
     assert found == pytest.approx({"aside.npz": 33}, abs=0.3)
 
 
@@ -147,8 +150,8 @@ def test_from_a_survey_to_positions(csi, tmp_path):
     with pytest.raises(UserError, match="is a csi-site, and would be lost"):
         csi("calibrate 0a.dat -o site.json")
     with pytest.raises(UserError, match="antennas number 3"):
-        csi("locate room/=0.npz left.dat --site site.json -o at.csv")
-    assert [row] == [*csv.DictReader((tmp_path / "at.csv").read_text().splitlines())]
+        csi("locate left.dat room/=9.npz --site site.json -o some.csv")
+    assert (tmp_path / "some.csv").read_text() == (tmp_path / "at.csv").read_text()
 
 
 @pytest.mark.slow
@@ -156,7 +159,7 @@ def test_the_demo_leaves_files_that_the_commands_take(csi):
     shown = csi("demo --keep demo --report demo.html")
     assert "simulated" in shown.splitlines()[0]
     assert float(re.search(r"svr on angle +30 +(\S+)", shown)[1]) < 0.05
-    found = angles(csi("angle demo/12/at+35.npz --reference demo/12/references --json"))
+    found = angles(csi("angle demo/12/at+35.npz --reference demo/12/ahead.npz --distance 1 --json"))
     assert [*found.values()] == pytest.approx([35], abs=1)
 
 

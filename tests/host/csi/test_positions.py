@@ -7,8 +7,9 @@ from sklearn.svm import SVR
 from ftmkit.csi import svr
 from ftmkit.csi.angles import sighting_of
 from ftmkit.csi.chain import Chain, fit_chain
-from ftmkit.csi.fit import candidates, fit, folds_of, trainer_of
+from ftmkit.csi.fit import candidates, fit, trainer_of
 from ftmkit.csi.hardware import Hardware
+from ftmkit.csi.places import folds_of, gap_m
 from ftmkit.csi.references import Survey
 from ftmkit.csi.simulation import channel
 from ftmkit.csi.site import Site
@@ -70,9 +71,20 @@ def test_the_chain_learns_angles_and_places():
     assert np.linalg.norm(chain.locate(new) - OTHERS_M[:, :2], axis=1).mean() < 0.5
 
 
+def test_ctrl_c_stops_the_chain(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sklearn.neural_network.MLPRegressor._backprop", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit_chain(seen(GRID_M, line(3)), GRID_M, seed=0, channels=100)
+
+
 def test_a_method_that_cannot_work_on_an_array_says_so(survey):
     with pytest.raises(UserError, match="one line"):
         fit_chain(survey, GRID_M, 0)
+    with pytest.raises(UserError, match="One antenna"):
+        fit(Survey(heard(GRID_M, line(1)), GRID_M))
     with pytest.raises(UserError, match="fixes no place"):
         trainer_of(small := seen(GRID_M, line(3)), GRID_M, "triangulation", ("angle",))(
             small, GRID_M
@@ -93,6 +105,30 @@ def test_a_site_is_stored_and_flags_what_its_survey_did_not_see(fitted, tmp_path
     assert [each.unfamiliar for each in places] == [False] * 3 + [True] * 3
 
 
+def test_the_best_subset_is_kept_with_its_own_uncertainty():
+    noisy = Hardware(40, 1, packet_gain_db=2).measured([channel(ANTENNAS_M, p, 0) for p in GRID_M])
+    site, found = fit(Survey(noisy, GRID_M), "trilateration")
+    assert (site.method, site.model.input) == ("trilateration on delay", "delay")
+    assert found["trilateration on amplitude"].errors_m.mean() > 3 * site.uncertainty_m
+    assert site.uncertainty_m == np.quantile(found[site.method].errors_m, 0.9) > 0
+
+
+def test_the_search_improves_on_its_start(survey):
+    start = {"c": 10, "gamma": 0.5, "epsilon": 5e-3}
+    searched = svr.searched(survey, GRID_M, ["delay"], folds_of(GRID_M, 0), seed=0)
+    start_m, searched_m = (
+        abs(svr.fit_svr(survey, GRID_M, ["delay"], each).locate(seen(OTHERS_M)) - OTHERS_M[:, :2])
+        for each in (start, searched)
+    )
+    assert searched_m.mean() < 0.8 * start_m.mean()
+
+
+def test_grating_lobes_mislead_neither_the_calibration_nor_triangulation():
+    antennas_m = np.vstack([line(4, 2), np.add(line(4, 2), [2.5, 0, 0])])
+    site, found = fit(Survey(heard(GRID_M, antennas_m), GRID_M), "triangulation")
+    assert found[site.method].errors_m.max() < 0.05
+
+
 def test_a_site_of_version_1_answers_as_it_did():
     site = Site.load(ROOT / "tests/stored/csi-site-v1.json")
     places = site.locate([sighting_of(each, site.calibration) for each in heard(OTHERS_M)])
@@ -111,6 +147,7 @@ def test_the_captures_of_one_place_share_a_fold():
     jitter_m = np.random.default_rng(0).uniform(-0.005, 0.005, (3, *GRID_M.shape))
     folds = folds_of(np.vstack(GRID_M + jitter_m), 0).reshape(3, -1)
     assert (folds == folds[0]).all()
+    assert gap_m(np.vstack(GRID_M + jitter_m)) == pytest.approx(0.5, abs=0.01)
     assert np.bincount(folds[0]).tolist() == [5] * 5
     with pytest.raises(UserError, match="has 1 place"):
         folds_of(GRID_M[:1], 0)

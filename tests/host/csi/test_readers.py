@@ -371,6 +371,8 @@ def test_a_capture_survives_its_own_file(path, read):
         ({"csi": noise(2, 4), "frequencies_hz": 5e9 + 1e6 * np.arange(4)}, "8 to 1,024"),
         ({"frequencies_hz": OWN["frequencies_hz"][::-1]}, "must rise"),
         ({"antennas_m": np.zeros((2, 3))}, "two antennas in one place"),
+        ({"csi": OWN["csi"] * 1e200}, "Scale them"),
+        ({"csi": OWN["csi"] * 1e-200}, "Scale them"),
         ({"times_s": [np.nan]}, "finite"),
         ({"switch": [0, 0.5]}, "whole numbers"),
         ({"antennas_m": None}, "lacks antennas_m"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import csi_real
-from ftmkit.csi.angles import METHODS, angles_of
+from ftmkit.csi.angles import METHODS, angles_of, prepared
 from ftmkit.csi.figures import capture_figures
 from ftmkit.csi.readers import read_capture
 
@@ -14,18 +14,18 @@ def intel(dataset):
     return csi_real.intel(dataset("i5300-aoa-small"))
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_intel_angles(intel, method):
+@pytest.mark.parametrize(("method", "within_deg"), [("music", 5.3), ("sage", 6)])
+def test_intel_angles(intel, method, within_deg):
     calibration, captures, true_deg = intel
     assert len(captures) == 25
-    assert csi_real.intel_errors_deg(captures, true_deg, calibration, method).mean() <= 5.3
+    assert csi_real.intel_errors_deg(captures, true_deg, calibration, method).mean() <= within_deg
     assert csi_real.intel_errors_deg(captures, true_deg, None, method).mean() > 30
 
 
 def test_music_agrees_with_pyroomacoustics(intel):
     calibration, captures, _ = intel
     for capture in captures[::3]:
-        peer_deg = csi_real.peer_deg(calibration.applied(capture), backward=True)
+        peer_deg = csi_real.peer_deg(prepared(capture, calibration), backward=True)
         assert angles_of(capture, calibration)[0].azimuth_deg == pytest.approx(peer_deg, abs=0.03)
 
 

@@ -45,6 +45,7 @@ def demo(
 def angle(
     captures: o.Captures,
     references: o.References = None,
+    distance: o.Distance = None,
     calibration_file: o.CalibrationFile = None,
     uncalibrated: o.Uncalibrated = False,
     method: Annotated[
@@ -62,7 +63,9 @@ def angle(
     from ...report.table import text_of
 
     setup = o.setup_of(carrier, bandwidth, spacing, antennas, transmitter)
-    calibration, setup = o.calibration_of(references, calibration_file, uncalibrated, setup)
+    calibration, setup = o.calibration_of(
+        references, distance, calibration_file, uncalibrated, setup
+    )
 
     def figures_of(capture: "Capture") -> dict[str, Any]:
         o.require_calibration(capture, bool(calibration) or uncalibrated)
@@ -83,6 +86,7 @@ def angle(
 def paths(
     file: Annotated[Path, Argument(metavar="CAPTURE")],
     references: o.References = None,
+    distance: o.Distance = None,
     calibration_file: o.CalibrationFile = None,
     uncalibrated: o.Uncalibrated = False,
     subarray: Annotated[
@@ -98,7 +102,8 @@ def paths(
 ) -> None:
     """The direct path and the echoes of one capture, by SAGE."""
     from ...csi.angles import sighting_of
-    from ...csi.figures import capture_figures, path_figures, path_table
+    from ...csi.figures import NO_ANSWER, capture_figures, path_figures, path_table
+    from ...csi.quality import FLAGS
     from ...csi.readers import read_capture
     from ...report.table import text_of
     from ..outputs import check_report
@@ -106,10 +111,14 @@ def paths(
     o.check_no_capture(report)
     check_report(report, None)
     setup = o.setup_of(carrier, bandwidth, spacing, antennas, transmitter)
-    calibration, setup = o.calibration_of(references, calibration_file, uncalibrated, setup)
+    calibration, setup = o.calibration_of(
+        references, distance, calibration_file, uncalibrated, setup
+    )
     capture = read_capture(file, setup)
     o.require_calibration(capture, bool(calibration) or uncalibrated)
     sighting, figures = sighting_of(capture, calibration), capture_figures(capture)
+    if (flag := figures["flag"]) in NO_ANSWER:
+        raise UserError(f"{file} is {flag}: {FLAGS[flag]}.")
     count, number = len(sighting.direct), subarray - 1 if subarray else sighting.subarrays.middle
     if number >= count:
         raise UserError(f"{file} has {counted(count, 'sub-array')}, so there is no {subarray}.")
@@ -119,8 +128,8 @@ def paths(
         f"{printable(capture.name)}: {counted(figures['packets'], 'packet')} on "
         f"{counted(len(capture.antennas_m), 'antenna')}. SNR {figures['snr_db']:.0f} dB, "
         f"effective {figures['effective_snr_db']:.0f} dB."
-        f"{' The packets disagree, so the paths are unsure.' * bool(figures['flag'])}"
     )
+    about += f" It is {flag}: {FLAGS[flag]}." if flag else ""
     if as_json:
         print(json.dumps({"file": capture.name, **figures, "subarray": number + 1, "paths": found}))
     else:
@@ -139,6 +148,7 @@ def calibrate(
     references: Annotated[
         list[Path] | None, Argument(metavar="[CAPTURE]...", help="Taken at 0°.")
     ] = None,
+    distance: o.Distance = None,
     survey: Annotated[
         Path | None, Option(metavar="SURVEY.csv", help="Or from known places: file, x_m, y_m, z_m.")
     ] = None,
@@ -149,18 +159,20 @@ def calibrate(
     transmitter: o.Transmitter = None,
 ) -> None:
     """Learn a receiver's errors, and store them for --calibration."""
-    from ...csi.references import calibrated, read_survey
+    from ...csi.references import calibrated_ahead, calibrated_at, read_survey
     from ..outputs import check_calibration_output
 
-    if bool(references) == bool(survey):
-        raise UserError("Give either captures taken at 0°, or --survey.")
+    if bool(references) == bool(survey) or (survey and distance is not None):
+        raise UserError("Give either captures taken at 0° and their --distance, or --survey.")
     o.check_no_capture(output)
     check_calibration_output(output)
     setup = o.setup_of(carrier, bandwidth, spacing, antennas, transmitter)
     if survey:
-        calibration, astray_deg = calibrated(*read_survey(survey, setup))
+        calibration, astray_deg = calibrated_at(*read_survey(survey, setup))
     else:
-        calibration, astray_deg = calibrated(o.references_in(references or [], setup))
+        calibration, astray_deg = calibrated_ahead(
+            o.references_in(references or [], setup), distance
+        )
     calibration.save(output)
     size = counted(len(calibration.antennas_m), "antenna")
     agreement = f", which agree within {astray_deg.max():.1f}°" * (calibration.references > 1)
@@ -196,7 +208,8 @@ def join(
 
     if (len(files) == 1) != bool(positions):
         raise UserError("Give a file for each switch position, or one file and --positions.")
-    if output.exists() and not (is_capture(output) and read_capture(output).switch is not None):
+    is_own = output.suffix == ".npz" and is_capture(output)
+    if output.exists() and not (is_own and read_capture(output).switch is not None):
         raise UserError(f"{output} is no joined capture, and would be lost. Choose another name.")
     numbers = wiring_of(wiring, positions or len(files))
     setup = o.setup_of(carrier, bandwidth, spacing, None, transmitter)

@@ -19,7 +19,12 @@ Result = TypeVar("Result")
 Captures = Annotated[list[Path], Argument(metavar="CAPTURE...", help="Files and folders.")]
 References = Annotated[
     list[Path] | None,
-    Option("--reference", metavar="CAPTURE...", help="Calibrate on these, taken at 0°."),
+    Option(
+        "--reference", metavar="CAPTURE...", help="Taken at 0°: all names up to the next option."
+    ),
+]
+Distance = Annotated[
+    float | None, Option(metavar="METRES", help="Of the references, for over three antennas.")
 ]
 CalibrationFile = Annotated[
     Path | None, Option("--calibration", metavar="CAL.json", help="Use a stored calibration.")
@@ -83,23 +88,31 @@ def completed(setup: "Setup", calibration: "Calibration") -> "Setup":
 
 
 def references_in(paths: Sequence[Path], setup: "Setup") -> list["Capture"]:
-    from ...csi.cleaning import averaged
     from ...csi.readers import capture_files, read_capture
+    from ...csi.references import reference_of
 
-    return [averaged(read_capture(path, setup)) for path in capture_files(paths)]
+    return [reference_of(read_capture(path, setup)) for path in capture_files(paths)]
 
 
 def calibration_of(
-    references: Sequence[Path] | None, file: Path | None, uncalibrated: bool, setup: "Setup"
+    references: Sequence[Path] | None,
+    distance: float | None,
+    file: Path | None,
+    uncalibrated: bool,
+    setup: "Setup",
 ) -> tuple["Calibration | None", "Setup"]:
     from ...csi.calibration import Calibration
-    from ...csi.references import calibrated
+    from ...csi.references import calibrated_ahead
 
     if bool(references) + bool(file) + uncalibrated > 1:
         raise UserError("Give only one of --reference, --calibration and --uncalibrated.")
+    if distance is not None and not references:
+        raise UserError("--distance is that of the references. Give it with --reference.")
     if file:
         return (calibration := Calibration.load(file)), completed(setup, calibration)
-    return calibrated(references_in(references, setup))[0] if references else None, setup
+    if not references:
+        return None, setup
+    return calibrated_ahead(references_in(references, setup), distance)[0], setup
 
 
 def require_calibration(capture: "Capture", is_settled: bool) -> None:

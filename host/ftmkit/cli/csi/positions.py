@@ -1,7 +1,9 @@
 """Commands that find positions from channel state."""
 
 import json
+import logging
 import math
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +18,8 @@ from . import options as o
 if TYPE_CHECKING:
     from ...csi.capture import Capture
     from ...table import Row
+
+log = logging.getLogger(__name__)
 
 
 def fit(
@@ -96,6 +100,7 @@ def locate(
 ) -> None:
     """Give each capture a position."""
     from ...csi.angles import sighting_of
+    from ...csi.quality import FLAGS, quality_of
     from ...csi.readers import Setup
     from ...csi.references import places_in
     from ...csi.site import Site
@@ -123,22 +128,30 @@ def locate(
         if at := truths.get(capture.name):
             lengths_m |= {"x_m": at[0], "y_m": at[1], "error_m": math.dist(at[:2], place[:2])}
         rounded_m = {name: round(each, 4) + 0 for name, each in lengths_m.items()}
-        return {"file": capture.name, **rounded_m, "flag": UNFAMILIAR * place.unfamiliar}
+        flag = quality_of(capture).flag or UNFAMILIAR * place.unfamiliar
+        return {"file": capture.name, **rounded_m, "flag": flag}
 
     setup = o.completed(Setup(transmitter=transmitter), site.calibration)
-    rows = [*o.each_of(captures or [*map(Path, truths)], setup, row_of)]
+    rows: list[Row] = []
+    try:
+        rows.extend(o.each_of(captures or [*map(Path, truths)], setup, row_of))
+    except UserError:
+        if rows:
+            write_table(rows, output, [*rows[0]])
+            log.info("Wrote %s: %s.", output, counted(len(rows), "capture"))
+        raise
     write_table(rows, output, [*rows[0]])
-    found, strange = {"all": reporting.Located.of_rows(rows)}, sum(bool(r["flag"]) for r in rows)
+    flags = Counter(row["flag"] for row in rows if row["flag"])
+    causes = FLAGS | {UNFAMILIAR: "outside the survey, or the receiver has changed"}
+    for flag, count in flags.items():
+        log.warning("Flagged %s as %s: %s.", counted(count, "capture"), flag, causes[flag])
+    found = {"all": reporting.Located.of_rows(rows)}
     about = f"{counted(len(rows), 'capture')}, by {site.method}."
-    about += (
-        f" Flagged {strange:,} as unlike the survey's: outside it, or the receiver has changed."
-        * bool(strange)
-    )
     tables = (
         [reporting.table_of("Position error in metres", found, [], "capture", 3)] if truths else []
     )
     if as_json:
-        print(json.dumps({"captures": len(rows), UNFAMILIAR: strange} | found["all"].figures()))
+        print(json.dumps({"captures": len(rows), "flags": flags} | found["all"].figures()))
     else:
         print(*map(text_of, tables), f"Wrote {output}: {about}", sep="\n\n")
     if report:

@@ -93,6 +93,8 @@ def _check_size(capture: Capture) -> None:
             f"it has {counted(antennas, 'antenna')} and {counted(subcarriers, 'subcarrier')}. "
             f"The limits are {MAX_ANTENNAS}, and {MIN_SUBCARRIERS} to {MAX_SUBCARRIERS:,}."
         )
+    if not 1e-12 < abs(capture.csi[0]).max() <= abs(capture.csi).max() < 1e12:
+        raise UserError("its amplitudes are not between 1e-12 and 1e12. Scale them.")
     if capture.bandwidth_hz > 2 * subcarriers * np.median(np.diff(capture.frequencies_hz)):
         raise UserError("its subcarriers have wide gaps. Keep those of one channel.")
 
