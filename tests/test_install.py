@@ -29,6 +29,7 @@ def test_the_demo_and_flash_run_once_installed(origin, tmp_path, new_board, mock
     demo = run("venv/bin/ftmkit", "demo")
     assert "Board virtual" in demo.stderr
     assert "Mean error" in demo.stdout
+    assert "svr on angle" in run("venv/bin/ftmkit", "csi", "demo").stdout  # with no extra
     assert "esp32s3-bike" in run("venv/bin/ftmkit", "datasets", "list").stdout
 
     board = new_board(IMAGE="blank", BOOTLOADER=mock_bootloader("esp32s2"))
