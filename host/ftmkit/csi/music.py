@@ -8,20 +8,15 @@ from .arrays import Subarrays
 from .capture import Capture, Complexes, Floats
 from .peaks import Axis
 
+_WINDOW = 0.75  # of each side, for the smoothing
 _SOURCE_DB = 10  # an eigenvalue further below the first counts as noise
 
 
 class Music:
-    """Echoes are copies of one signal. Smoothing, over windows of `share` a side, parts them."""
+    """Echoes are copies of one signal, which the smoothing parts."""
 
-    def __init__(
-        self,
-        capture: Capture,
-        subarrays: Subarrays,
-        share: float = 0.75,
-        sources: int | None = None,
-    ) -> None:
-        window = tuple(int(np.ceil(share * side)) for side in subarrays.members.shape[1:])
+    def __init__(self, capture: Capture, subarrays: Subarrays) -> None:
+        window = tuple(int(np.ceil(_WINDOW * side)) for side in subarrays.members.shape[1:])
         self._window = subarrays._replace(members=subarrays.members[:, : window[0], : window[1]])
         self._wavelength_m = capture.wavelength_m
         whole = np.tensordot(capture.csi, capture.csi.conj(), ((0, 2), (0, 2)))
@@ -30,10 +25,8 @@ class Music:
         forward = whole[slid[..., None], slid[..., None, :]].mean(axis=1)
         self._covariances = forward + forward[:, ::-1, ::-1].conj()
         powers, vectors = np.linalg.eigh(self._covariances)
-        size = powers.shape[1]
-        counts = sources or (powers > powers[:, -1:] / 10 ** (_SOURCE_DB / 10)).sum(
-            axis=1, keepdims=True
-        ).clip(1, size // 2)
+        strong, size = powers > powers[:, -1:] / 10 ** (_SOURCE_DB / 10), powers.shape[1]
+        counts = strong.sum(axis=1, keepdims=True).clip(1, size // 2)
         self._signal = vectors * (np.arange(size) >= size - counts)[..., None, :]
 
     def spectrum(self, sines: Floats) -> Floats:

@@ -36,16 +36,12 @@ def test_one_wave_is_found_exactly(method, azimuth, elevation, delay_ns, decades
     assert angle[:2] == pytest.approx((azimuth, elevation), abs=0.01)
 
 
-def test_smoothing_lets_music_part_two_copies_of_one_signal():
-    capture, degrees = waves(line(8), (1, -5), (0.9j, 12)), np.linspace(-90, 90, 1801)
+def test_smoothing_lets_music_part_three_copies_of_one_signal():
+    capture = waves(line(8), (1, -5), (0.9j, 12), (-0.8, -45))
+    degrees = np.linspace(-90, 90, 1801)
     sines = np.column_stack([0 * degrees, np.sin(np.radians(degrees))])
-
-    def peaks(**options):
-        [spectrum] = Music(capture, subarrays_of(capture.antennas_m), **options).spectrum(sines)
-        return degrees[find_peaks(spectrum, height=1000)[0]].tolist()
-
-    assert peaks() == pytest.approx([-5, 12], abs=0.1)
-    assert peaks(share=1, sources=1) == []
+    [spectrum] = Music(capture, subarrays_of(capture.antennas_m)).spectrum(sines)
+    assert degrees[find_peaks(spectrum, height=1000)[0]] == pytest.approx([-45, -5, 12], abs=0.1)
 
 
 def test_sage_finds_each_path_down_to_30_db():
