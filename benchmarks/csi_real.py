@@ -7,7 +7,7 @@ import numpy as np
 
 from ftmkit import datasets
 from ftmkit.csi.angles import METHODS, angles_of, directions_of, prepared, sighting_of
-from ftmkit.csi.arrays import degrees_of, subarrays_of
+from ftmkit.csi.arrays import degrees_between, degrees_of, subarrays_of
 from ftmkit.csi.calibration import Calibration
 from ftmkit.csi.capture import LIGHT_M_S, Capture, Floats
 from ftmkit.csi.readers import capture_files, read_capture
@@ -62,7 +62,7 @@ def errors_deg(
     """Of the azimuth and the elevation, at each sub-array. A wrong grating lobe counts in full."""
     found = np.array([directions_of(each, calibration, method) for each in captures])
     true = subarrays_of(captures[0].antennas_m).towards(places_m)
-    return np.asarray(abs(np.subtract(degrees_of(found), degrees_of(true))))
+    return degrees_between(found, true)
 
 
 def main(data: Path) -> None:

@@ -8,7 +8,7 @@ import csi_scenes as scenes
 from csi_real import errors_deg
 from csi_tracing import traced
 from ftmkit.csi.angles import sighting_of
-from ftmkit.csi.arrays import degrees_of
+from ftmkit.csi.arrays import degrees_between, degrees_of
 from ftmkit.csi.capture import Capture, Floats, Indices
 from ftmkit.csi.chain import fit_chain
 from ftmkit.csi.fit import METHODS, Inputs, trainer_of
@@ -37,7 +37,7 @@ class Trial:
         """Of the direct path's azimuth and elevation."""
         found = np.array([each.direct[:, :2] for each in self.test])
         true = self.test[0].subarrays.towards(self.test_m)
-        return np.asarray(abs(np.subtract(degrees_of(found), degrees_of(true))))
+        return degrees_between(found, true)
 
     def errors_m(self, method: str = "svr", inputs: Inputs = _ALL) -> Floats:
         train = trainer_of(self.survey, self.survey_m, method, inputs)

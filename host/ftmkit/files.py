@@ -1,4 +1,4 @@
-"""Where ftmkit keeps what it fetches, and writing a file whole or not at all."""
+"""Where ftmkit keeps what it fetches, finding files, and writing a file whole or not at all."""
 
 import os
 import shutil
@@ -14,6 +14,12 @@ from .errors import UserError
 
 def cache_folder() -> Path:
     return Path(os.environ.get("FTMKIT_CACHE") or user_cache_path("ftmkit"))
+
+
+def files_in(folder: Path) -> list[Path]:
+    """In it and below it, by name, without those that are hidden."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return [p for p in paths if not any(part[0] == "." for part in p.relative_to(folder).parts)]
 
 
 def replacing(path: Path) -> AbstractContextManager[TextIO]:

@@ -10,7 +10,7 @@ from typer import Option, Typer
 from ..text import counted
 from . import synthesis
 from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
-from .options import Data, Json, ModelFile
+from .options import Data, Json, ModelFile, PositionsOut, SiteOut
 from .training import Seed
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Find where tags are.")
@@ -23,9 +23,7 @@ Report = Annotated[
 @app.command()
 def fit(
     data: Data,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="SITE.json", help="The site to write.")
-    ],
+    output: SiteOut,
     anchors: AnchorsFile = None,
     method: Annotated[
         str, Option(metavar="auto|neighbours|map|cascade", help="A tag can run the cascade.")
@@ -84,9 +82,7 @@ def fit(
 @app.command()
 def run(
     data: Data,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="POSITIONS.csv", help="The positions to write.")
-    ],
+    output: PositionsOut,
     site: SiteFile = None,
     anchors: AnchorsFile = None,
     track: Annotated[bool, Option("--track", help="Follow each tag through time.")] = False,

@@ -9,6 +9,10 @@ Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables, logs, bag
 TableOut = Annotated[
     Path, Option("--output", "-o", metavar="TABLE.csv", help="The table to write.")
 ]
+SiteOut = Annotated[Path, Option("--output", "-o", metavar="SITE.json", help="The site to write.")]
+PositionsOut = Annotated[
+    Path, Option("--output", "-o", metavar="POSITIONS.csv", help="The positions to write.")
+]
 ModelFile = Annotated[
     Path | None, Option(metavar="MODEL.json", help="A trained model. Default: the built-in one.")
 ]

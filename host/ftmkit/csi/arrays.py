@@ -34,6 +34,10 @@ class Subarrays(NamedTuple):
         return int((np.count_nonzero(self.panels == 0) - 1) // 2)
 
     @property
+    def is_small_line(self) -> bool:
+        return self.members.shape[:2] == (1, 1)
+
+    @property
     def places_m(self) -> list[Floats]:
         """Of the rows and of the columns, from the centre."""
         sizes = zip(self.members.shape[1:], self.steps_m, strict=True)
@@ -57,6 +61,11 @@ def degrees_of(sines: Floats) -> tuple[Floats, Floats]:
     elevation = np.arcsin(np.clip(sines[..., 0], -1, 1))
     azimuth = np.arcsin(np.clip(sines[..., 1] / np.cos(elevation), -1, 1))
     return np.degrees(azimuth), np.degrees(elevation)
+
+
+def degrees_between(sines: Floats, others: Floats) -> Floats:
+    """In azimuth, and in elevation."""
+    return np.asarray(abs(np.subtract(degrees_of(sines), degrees_of(others))))
 
 
 def subarrays_of(antennas_m: Floats) -> Subarrays:

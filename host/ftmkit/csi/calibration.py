@@ -105,8 +105,7 @@ def fit_calibration(references: Sequence[Capture], ways_m: Floats) -> Calibratio
         beams.append(beam := weights.conj() @ heard)
         lines, antenna_s[group] = lines_of(np.einsum("rak,rk->ak", heard, beam.conj()), delays)
         antenna_rad[group] = np.angle(lines[:, 0] * delays.waves(-antenna_s[group])[:, 0])
-    responses, late_s = aligned(np.concatenate(beams)[:, None], delays)
-    response = responses.mean(axis=(0, 1)) * delays.waves(np.asarray(np.median(late_s)))
+    response = aligned(np.concatenate(beams)[:, None], delays).mean(axis=(0, 1))
     return Calibration(
         references=len(references),
         frequencies_hz=first.frequencies_hz.tolist(),

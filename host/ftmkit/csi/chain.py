@@ -77,7 +77,7 @@ def fit_chain(
     sightings: Sequence[Sighting], places_m: Floats, seed: int, channels: int = CHANNELS
 ) -> Chain:
     subarrays, random = sightings[0].subarrays, np.random.default_rng(seed)
-    if subarrays.members.shape[:2] != (1, 1):
+    if not subarrays.is_small_line:
         raise UserError("The chain is for one line of up to 12 antennas. Use --method svr.")
     copies = -(-channels // len(places_m))
     moves_m = random.normal(0, _MOVE * gap_m(places_m), (len(places_m), copies, 3))

@@ -19,8 +19,7 @@ def steadied(capture: Capture) -> Capture:
     step = min(-(-capture.csi.size // _MOST_VALUES), len(capture.csi))
     csi = capture.csi[::step].copy()
     for group in capture.groups:
-        packets, late_s = aligned(csi[:, group], delays)
-        csi[:, group] = packets * delays.waves(np.asarray(np.median(late_s)))
+        csi[:, group] = aligned(csi[:, group], delays)
     return replace(capture, csi=csi, times_s=None)
 
 
@@ -39,13 +38,14 @@ def averaged(capture: Capture) -> Capture:
     return replace(capture, csi=steadied(capture).csi.mean(axis=0, keepdims=True))
 
 
-def aligned(packets: Complexes, delays: Axis) -> tuple[Complexes, Floats]:
-    """With the power, phase and timing of one of them, and how much later than it each was."""
+def aligned(packets: Complexes, delays: Axis) -> Complexes:
+    """All with one phase, and with their median power and timing."""
     sizes = np.linalg.norm(packets, axis=(1, 2), keepdims=True)
     typical = packets[np.argsort(sizes, axis=None)[len(packets) // 2]]
     lines, late_s = lines_of(np.einsum("pak,ak->pk", packets, typical.conj()), delays)
     gains = np.linalg.norm(typical) / np.where(sizes, sizes, 1)
-    return packets * (gains * lines.conj()[:, None]), late_s
+    median = delays.waves(np.asarray(np.median(late_s)))
+    return np.asarray(packets * (gains * lines.conj()[:, None]) * median)
 
 
 def lines_of(signals: Complexes, delays: Axis) -> tuple[Complexes, Floats]:

@@ -84,8 +84,9 @@ class Demo:
         return table_of("Position error in metres at other places", found, [remark], "capture", 3)
 
     def _keep(self, captures: dict[str, Capture]) -> None:
-        for name, capture in captures.items() if self._folder else ():
-            write_capture(capture, Path(self._folder or "", name))
+        if self._folder:
+            for name, capture in captures.items():
+                write_capture(capture, self._folder / name)
 
     def _keep_survey(self, name: str, captures: list[Capture], places_m: Floats) -> None:
         named = {f"{name}/{number:02}.npz": each for number, each in enumerate(captures)}

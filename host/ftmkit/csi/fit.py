@@ -60,7 +60,7 @@ def fit(
     if len(survey.captures[0].antennas_m) < 2:
         raise UserError("One antenna gives no position. For an ESP32, see `ftmkit locate`.")
     if method == "auto":
-        is_small_line = subarrays_of(survey.captures[0].antennas_m).members.shape[:2] == (1, 1)
+        is_small_line = subarrays_of(survey.captures[0].antennas_m).is_small_line
         method = "chain" if is_small_line and inputs is None else "svr"
     subsets, places_m = candidates(method, inputs), survey.places_m
     folds, trainers, found = folds_of(places_m, seed), {}, {}

@@ -16,6 +16,7 @@ FLAGS = {
     "unsteady": "the packets disagree. Something moved, or the receiver's phases jump",
 }
 
+DEAF_SHARE = 0.25  # of the antennas
 _STEADY = 0.7
 _DEAF = 1e-3  # of the strongest antenna's power
 _SPREAD = 0.4  # of the delays that the subcarriers can tell apart: the paths lie within this
@@ -30,7 +31,7 @@ class Quality(NamedTuple):
     @property
     def flag(self) -> str | None:
         """One of `FLAGS`, if the capture is not to be trusted."""
-        faults = self.snr_db < 0, self.deaf.mean() >= 0.25, self.steadiness < _STEADY
+        faults = self.snr_db < 0, self.deaf.mean() >= DEAF_SHARE, self.steadiness < _STEADY
         return next((name for name, found in zip(FLAGS, faults, strict=True) if found), None)
 
 

@@ -10,12 +10,12 @@ from ..anchors import Position, read_named_positions
 from ..errors import UserError
 from ..text import some
 from .angles import directions_of
-from .arrays import degrees_of, subarrays_of
+from .arrays import degrees_between, degrees_of, subarrays_of
 from .calibration import Calibration, check_alike, fit_calibration
 from .capture import Capture, Floats
 from .cleaning import averaged
 from .lobes import nearest
-from .quality import FLAGS, quality_of
+from .quality import DEAF_SHARE, FLAGS, quality_of
 from .readers import Setup, is_capture, read_capture
 
 MAX_CAPTURES = 3000
@@ -106,7 +106,7 @@ def calibrated_at(references: Sequence[Capture], places_m: Floats) -> tuple[Cali
         )
     (calibration, found), true = _fitted(references, ways_m), subarrays.towards(places_m)
     found = nearest(found, true, subarrays, first.wavelength_m)
-    astray_deg = np.median(np.hypot(*np.subtract(degrees_of(found), degrees_of(true))), axis=1)
+    astray_deg = np.median(np.hypot(*degrees_between(found, true)), axis=1)
     if np.median(astray_deg) > _SURVEY_ASTRAY_DEG or _is_mirrored(found[..., 1], true[..., 1]):
         raise UserError(
             "The survey's captures do not come from the directions of their places. "
@@ -122,7 +122,7 @@ def _fitted(references: Sequence[Capture], ways_m: Floats) -> tuple[Calibration,
         check_alike(each, references[0])
     references = [*map(reference_of, references)]
     deaf = np.mean([quality_of(each).deaf for each in references], axis=0) > 0.5
-    if deaf.mean() >= 0.25:
+    if deaf.mean() >= DEAF_SHARE:
         numbers = some([str(number + 1) for number in np.flatnonzero(deaf)])
         raise UserError(f"In the references antenna {numbers} hears nothing. Look at the cables.")
     calibration = fit_calibration(references, ways_m)

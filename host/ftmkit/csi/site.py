@@ -77,7 +77,8 @@ class Site(records.Record):
         """They were made with the site's calibration."""
         found_m, (low_db, high_db) = self.model.locate(sightings), self.powers_db
         strange = misfits(sightings, found_m, self.height_m) > self.misfit
-        strange |= (powers_db(sightings) < low_db) | (powers_db(sightings) > high_db)
+        heard_db = powers_db(sightings)
+        strange |= (heard_db < low_db) | (heard_db > high_db)
         return [
             Place(x, y, bool(flag)) for (x, y), flag in zip(found_m.tolist(), strange, strict=True)
         ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import UserError
+from ..files import files_in
 from . import ros_bag
 
 MAX_FILE_BYTES = 500_000_000
@@ -17,7 +18,7 @@ def inputs_in(paths: Sequence[Path], output: Path | None) -> list[tuple[Path, bo
             raise UserError(f"{given} does not exist.")
         if not given.is_dir() and not given.is_file():
             raise UserError(f"{given} is not a file. Save the data first; for a port, use monitor.")
-        for file in _files_in(given) if given.is_dir() else [given]:
+        for file in files_in(given) if given.is_dir() else [given]:
             path = ros_bag.folder_of(file) or file
             if file == given or not is_same(file, output):
                 found.setdefault(path.resolve(), (path, given in (file, path)))
@@ -28,11 +29,6 @@ def inputs_in(paths: Sequence[Path], output: Path | None) -> list[tuple[Path, bo
 
 def is_same(path: Path, output: Path | None) -> bool:
     return output is not None and output.exists() and path.samefile(output)
-
-
-def _files_in(folder: Path) -> list[Path]:
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    return [p for p in paths if not any(part[0] == "." for part in p.relative_to(folder).parts)]
 
 
 def _check_size(path: Path) -> None:

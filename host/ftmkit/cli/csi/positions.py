@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from ...errors import UserError
 from ...text import counted
-from ..options import Json
+from ..options import Json, PositionsOut, SiteOut
 from ..training import Seed
 from . import options as o
 
@@ -26,9 +26,7 @@ def fit(
     survey: Annotated[
         Path, Argument(metavar="SURVEY.csv", help="Captures and their places: file, x_m, y_m, z_m.")
     ],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="SITE.json", help="The site to write.")
-    ],
+    output: SiteOut,
     method: Annotated[
         str,
         Option(
@@ -85,9 +83,7 @@ def fit(
 
 def locate(
     site_file: Annotated[Path, Option("--site", metavar="SITE.json", help="From `csi fit`.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="POSITIONS.csv", help="The positions to write.")
-    ],
+    output: PositionsOut,
     captures: Annotated[
         list[Path] | None, Argument(metavar="[CAPTURE]...", help="Files and folders.")
     ] = None,

@@ -10,6 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from ...errors import UserError
+from ...files import files_in
 from ...text import counted
 from ..capture import Capture
 from . import esp32, intel, npy, npz
@@ -64,13 +65,7 @@ def is_capture(path: Path) -> bool:
 
 
 def _captures_in(folder: Path) -> list[Path]:
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and is_capture(path)
-    ]
-    if not found:
+    if not (found := [*filter(is_capture, files_in(folder))]):
         raise UserError(f"There is no capture in {folder}. {_FORMATS_READ}")
     return found
 

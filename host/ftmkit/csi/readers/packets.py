@@ -13,7 +13,7 @@ MAX_BYTES = 50_000_000
 SUBCARRIER_HZ = 312_500.0
 CUT = "cut short or garbled"
 
-# These logs have no checksum, and a garbled RSSI would let one packet outweigh all the others.
+# These logs have no checksum, and an RSSI this far out shows a garbled packet.
 _MAX_RSSI_SWING_DB = 30
 
 
