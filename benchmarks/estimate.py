@@ -1,4 +1,4 @@
-"""What a whole estimate of 64 frames costs on the emulated chips, in the worst order of frames."""
+"""What a filtered estimate of 64 frames costs on the emulated chips, in their worst order."""
 
 import random
 from pathlib import Path
@@ -28,9 +28,11 @@ _CLIMBS, _NEIGHBOURS = 12, 40
 
 _SCRIPT = """
 import chip
-from ftmtag import estimator, model, session
+from ftmtag import estimator, model, range_filter, session
 
 tag, held = estimator.Estimator(model.load()), session.Session()
+tag.at_site = True
+filtering = range_filter.RangeFilter(tag.features.kernels)
 held.rtt_count = held.rssi_count = 64
 held.rtt_raw_ns, held.dist_est_cm = 90, 1350
 other_names = {i: i for i in range(512)}
@@ -40,10 +42,15 @@ def forget():  # between estimates, the firmware overwrites the cache of look-up
         other_names[name]
 
 def measure(tag, held, mark):
+    update, history = filtering.update, range_filter.new_history()
+    for slot in range(8):  # the costliest: a full window, in which the tag walks away
+        history[slot] = 8000 - 800 * slot
     forget()
     mark()
     mark()
     tag.update(held, "02:00:00:00:00:01")
+    if tag.own_est_mm is not None:
+        update(history, 100, tag)
     mark()
     if tag.model and tag.own_est_mm is not None:
         predict_int, inputs = tag.model.predict_int, tag.model.inputs

@@ -20,6 +20,7 @@ from ftmkit.datasets import anchors_of, rows_of
 from ftmkit.positioning.fit import fit
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
+from ftmkit.readers import read
 from ftmkit.report.positions import Located, by_run
 from ftmkit.table import Row, write_table
 
@@ -97,6 +98,19 @@ def with_none(data: Path) -> None:
         print(f"| {name}, tracked | {cell(each)} | |")
 
 
+def from_esp32_ranges(data: Path) -> None:
+    walk = [row for row in rows_of("carleton", data) if row["part"] == "walk"]
+    geometry = Geometry(anchors_of("carleton", data))
+    for title, track in (("Carleton's walk", False), ("Carleton's walk, tracked", True)):
+        print(f"| {title} | {cell(Located.of_rows(locate(walk, geometry, track)))} | |")
+    hall = read([data / "prepared" / "uvic-c3.csv"])
+    splits = [
+        ([r for r in hall if r["place"] != place], [r for r in hall if r["place"] == place])
+        for place in {row["place"]: 0 for row in hall}
+    ]
+    print(f"\nUVic's hall, surveyed, each place held out: {cell(surveyed(splits, {}, 'auto'))}")
+
+
 def large_survey(anchors: int, frames: bool) -> Iterator[Row]:
     """20,000 simulated scans at 1,000 places."""
     random = np.random.default_rng(0)
@@ -133,3 +147,4 @@ if __name__ == "__main__":
     speed()
     with_a_survey(Path(sys.argv[1]))
     with_none(Path(sys.argv[1]))
+    from_esp32_ranges(Path(sys.argv[1]))

@@ -1,25 +1,22 @@
-"""The figures of docs/ranging.md: `make bench DATA=folder/that/holds/the/data/sets`."""
+"""The figures of docs/accuracy.md on training: `make bench DATA=... ONLY=ranging`."""
 
 import logging
-import random
 import sys
 from collections.abc import Callable
-from itertools import combinations
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 
 from ftmkit import simulation
 from ftmkit.datasets import rows_of
-from ftmkit.errors import UserError
-from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.evaluate import evaluate, score
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.train import train
 from ftmkit.report.tables import title_of
 from ftmkit.table import Row, succeeded
+from indoors import Sets, real_sets
+from tables import header, line, percent
 
 
 def first_frames(rows: list[Row], count: int) -> list[Row]:
@@ -40,16 +37,25 @@ def built_in(rows: list[Row]) -> None:
 
 
 def trained(rows: list[Row]) -> None:
-    by_distance = evaluate(rows, repeats=10).figures
+    by_distance = evaluate(rows, repeats=10, window_s=30).figures
     by_run = evaluate(rows, "run").figures
     runs = [f"Run {run}" for run in by_run["chip"]["runs"]]
-    header("Estimator", "Unseen distances", "Covered", "By row", "Unseen run", *runs)
+    header(
+        "Estimator", "Unseen distances", "Covered", "Filtered, 30 s", "By row", "Unseen run", *runs
+    )
     for name, figures in by_distance.items():
         spread = f" ± {figures['spread_m']:.2f}" * (figures["spread_m"] >= 0.005)
         run_m = [by_run[name]["mean_m"], *by_run[name]["runs"].values()]
         covered = percent(figures["coverage"])
         mean = f"{figures['mean_m']:.2f}{spread}"
-        line(title_of(name), mean, covered, figures["beside_mean_m"], *run_m)
+        line(
+            title_of(name),
+            mean,
+            covered,
+            figures["filtered_mean_m"],
+            figures["beside_mean_m"],
+            *run_m,
+        )
 
 
 def rooms(feng: list[Row], bike: list[Row]) -> None:
@@ -69,48 +75,17 @@ def rooms(feng: list[Row], bike: list[Row]) -> None:
         line(title, *means_m, percent(answers.coverage), percent(flagged))
 
 
-def others(bike: list[Row], intel: list[Row]) -> None:
+def others(sets: Sets) -> None:
     header("Data", "Chip", "`auto`", "Covered")
     for title, found in (
-        ("Intel's office, unseen walk", evaluate(intel, "run")),
-        ("Bike, on RSSI alone, unseen distances", evaluate(bike, features="rssi")),
+        ("Voeth, unseen distances", evaluate(sets["Voeth"])),
+        ("Voeth in line of sight, unseen distances", evaluate(sets["Voeth, line of sight"])),
+        ("UVic, unseen distances", evaluate(sets["UVic"])),
+        ("Intel's office, unseen walk", evaluate(sets["Intel's walks"], "run")),
+        ("Bike, on RSSI alone, unseen distances", evaluate(sets["Bike"], features="rssi")),
     ):
         chip, auto = found.figures.get("chip", {}), found.figures["auto"]
         line(title, chip.get("mean_m"), auto["mean_m"], percent(auto["coverage"]))
-
-
-def calibrated(sets: dict[str, list[Row]]) -> None:
-    """Each is tested at the other distances, and averaged over up to 40 choices of them."""
-    header("Data", "Chip", "Built-in", "One distance", "Two", "Three")
-    for title, rows in sets.items():
-        distances_m, means_m = sorted({row["true_m"] for row in rows}), []
-        for count in (1, 2, 3):
-            choices = [*combinations(distances_m, count)]
-            choices = random.Random(0).sample(choices, min(len(choices), 40))
-            means_m.append(fmean(error_after(rows, each) for each in choices))
-        plain = Score.of(predict(rows))
-        line(title, plain.chip_error_m, plain.own_error_m, *means_m)
-
-
-def error_after(rows: list[Row], distances_m: tuple[float, ...]) -> float:
-    try:
-        model, _ = calibrate([row for row in rows if row["true_m"] in distances_m])
-    except UserError:  # the user keeps the built-in estimate
-        model = None
-    others = [row for row in rows if row["true_m"] not in distances_m]
-    return Score.of(predict(others, model)).own_error_m or 0
-
-
-def header(*titles: str) -> None:
-    print("\n|", " | ".join(titles), "|\n" + "|---" * len(titles) + "|")
-
-
-def line(*cells: str | float | None) -> None:
-    print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else c or "" for c in cells), "|")
-
-
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.0%}"
 
 
 def simulated(rows: list[Row]) -> None:
@@ -131,15 +106,12 @@ def simulated(rows: list[Row]) -> None:
 
 def main(folder: Path) -> None:
     logging.disable(logging.WARNING)
-    bike, feng, uji = (
-        rows_of(n, folder) for n in ("esp32s3-bike", "rtt-feng-3rooms", "android-uji")
-    )
+    sets = real_sets(folder)
+    bike, feng = sets["Bike"], rows_of("rtt-feng-3rooms", folder)
     built_in(bike)
     trained(bike)
     rooms(feng, bike)
-    others(bike, rows_of("intel-office", folder))
-    runs = sorted({row["run"] for row in uji + bike} - {"02_rtt-orientations"})
-    calibrated({run: [row for row in uji + bike if row["run"] == run] for run in runs})
+    others(sets)
     simulated(bike)
 
 

@@ -14,7 +14,7 @@ from ftmkit.device.interpreter import find_interpreter
 from ftmkit.ranging.model import Calibration
 from sk2mpy import DEFAULT_BUDGET
 from support import lacking
-from support.training import learnt
+from support.training import bound, learnt
 
 pytest_plugins = ["support.hardware"]
 
@@ -74,8 +74,14 @@ def survey():
 def models(survey):
     trained = {name: learnt(survey, name, "frames") for name in ("linear", "tree", "mlp")}
     trained |= {name: learnt(survey, "linear", name) for name in ("paper", "rssi")}
-    steep = Calibration(offset_mm=-1500, slope=-200, reach_mm=30_000, builtin_offset_mm=-2500)
-    calibrated = trained["linear"].changed(calibration={"02:00:00:00:00:01": steep})
+    line = {
+        "offset_mm": -1500,
+        "slope": -200,
+        "reach_mm": 30_000,
+        "error_bar": (900, 300, 800, 200),
+    }
+    steep = Calibration(**line, builtin_offset_mm=-2500, builtin_slope=-400)
+    calibrated = trained["linear"].changed(calibration={"02:00:00:00:00:01": steep}, slack_mm=300)
     return trained | {"builtin": None, "calibrated": calibrated}
 
 
@@ -83,7 +89,7 @@ def models(survey):
 def largest_tree():
     """One that fills the default budget."""
     rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=110)
-    model = learnt(rows, "tree", "frames", DEFAULT_BUDGET + 2000)  # a tree leaves some spare
+    model = bound(rows, "tree", "frames", DEFAULT_BUDGET + 2000)  # a tree leaves some spare
     assert DEFAULT_BUDGET - 200 < model.built().footprint.ram_bytes <= DEFAULT_BUDGET
     return rows, model
 

@@ -16,6 +16,8 @@ _LONGEST_REST = 7  # sweeps
 
 
 class Anchor:
+    history: "Any" = None  # the range filter's, from the first estimate on
+
     def __init__(
         self,
         mac: str,

@@ -4,9 +4,11 @@ import time
 from collections import namedtuple
 
 from . import beacon, driver, model, settings
+from .clock import Clock
 from .estimator import Estimator
 from .features import FRAME_COUNT, MISSING, RSSI_CDBM
 from .lines import valid_frames
+from .range_filter import TIME_MASK, WINDOW_S, RangeFilter, new_history
 from .session import NO_VALID_MSMT, OK, STATUSES, Session
 
 TYPE_CHECKING = False
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     import asyncio
 
     from .locator import Locator
+    from .native import ptr32
 
 _MOST_RESPONDERS = 32
 
@@ -28,6 +31,9 @@ Reading = namedtuple(
         "frames",
         "own_low_m",
         "own_high_m",
+        "own_filtered_m",
+        "own_filtered_low_m",
+        "own_filtered_high_m",
     ),
 )
 Position = namedtuple("Position", ("x_mm", "y_mm", "z_mm", "uncertainty_mm", "flag", "anchors"))
@@ -38,12 +44,19 @@ class Ranger:
     """Loads the board's model, and starts Wi-Fi. `model_error` says why a model was refused."""
 
     def __init__(
-        self, frames: int = 32, burst_period_ms: int = 200, timestamps: bool = False
+        self,
+        frames: int = 32,
+        burst_period_ms: int = 200,
+        timestamps: bool = False,
+        window_s: float = WINDOW_S,
     ) -> None:
         _require_ftm()
-        settings.check(frames=frames, burst_period_ms=burst_period_ms)
+        settings.check(frames=frames, burst_period_ms=burst_period_ms, window_s=window_s)
         loaded, self.model_error = model.try_load()
         self._estimator = Estimator(loaded)
+        self._filter = RangeFilter(self._estimator.features.kernels, window_s)
+        self._histories: dict[str, ptr32] = {}
+        self._clock = Clock()
         self._session = Session(timestamps)
         self._request = (self._session, frames, burst_period_ms)
         self._turn: asyncio.Lock | None = None
@@ -52,7 +65,10 @@ class Ranger:
 
     def scan(self, channel: int = 0) -> list[driver.AccessPoint]:
         """The responders in reach, the strongest first. It blocks, for seconds on all channels."""
-        return driver.scan(lambda each: bool(each.responder), _MOST_RESPONDERS, channel)
+        found = driver.scan(lambda each: bool(each.responder), _MOST_RESPONDERS, channel)
+        if not self._estimator.at_site or not channel:  # one channel cannot show that it has left
+            self._estimator.hear(macs := [each.mac for each in found], macs)
+        return found
 
     def measure(self, responder: driver.AccessPoint) -> Reading:
         with driver.Measurement(responder, *self._request) as measurement:
@@ -87,12 +103,12 @@ class Ranger:
     def _reading(self, mac: str) -> Reading:
         session, estimator = self._session, self._estimator
         if session.status != OK:
-            return Reading(STATUSES[session.status], None, None, None, None, [], None, None)
+            return _failed(session.status, None)
+        if not estimator.at_site:
+            estimator.hear([mac], [mac])
         estimator.update(session, mac)
         if estimator.features.values[FRAME_COUNT] == 0:  # as in the firmware's lines
-            return Reading(
-                STATUSES[NO_VALID_MSMT], None, estimator.flag, None, None, [], None, None
-            )
+            return _failed(NO_VALID_MSMT, estimator.flag)
         rssi_cdbm = estimator.features.values[RSSI_CDBM]
         stamps_ps = session.stamps_ps
         return Reading(
@@ -111,7 +127,19 @@ class Ranger:
             ],
             _metres(estimator.low_mm),
             _metres(estimator.high_mm),
+            *self._filtered_m(mac),
         )
+
+    def _filtered_m(self, mac: str) -> list[float | None]:
+        if self._estimator.own_est_mm is None:
+            return [None] * 3
+        if mac not in self._histories and self._estimator.is_time_of_flight:
+            if len(self._histories) == _MOST_RESPONDERS:
+                self._histories.clear()
+            self._histories[mac] = new_history()
+        now_ms = self._clock.now_ms() & TIME_MASK
+        self._filter.update(self._histories.get(mac), now_ms, self._estimator)
+        return [_metres(mm) for mm in self._filter.result_mm[:3]]
 
 
 def respond(
@@ -121,6 +149,10 @@ def respond(
     _require_ftm()
     settings.check(name=name, channel=channel, bandwidth_mhz=bandwidth_mhz, offset_cm=offset_cm)
     return beacon.start(name, channel, bandwidth_mhz, offset_cm)
+
+
+def _failed(status: int, flag: str | None) -> Reading:
+    return Reading(STATUSES[status], None, flag, None, None, [], None, None, None, None, None)
 
 
 def _metres(mm: int | None) -> float | None:

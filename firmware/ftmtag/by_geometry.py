@@ -2,6 +2,7 @@
 
 from . import multilateration
 from .estimator import TOO_CLOSE
+from .intervals import outdoor_low_mm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ def reading(site: "Any", number: int, estimator: "Estimator") -> "Sequence[float
     own_mm, low_mm, high_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm
     if own_mm is None or low_mm is None or high_mm is None:
         return multilateration.TOO_CLOSE_M if estimator.flag == TOO_CLOSE else None
+    low_mm = outdoor_low_mm(own_mm, low_mm, high_mm) or low_mm
     return own_mm / 1000, multilateration.sigma_m(low_mm / 1000, own_mm / 1000, high_mm / 1000)
 
 

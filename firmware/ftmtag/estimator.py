@@ -4,7 +4,7 @@ This is bytecode, in which a call, `max` or the truth of an instance costs 500 t
 """
 
 from . import features as f
-from .model import BARS, Model
+from .model import BARS
 from .native import const, ptr32
 from .session import Session
 
@@ -13,13 +13,15 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from .correction import Model
+
 # What `own_flag` says. With any of the first three there is no estimate.
 TOO_CLOSE = "too_close"
 FEW_FRAMES = "few_frames"
 NO_RTT = "no_rtt"
 FALLBACK = "fallback"
 UNFAMILIAR = "unfamiliar"
-
+NEW_SITE = "new_site"
 
 _MIN_FRAMES = const(4)
 # Boards within a few metres hear each other far better than this, so zeros here are a fault.
@@ -50,13 +52,16 @@ def obstacle(values: ptr32, rssi_only: bool = False) -> str | None:
     return TOO_CLOSE
 
 
-def builtin_mm(values: ptr32, use_frames: bool = True) -> int:
+def builtin_mm(values: ptr32, use_frames: bool = True, calibration: "Any" = None) -> int:
     """The estimate that needs no training: the frames' leading edge, or else the chip's answer."""
-    edge_ps = values[f.RTT_EDGE_PS]
-    if use_frames and edge_ps != f.MISSING:
-        return edge_ps * 3 // 20 - edge_ps // 9637  # c / 2 = 0.149896 mm/ps
-    chip_cm = values[f.DIST_EST_CM]
-    return 10 * chip_cm if chip_cm > 0 else 0
+    own_mm = values[f.RTT_EDGE_PS]
+    if use_frames and own_mm != f.MISSING:
+        own_mm = own_mm * 3 // 20 - own_mm // 9637  # c / 2 = 0.149896 mm/ps
+    else:
+        own_mm = 10 * values[f.DIST_EST_CM] if values[f.DIST_EST_CM] > 0 else 0
+    if calibration:
+        own_mm += calibration[3] + ((own_mm >> 5) * calibration[4] >> 5)
+    return own_mm
 
 
 class Estimator:
@@ -66,14 +71,27 @@ class Estimator:
     Make it before Wi-Fi starts. Its kernels take the executable RAM that the model has left.
     """
 
-    def __init__(self, model: Model | None = None, native: bool = True) -> None:
+    def __init__(self, model: "Model | None" = None, native: bool = True) -> None:
         self.model = model
         self.features = f.Features(native)
         self.own_est_mm: int | None = None
         self.low_mm: int | None = None
         self.high_mm: int | None = None
         self.flag: str | None = None
+        self.is_time_of_flight = not (model and model.rssi_only)  # only then may it be filtered
+        self.at_site = not (model and model.anchors)  # a model that records none holds anywhere
+        self.site_macs: Sequence[str] = ()  # those last heard at the site
         self._pick, self._trust = self.features.kernels.pick, self.features.kernels.trust
+
+    def hear(self, macs: "Sequence[str]", answered: "Sequence[str]" = ()) -> None:
+        """Take the anchors in reach. They are of the model's site if one of them is known to be.
+
+        They are remembered as such only once that one has `answered`.
+        """
+        if macs and self.model and (known := self.model.anchors):
+            self.at_site = any(mac in known or mac in self.site_macs for mac in answered or macs)
+            if answered:
+                self.site_macs = macs if self.at_site else ()
 
     def update(self, session: Session, mac: str = "") -> None:
         """`mac` is the anchor's. Allocates nothing."""
@@ -114,22 +132,28 @@ class Estimator:
             own_mm += anchor[0]
 
         each >>= 8
-        if (each := self._trust(model.fences, values, each)) == f.FULL_TRUST:
+        each = self._trust(model.fences, values, each)
+        if not self.at_site:
+            self.flag = NEW_SITE
+            each = each * model.transfer >> 5
+        elif each == f.FULL_TRUST:
             self.flag = None
-            return self._settle(own_mm, model.bar)
-        self.flag = UNFAMILIAR
-        if not model.rssi_only:  # which may have no built-in estimate to fall back on
+            return self._settle(own_mm, (anchor and anchor[5]) or model.bar)
+        else:
+            self.flag = UNFAMILIAR
+        # A model on RSSI may have no built-in estimate to fall back on.
+        if not model.rssi_only or (not self.at_site and builtin_mm(values)):
             each = f.FULL_TRUST - each
-            own_mm += (builtin_mm(values) - own_mm + (anchor[3] if anchor else 0)) * each >> 5
-        self._settle(own_mm, model.wide_bar)
+            own_mm += (builtin_mm(values, True, anchor) - own_mm) * each >> 5
+        self._settle(own_mm, (anchor and anchor[5]) or model.wide_bar)
 
     def _built_in(self, values: ptr32, mac: str) -> None:
-        own_mm, self.flag = builtin_mm(values), None
+        self.flag, bars, calibration = None, BARS, None
         if self.model is not None:
-            self.flag = FALLBACK
-            if calibration := self.model.calibration.get(mac, self.model.site):
-                own_mm += calibration[3]
-        self._settle(own_mm, BARS[values[f.RTT_EDGE_PS] != f.MISSING])
+            self.flag, bars = FALLBACK, self.model.bars
+            calibration = self.model.calibration.get(mac, self.model.site)
+        bar = (calibration and calibration[5]) or bars[values[f.RTT_EDGE_PS] != f.MISSING]
+        self._settle(builtin_mm(values, True, calibration), bar)
 
     def _settle(self, own_mm: int, bar: "Sequence[int]") -> None:
         self.own_est_mm = own_mm = own_mm if own_mm > 0 else 0

@@ -3,7 +3,8 @@
 from . import model
 from .console import Console
 from .estimator import Estimator
-from .lines import SEQ_MODULUS, session_fields, word
+from .lines import SEQ_MODULUS, decimal, session_fields, word
+from .range_filter import TIME_MASK, WINDOW_S, RangeFilter, new_history
 from .session import OK, STATUSES, Session
 
 TYPE_CHECKING = False
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
 
     class Radio(Protocol):
         def due(self) -> list[Any]:
-            """The anchors of the next sweep, each with a mac, channel and bandwidth_mhz."""
+            """The anchors of the next sweep, each with a mac, channel and bandwidth_mhz.
+
+            One that gives round-trip times has a history too.
+            """
 
         def measure(self, anchor: Any, session: Session) -> None:
             """Run one session and fill `session` with its result or its failure."""
@@ -29,12 +33,14 @@ class Initiator:
         model_error: str | None,
         line_format: str = "ftmkit",
         timestamps: bool = False,
+        window_s: float = WINDOW_S,
     ) -> None:
         self.sweeps = 0
         self.last_sweep: dict[str, object] = {}
         self.locator: Locator | None = None
         self.console = console
-        self._estimator = estimator
+        self.estimator = estimator
+        self._filter = RangeFilter(estimator.features.kernels, window_s)
         self._format = line_format
         self._session = Session(timestamps or line_format != "ftmkit")
         console.facts["model"] = estimator.model.name if estimator.model else "builtin"
@@ -50,46 +56,53 @@ class Initiator:
 
     def sweep(self, radio: "Radio") -> bool:
         """Whether any session succeeded."""
-        sessions, succeeded, good, trouble = 0, False, 0, None
+        answered, good, trouble = [], 0, None
         session, anchors = self._session, radio.due()
         if self.locator and (shared := self.locator.begin(anchors)):
             self.console.note("shared_name", name=shared)
+        self.estimator.hear(macs := [anchor.mac for anchor in anchors])
         for anchor in anchors:
             radio.measure(anchor, session)
-            self._estimator.update(session, anchor.mac)
+            self.estimator.update(session, anchor.mac)
             self.console.wait(0)
             self._write(anchor)
             if self.locator and session.status == OK:
-                self.locator.add(anchor, self._estimator)
-            sessions += 1
-            succeeded = succeeded or session.status == OK
+                self.locator.add(anchor, self.estimator)
             if session.status != OK:
                 trouble = STATUSES[session.status]
-            elif self._estimator.own_est_mm is None and session.rtt_count:  # not for RSSI alone
-                trouble = self._estimator.flag
+                continue
+            answered.append(anchor.mac)
+            if self.estimator.own_est_mm is None and session.rtt_count:  # not for RSSI alone
+                trouble = self.estimator.flag
             else:
                 good += 1
-        self.last_sweep = (
-            {"sessions": sessions, "good": good, "trouble": trouble} if sessions else {}
-        )
+        self.estimator.hear(macs, answered)
+        self.last_sweep = {"sessions": len(macs), "good": good, "trouble": trouble} if macs else {}
         if self.locator:
             self.locator.write(self.console, self.sweeps)
         self.sweeps = (self.sweeps + 1) % SEQ_MODULUS
-        return succeeded
+        return bool(answered)
 
     def _write(self, anchor: "Any") -> None:
         if self._format != "ftmkit":
             from . import paper  # only now, to spare the heap
 
             with_own_est = self._format == "paper_own_est"
-            paper.write(self.console, anchor.mac, self._session, self._estimator, with_own_est)
+            paper.write(self.console, anchor.mac, self._session, self.estimator, with_own_est)
             return
+        estimator, now_ms = self.estimator, self.console.clock.now_ms()
+        if estimator.own_est_mm is not None:
+            history = None
+            if estimator.is_time_of_flight:
+                history = anchor.history = anchor.history or new_history()
+            self._filter.update(history, now_ms & TIME_MASK, estimator)
         where: Fields = [
-            self.console.time(),
+            ("time_s", decimal(now_ms, 3)),
             ("scan", self.sweeps),
             ("anchor", anchor.mac),
             ("anchor_name", self.locator and self.locator.name_of(anchor)),
             ("channel", anchor.channel),
             ("bandwidth_mhz", anchor.bandwidth_mhz),
         ]
-        self.console.write("ftm", where + session_fields(self._session, self._estimator))
+        where += session_fields(self._session, estimator, self._filter.result_mm)
+        self.console.write("ftm", where)

@@ -16,6 +16,18 @@ _EARLY_PS = const(20_000)
 # So are zeros and a lone frame, if the next frame is twice as long and 1.5 m more.
 _STRAY_PS = const(10_000)
 
+# The filter's window has 64 ticks, in 8 slots. A history starts with the shortest reading of each
+# slot, the newest slot first: 8 * (mm + 1), plus the ticks from it to its slot's end. 0 is empty.
+_SLOTS = const(8)
+_TICK = const(8)  # of the last reading
+_GLITCH_BELOW_MM = const(9)
+_BELIEVED_SLOTS = const(10)  # for how much longer a short reading is not the first of its kind
+_RISES = const(11)  # in a row, of readings that came over a slot apart
+_GLITCH_MM = const(2000)
+_MOST_SCATTER_MM = const(4000)
+_NOISE_MM = const(750)
+_LEAST_RISE_MM = const(1750)
+
 
 @micropython.viper
 def mean_rssi_cdbm(count: int, rssi_dbm: ptr8, rtt_ps: ptr32) -> int:
@@ -170,3 +182,100 @@ def trust(fences: ptr32, values: ptr32, steps: int) -> int:
         if value < least:
             least = value
     return least if least > 0 else 0
+
+
+@micropython.viper
+def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, high_mm: int) -> int:
+    """Enter an estimate in `history`, and put the filtered one and its interval in `result`.
+
+    `slot` is at first the time in ms, and `result[3]` a tick's length. It returns the slots in use.
+    """
+    slot //= result[3]
+    passed = (slot >> 3) - (history[_TICK] >> 3)
+    if slot < history[_TICK]:
+        passed = _SLOTS
+    history[_TICK] = slot
+    now = 7 - (slot & 7)
+    rises = history[_RISES] + 1 if passed > 1 else 0
+
+    # Age the slots, and find the shortest.
+    shortest = _30_BITS
+    age = 0
+    slot = _SLOTS
+    while slot:
+        slot -= 1
+        value = 0
+        if slot >= passed:
+            value = history[slot - passed]
+        history[slot] = value
+        if value and value <= shortest:
+            shortest = value
+            age = slot
+
+    # A reading far below a settled history is left out, unless the window has had another.
+    passed = history[_BELIEVED_SLOTS] - passed
+    value = (own_mm + 1) << 3 | now
+    settled = shortest != _30_BITS
+    if passed < 0:
+        passed = 0
+    if settled and own_mm < history[_GLITCH_BELOW_MM]:
+        if not passed:
+            value = _30_BITS
+        passed = _SLOTS
+    history[_BELIEVED_SLOTS] = passed
+    if value < (history[0] or _30_BITS):
+        history[0] = value
+    if value <= shortest:
+        shortest = value
+        age = 0
+    age = age << 3 | shortest & 7  # in ticks from here on
+    shortest >>= 3
+
+    # Unless the interval leans far to the short side, small excesses are noise, and are averaged.
+    high_mm -= own_mm
+    own_mm -= low_mm  # now these two are how far the interval reaches above and below
+    noise = (3 * high_mm - own_mm) >> 2
+    # The rise a tick of the steepest line from a little under the shortest, with none below it.
+    rise = 3 * result[3]
+    count = later = scatter = mean = 0
+    slot = 8 * _SLOTS
+    while slot:
+        slot -= 8
+        if value := history[slot >> 3]:
+            passed = age - slot - (value & 7)
+            value = (value >> 3) - shortest
+            count += 1
+            scatter += value if value < _MOST_SCATTER_MM else _MOST_SCATTER_MM
+            mean += value if value < noise else noise
+            if passed > 0:
+                later += 1
+                value += _NOISE_MM
+                if value < rise * passed:
+                    rise = value // passed
+    shortest -= 1
+    slot = shortest - _GLITCH_MM - scatter // count
+    history[_GLITCH_BELOW_MM] = slot if settled and slot > 0 else 0
+
+    # A rise counts doubly where it is over 0.25 m/s, once three slots or readings have shown it.
+    age -= now
+    rise = rise * age - _NOISE_MM if later else 0
+    slot = 2 * (rise - (result[3] >> 2) * age)
+    if 3 * low_mm <= own_mm:  # with no calibration, readings are long enough to allow some lag
+        slot -= 2 * _LEAST_RISE_MM
+    history[_RISES] = rises = rises if slot > 0 else 0
+    if later < 3 and rises < 3:
+        slot = 0
+    if slot > rise:
+        slot = rise
+    mean //= count
+    if slot < mean:
+        slot = mean
+    if slot < 0:
+        slot = 0
+    result[0] = shortest + slot
+    result[2] = shortest + high_mm + (rise if rise > slot else slot)
+    slot += shortest - (high_mm if high_mm < own_mm else own_mm)
+    if slot > low_mm:
+        slot = low_mm
+    result[1] = slot if slot > 0 else 0
+    return count

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 PROTOCOL = 1
 SEQ_MODULUS = 1_000_000
 ASK_HELLO = b"?"
+FILTERED = ("own_filtered_m", "own_filtered_low_m", "own_filtered_high_m")
 _PART_BYTES = 256
 
 
@@ -88,7 +89,7 @@ def chip_name(text: str) -> str:
     return word(text[:5].upper() + ("-" + variant if is_variant else ""))
 
 
-def session_fields(session: Session, estimator: Estimator) -> "Fields":
+def session_fields(session: Session, estimator: Estimator, filtered_mm: ptr32) -> "Fields":
     """A session's values under the measurement table's column names."""
     if session.status != OK:
         return [("status", STATUSES[session.status])]
@@ -101,6 +102,10 @@ def session_fields(session: Session, estimator: Estimator) -> "Fields":
         ("own_est_m", decimal(estimator.own_est_mm, 3)),
         ("own_low_m", decimal(estimator.low_mm, 3)),
         ("own_high_m", decimal(estimator.high_mm, 3)),
+    ]
+    if estimator.own_est_mm is not None:
+        fields += [(key, decimal(mm, 3)) for key, mm in zip(FILTERED, filtered_mm)]
+    fields += [
         ("own_flag", estimator.flag),
         ("rssi_dbm", None if rssi_cdbm == MISSING else decimal(rssi_cdbm, 2)),
         ("rtt_raw_ns", session.rtt_raw_ns),

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MARK = "ftmkit1"
+_MARK = "ftmkit2"
 # A crash adds this to the debt, and each good sweep takes one off.
 _CRASH_DEBT = 100
 _DEBT_LIMIT = 2 * _CRASH_DEBT

@@ -1,17 +1,16 @@
-"""A trained correction, as the firmware calls it."""
+"""The board's model files, and the intervals that apply without them."""
 
 import gc
-from array import array
 from binascii import crc32
 
 from . import FOLDER
-from .features import FEATURE_VERSION, NAMES, need_frames
-from .native import ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any, BinaryIO
+    from collections.abc import Callable
+    from typing import BinaryIO
+
+    from .correction import Model
 
 FILE = "trained.mpy"
 CHECKSUM_FILE = "trained.crc"
@@ -20,39 +19,11 @@ SITE_FILES = ("site.crc", "site.mpy", "site_ranging.mpy", "site_placing.mpy")
 NO_ROOM = "there is no room for it"
 LEFT_OUT = "it is left out after repeated crashes"
 
-# An error bar reaches so many mm and 1024ths of the estimate below it, and then so many above.
+# An interval reaches so many mm and 1024ths of the estimate below it, and then so many above.
 # These are the built-in estimate's, without frames and with them: see docs/training.md.
-BARS = ((850, 515, 1000, 0), (1250, 397, 590, 186))
-
-
-class Model:
-    """The three arguments are what a module from `ftmkit compile` exports."""
-
-    def __init__(
-        self, inputs: "Sequence[str]", meta: "dict[str, Any]", predict_int: "Callable[[ptr32], int]"
-    ) -> None:
-        if meta["feature_version"] != FEATURE_VERSION:
-            raise ValueError("made for other features")
-        self.name: str = meta["name"]
-        self.bounds_mm: Sequence[int] = meta["correction_mm"]
-        self.predict_int = predict_int
-        self.indices = bytes([len(inputs)] + [NAMES.index(name) for name in inputs])
-        self.inputs = array("i", bytes(4 * len(inputs)))
-        self.uses_frames = need_frames(inputs)
-        self.rssi_only: bool = meta.get("rssi_only", False)
-        self.whole: bool = self.rssi_only or meta.get("whole", False)  # a distance, no correction
-        self.slack_mm: int = meta.get("slack_mm", 0)
-        self.fences = array("i", meta.get("fences", (0,)))
-        self.bar: Sequence[int] = meta.get("error_bar", BARS[self.uses_frames])
-        self.wide_bar = tuple(map(max, self.bar, BARS[self.uses_frames]))
-        # For each MAC: an offset in mm, a slope in 1024ths, the distance at which that ends, and
-        # the offset of the built-in estimate.
-        self.calibration: dict[str, Sequence[int]] = meta.get("calibration", {})
-        self.site: Sequence[int] = self.calibration.get("", ())
-        self.trained_on: str | None = meta.get("trained_on")
-        for check_inputs, expected in meta["checks"]:
-            if predict_int(array("i", check_inputs)) != expected:
-                raise ValueError("fails its check vectors")
+BARS = ((3000, 870, 1000, 0), (3000, 870, 590, 186))
+# The same in the open, where no walls stretch a reading. Model files up to version 3 have these.
+OUTDOOR_BARS = ((850, 515, 1000, 0), (1250, 397, 590, 186))
 
 
 def checksum(file: "BinaryIO") -> bytes:
@@ -62,7 +33,7 @@ def checksum(file: "BinaryIO") -> bytes:
     return b"%08x" % total
 
 
-def load() -> Model | None:
+def load() -> "Model | None":
     """The board's model, or None if it has none. Raises if it has one that cannot be used.
 
     The loader refuses another architecture, but damaged machine code would crash the chip.
@@ -74,11 +45,12 @@ def load() -> Model | None:
         return None
     gc.collect()
     from . import trained  # type: ignore[attr-defined]
+    from .correction import Model
 
     return Model(trained.INPUTS, trained.META, trained.predict_int)
 
 
-def try_load() -> tuple[Model | None, str | None]:
+def try_load() -> "tuple[Model | None, str | None]":
     """The board's model, or else why it cannot be used."""
     try:
         return load(), None

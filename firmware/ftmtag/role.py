@@ -3,17 +3,20 @@
 import os
 import sys
 
-from . import FOLDER, driver
+from . import FOLDER, driver, unload
 from .console import Console
 from .lines import chip_name, word
 from .memory import Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .settings import Settings
 
 
-def run(console: Console, remembered: Memory) -> None:
+def prepare(console: Console, remembered: Memory) -> "Callable[[], None]":
+    """It returns what runs the role, so that this module can be let go first."""
     chosen, fault = _settings()
     board, _, chip = os.uname().machine.rpartition(" with ")
     console.facts = {
@@ -36,12 +39,13 @@ def run(console: Console, remembered: Memory) -> None:
 
         go = Tag(console, chosen, remembered).run
     console.greet(("boot", None if remembered.before_sleep else 1))
-    go()
+    return go
 
 
 def _settings() -> "tuple[Settings, str | None]":
     """The rules take 3 KB of the heap and are needed once, so their module is let go."""
     from . import settings
 
-    del sys.modules["ftmtag.settings"], sys.modules["ftmtag"].settings
-    return settings.load(FOLDER)
+    loaded = settings.load(FOLDER)
+    unload("settings")
+    return loaded

@@ -3,6 +3,7 @@
 import json
 
 from . import NAME_PREFIX
+from .range_filter import MAX_WINDOW_S, WINDOW_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +33,12 @@ def _whole(default: int, low: int, high: int, step: int = 1) -> "Rule":
     )
 
 
-def _is_period(value: "Any") -> bool:
-    return type(value) in (int, float) and 0 <= value <= 86_400
+def _seconds(default: int, most: int) -> "Rule":
+    return (
+        default,
+        lambda value: type(value) in (int, float) and 0 <= value <= most,
+        "a number from 0 to %d" % most,
+    )
 
 
 def _is_name(value: "Any") -> bool:
@@ -54,7 +59,8 @@ RULES_OF_ROLE: "dict[str, dict[str, Rule]]" = {
     INITIATOR: {
         "frames": _one_of(32, 16, 24, 32, 64),
         "burst_period_ms": _whole(200, 100, 10_000, 100),  # 0 trips the responder's watchdog
-        "period_s": (0, _is_period, "a number from 0 to 86400"),
+        "period_s": _seconds(0, 86_400),
+        "window_s": _seconds(WINDOW_S, MAX_WINDOW_S),
         "anchors": ([NAME_PREFIX + "*"], _is_filter, "1 to 64 names or MACs"),
         "rescan_sweeps": _whole(30, 0, 100_000),
         "timestamps": _OFF,

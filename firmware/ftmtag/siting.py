@@ -1,8 +1,8 @@
 """Giving an initiator its site, and taking it away. Whatever is wrong, the tag goes on ranging."""
 
 import gc
-import sys
 
+from . import unload
 from .lines import word
 from .model import LEFT_OUT, NO_ROOM, fault_of
 
@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .initiator import Initiator
 
-_MODULES = "site site_ranging site_placing locator by_cascade by_geometry multilateration"
+_MODULES = "site site_ranging site_placing locator by_cascade by_geometry intervals multilateration"
 _SWEEP_BYTES = 5000  # of the heap, without which not even a few anchors can be ranged
 
 
@@ -32,9 +32,6 @@ def drop(initiator: "Initiator", fault: str = NO_ROOM) -> None:
     """Give its heap back, that of its code too."""
     initiator.locator = None
     for name in _MODULES.split():
-        # It is emptied, since any stale pointer on the stack would keep all that it holds.
-        if module := sys.modules.pop("ftmtag." + name, None):
-            module.__dict__.clear()
-            sys.modules["ftmtag"].__dict__.pop(name, None)
+        unload(name)
     gc.collect()
     initiator.console.facts.update({"site": None, "site_error": word(fault)})

@@ -6,7 +6,7 @@ import time
 
 import machine
 
-from . import memory
+from . import memory, unload
 
 # The longest that the firmware goes without a wait is a scan, of a few seconds.
 _WATCHDOG_MS = 30_000
@@ -27,7 +27,9 @@ def main() -> None:
         gc.threshold(_COLLECT_BYTES)
         from . import console, role
 
-        role.run(console.Console(watchdog.feed), remembered)
+        run = role.prepare(console.Console(watchdog.feed), remembered)
+        unload("role")
+        run()
     except Exception as error:
         sys.print_exception(error)
         time.sleep_ms(_PAUSE_MS)

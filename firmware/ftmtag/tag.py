@@ -1,12 +1,11 @@
 """The initiator role on a real board: sweep after sweep, awake or asleep between them."""
 
+import gc
 import time
 
 import machine
 
-from . import driver, model
-from .anchors import Anchor
-from .clock import Clock
+from . import driver, model, unload
 from .console import Console
 from .estimator import Estimator
 from .initiator import Initiator
@@ -28,20 +27,22 @@ class Tag:
         # Machine code comes before Wi-Fi, which leaves little executable RAM.
         trusted = not memory.crashed_repeatedly()
         loaded, fault = model.try_load() if trusted else (None, model.LEFT_OUT)
-        self._initiator = Initiator(
-            console, Estimator(loaded, trusted), fault, settings["format"], settings["timestamps"]
-        )
+        chosen = [settings[key] for key in ("format", "timestamps", "window_s")]
+        self._initiator = Initiator(console, Estimator(loaded, trusted), fault, *chosen)
         self._radio = (FtmRadio if driver.HAS_FTM else RssiRadio)(console, settings)
         self._radio.start()
         console.after_asked = self._tell_state
-        console.facts.update({key: settings[key] for key in ("period_s", "format")})
+        console.facts.update({key: settings[key] for key in ("period_s", "window_s", "format")})
         console.facts["battery"] = 1 if settings["battery"] else None
         console.facts["tag"] = driver.mac_of(driver.station())
         if driver.HAS_FTM:
             console.facts["frames_requested"] = settings["frames"]
             console.facts["burst_period_ms"] = settings["burst_period_ms"]
         if memory.before_sleep:
-            self._wake()
+            from . import deep_sleep
+
+            deep_sleep.restore(memory, self._initiator, self._radio.roster)
+            unload("deep_sleep")
         self._initiator.load_site(driver.HAS_FTM, trusted)  # last, in the heap that is left
         self._radio.locator = self._initiator.locator
 
@@ -89,18 +90,15 @@ class Tag:
 
     def _sleep(self, until_ms: int) -> None:
         driver.stop()
-        roster = self._radio.roster
-        counts = [self._console.seq, self._initiator.sweeps, roster.sweeps_to_scan]
+        sweeps, at_site = self._initiator.sweeps, self._initiator.estimator.at_site
         self._drop_site()
         del self._initiator  # these make room for the text that is kept
-        anchors = [anchor.arguments() for anchor in roster.anchors]
-        self._memory.keep([until_ms, counts, anchors])
-        machine.deepsleep(max(1, until_ms - self._console.clock.now_ms()))
+        for name in ("estimator", "features", "initiator", "lines", "model", "paper"):
+            unload(name)
+        gc.collect()
+        from . import deep_sleep
 
-    def _wake(self) -> None:
-        roster = self._radio.roster
-        woke_ms, counts, anchors = self._memory.before_sleep
-        self._console.clock = Clock(woke_ms + time.ticks_ms())
-        self._console.seq, self._initiator.sweeps, roster.sweeps_to_scan = counts
-        roster.anchors = [Anchor(*arguments) for arguments in anchors]
-        anchors.clear()
+        filters = self._settings["window_s"] > self._settings["period_s"]
+        state = until_ms, self._console.seq, sweeps, at_site
+        deep_sleep.save(self._memory, state, self._radio.roster, filters)
+        machine.deepsleep(max(1, until_ms - self._console.clock.now_ms()))

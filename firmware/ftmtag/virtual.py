@@ -1,6 +1,8 @@
 """The virtual board's radio, which reads from a pipe what it is to have measured.
 
 Each message is a line of JSON: first the anchors of a sweep, then one session for each.
+The data may be of many runs and tags, so the host also tells each session's time, its history for
+the range filter, and whether it is from the model's site.
 """
 
 import json
@@ -11,6 +13,7 @@ from .anchors import Anchor
 from .console import Console
 from .estimator import Estimator
 from .initiator import Initiator
+from .range_filter import WINDOW_S, new_history
 from .session import Session
 
 TYPE_CHECKING = False
@@ -26,7 +29,7 @@ class VirtualRadio:
         return [Anchor(mac, channel, name=name) for mac, channel, name in self._receive()]
 
     def measure(self, anchor: Anchor, session: Session) -> None:
-        summary, rtt_ps, rssi_dbm = self._receive()
+        summary, rtt_ps, rssi_dbm, self.context = self._receive()
         (
             session.status,
             session.rtt_raw_ns,
@@ -47,10 +50,36 @@ class VirtualRadio:
         return json.loads(line)
 
 
-def main(radio: VirtualRadio) -> None:
-    console = Console()
+class Replay(VirtualRadio):
+    """It is the board's clock too."""
+
+    estimator: Estimator
+
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(descriptor)
+        self._time_ms = 0
+        self._histories: dict[int, Any] = {}
+
+    def measure(self, anchor: Anchor, session: Session) -> None:
+        super().measure(anchor, session)
+        self._time_ms, number, restart, self.estimator.at_site = self.context
+        if restart:
+            self._histories[number] = new_history()
+        anchor.history = self._histories[number]
+
+    def now_ms(self) -> int:
+        return self._time_ms
+
+    def read(self) -> tuple[int, int]:
+        return divmod(self._time_ms, 1000)
+
+
+def main(radio: Replay, window_s: float = WINDOW_S) -> None:
+    console: Any = Console()
+    console.clock = radio
     loaded, fault = model.try_load()
-    initiator = Initiator(console, Estimator(loaded), fault)
+    radio.estimator = Estimator(loaded)
+    initiator = Initiator(console, radio.estimator, fault, window_s=window_s)
     initiator.load_site()
     console.facts.update({"board": "virtual", "role": "initiator"})
     console.greet(("boot", 1))

@@ -14,19 +14,31 @@ from .monitor.sources import from_virtual_board
 from .positioning.following import EachPosition, follow
 from .positioning.live import Tags
 from .positioning.locate import Locator
+from .ranging.calibrate import calibrate
+from .ranging.predict import predict
 from .ranging.score import Score
 from .ranging.train import train
-from .table import succeeded
+from .table import Row, succeeded
 from .text import counted
 from .walk import walk
 
-_SURVEY_M = np.geomspace(1, 45, 40).round(1).tolist()
+_SURVEY_M = np.geomspace(1.5, 12, 40).round(2).tolist()
+_CALIBRATED_M = [2.0, 4.5, 9.0]
+_SWEEPS = 40
 
 
 def demo(native: bool = True) -> None:
     console = _console()
+    site = list(simulation.simulate(simulation.INDOOR_SITE_M, _SWEEPS, seed=2, indoors=True))
+    console.print(f"A tag stands in a flat, with {len(simulation.INDOOR_SITE_M)} anchors.")
+    console.print(f"With no training: {_figures(predict(site))}")
 
-    survey = list(filter(succeeded, simulation.campaign(_SURVEY_M, sessions=10, seed=1)))
+    calibrated, _ = calibrate(_with_one_responder(_CALIBRATED_M), site=True)
+    console.print(
+        f"Calibrated at {len(_CALIBRATED_M)} distances: {_figures(predict(site, calibrated))}"
+    )
+
+    survey = _with_one_responder(_SURVEY_M)
     span = f"{_SURVEY_M[0]:g} to {_SURVEY_M[-1]:g} m"
     console.print(f"Surveyed {len(_SURVEY_M)} distances from {span}: {len(survey)} sessions.")
 
@@ -42,14 +54,24 @@ def demo(native: bool = True) -> None:
     console.print(f"Compiled it for the {board.chip}: {size:,} bytes of viper code and tables.")
 
     dashboard, score = Dashboard(), Score()
-    for row in from_virtual_board(
-        simulation.simulate(simulation.SITE_M, 40, seed=2), model, native
-    ):
+    for row in from_virtual_board(site, model, native):
         dashboard.add(row)
         score.add(row)
     console.print()
     console.print(dashboard, soft_wrap=False)
     console.print(f"\n{score}", style="bold")
+
+
+def _with_one_responder(distances_m: list[float]) -> list[Row]:
+    """A survey of the flat. The model will know the site by that anchor."""
+    rows = simulation.campaign(distances_m, sessions=10, seed=1, indoors=True)
+    return [row | {"anchor": "desk"} for row in rows if succeeded(row)]
+
+
+def _figures(rows: list[Row]) -> str:
+    rows = [row for row in rows if "own_est_m" in row]
+    covered = fmean(row["own_low_m"] <= row["true_m"] <= row["own_high_m"] for row in rows)
+    return f"{Score.of(rows).own_error_m:.2f} m off, and {covered:.0%} within the 90% interval."
 
 
 def demo_walk(locator: Locator, live_map: LiveMap, native: bool = True) -> None:

@@ -4,9 +4,13 @@ import pytest
 from ftmkit import simulation
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
+from ftmkit.ranging.model import load_model
 from ftmkit.ranging.predict import estimates
+from ftmkit.ranging.sessions import session_of
 from ftmkit.table import succeeded
-from support import UINT32_MAX, row_of, run_micropython
+from ftmtag.correction import Model
+from ftmtag.estimator import Estimator
+from support import ROOT, UINT32_MAX, row_of, run_micropython
 from support.strategies import CORNER_ROWS
 
 MODELS = ["builtin", "linear", "tree", "mlp", "paper", "calibrated", "rssi"]
@@ -129,3 +133,19 @@ def test_a_model_on_rssi_does_not_make_a_bad_session_good(models):
     assert (few, close, bare[1]) == ((None, "few_frames"), (None, "too_close"), None)
     assert bare == sound
     assert answer({"rssi_dbm": -110}, models["rssi"])[1] == "unfamiliar"
+
+
+def test_a_module_that_was_flashed_at_version_3_answers_as_its_file():
+    stored = load_model(ROOT / "tests/stored/model-v3.json")
+    module = stored.built().module()
+    meta = {key: value for key, value in module.META.items() if key != "version"}
+    meta["calibration"] = {mac: each[:4] for mac, each in meta["calibration"].items()}
+    tag = Estimator(Model(module.INPUTS, meta, module.predict_int))
+    rows = [
+        {"dist_est_m": 9, "rssi_dbm": -60},
+        {"dist_est_m": 90, "rssi_dbm": -50},
+        {"dist_est_m": 9},
+    ]
+    for row in estimates(rows, stored):
+        tag.update(session_of(row))
+        assert (tag.own_est_mm / 1000, tag.low_mm / 1000) == (row["own_est_m"], row["own_low_m"])

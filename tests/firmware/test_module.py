@@ -69,16 +69,28 @@ print(len(frames), frames[-1].rtt_ps, frames[-1].rssi_dbm, *frames[-1].stamps_ps
     assert [*map(int, run(program))] == [63, 66_713, -18, *report.stamps_ps[63]]
 
 
+def test_a_reading_has_the_filtered_range_of_its_responder(run, air):
+    air.access_points[0].first.extend([at(10), at(16)] * 2)
+    program = """
+for ranger in (ranger, ftm.Ranger(window_s=0)):
+    ranger.measure(first), ranger.measure(second)
+    reading = ranger.measure(first)
+    print(reading.own_filtered_m, reading.own_filtered_high_m > reading.own_filtered_m)"""
+    printed = run(program)
+    assert [*map(float, printed[::2])] == pytest.approx([10, 16], abs=0.1)
+    assert printed[1::2] == ["True"] * 2
+
+
 def test_a_failure_has_no_values(run, air):
     air.access_points[0].first.extend([at(10), Report([66_713] * 9, status=NO_RESPONSE)])
     printed = run("ranger.measure(first)\nprint(*ranger.measure(first))")
-    assert printed == ["no_response", "None", "None", "None", "None", "[]", "None", "None"]
+    assert printed == ["no_response", "None", "None", "None", "None", "[]"] + ["None"] * 5
 
 
 def test_frames_that_are_all_out_of_range_are_a_failure_as_in_the_lines(run, air):
     air.access_points[0].usually = Report([2**24] * 31)
     printed = run("print(*ranger.measure(first))")
-    assert printed == ["no_valid_msmt", "None", "few_frames", "None", "None", "[]", "None", "None"]
+    assert printed == ["no_valid_msmt", "None", "few_frames", "None", "None", "[]"] + ["None"] * 5
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,14 @@ from ftmkit.ranging.fit import Candidate, Fitted
 from ftmkit.ranging.predict import estimator_of
 from ftmkit.ranging.sessions import session_of
 from ftmkit.readers import read
+from ftmtag import kernels
+from ftmtag.range_filter import RangeFilter, new_history
 from sk2mpy import DEFAULT_BUDGET
 from support.strategies import CORNER_ROWS, extreme_rows
 
 pytestmark = pytest.mark.targets
+
+CODE_BYTES = 5970  # of executable RAM, for the kernels and a model
 
 
 # With the heap locked, bytecode fails on any value of 2**30 or more. So it also fails on merely
@@ -26,13 +30,14 @@ pytestmark = pytest.mark.targets
 ESTIMATE = """
 import io, json, micropython, sys
 sys.modules["select"] = sys.modules["time"] = sys  # the emulator has neither, and neither is used
-from ftmtag import estimator, model, session, virtual
+from ftmtag import estimator, model, range_filter, session, virtual
 
 tag, held = estimator.Estimator(model.load()), session.Session()
 print(tag.features.native)
 radio = virtual.VirtualRadio("feed")
 radio._feed = io.BytesIO(radio._feed.read())  # or each byte would be a system call
-for _ in range(%d):
+filtering, history = range_filter.RangeFilter(tag.features.kernels), range_filter.new_history()
+for count in range(%d):
     radio.measure(None, held)
     if tag.features.native or max(held.rtt_ps[: held.rtt_count], default=0) < 2**30:
         micropython.heap_lock()
@@ -40,7 +45,11 @@ for _ in range(%d):
         micropython.heap_unlock()
     else:
         tag.update(held, "02:00:00:00:00:01")
-    answers_mm = [tag.own_est_mm, tag.low_mm, tag.high_mm]
+    if tag.own_est_mm is not None:
+        micropython.heap_lock()
+        filtering.update(history, 1_072_000_000 + 400 * count, tag)
+        micropython.heap_unlock()
+    answers_mm = [tag.own_est_mm, tag.low_mm, tag.high_mm] + list(filtering.result_mm)
     print(json.dumps([list(tag.features.values)] + answers_mm + [tag.flag]))
 """
 
@@ -66,9 +75,12 @@ def bike(dataset):
 
 def on_the_host(rows, model):
     estimator = estimator_of(model)
-    for row in rows:
+    filtering, history = RangeFilter(kernels), new_history()
+    for count, row in enumerate(rows):
         estimator.update(session_of(row), "02:00:00:00:00:01")
-        answers_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm
+        if estimator.own_est_mm is not None:
+            filtering.update(history, 1_072_000_000 + 400 * count, estimator)
+        answers_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm, *filtering.result_mm
         yield [list(estimator.features.values), *answers_mm, estimator.flag]
 
 
@@ -93,7 +105,7 @@ def test_a_chip_answers_as_the_host_and_allocates_nothing(
 def test_a_whole_estimate_leaves_a_model_its_share_in_any_order(chip, models):
     cost = worst_cost(models["calibrated"], chip)
     assert cost.instructions - cost.model_instructions <= 50_000 - speed.MAX_INSTRUCTIONS
-    assert worst_cost(None, chip, climbs=0).code_bytes <= 4096 - speed.MAX_CODE_BYTES
+    assert worst_cost(None, chip, climbs=0).code_bytes <= CODE_BYTES - speed.MAX_CODE_BYTES
 
 
 @pytest.mark.parametrize("chip", ["xtensawin"], indirect=True)
@@ -104,7 +116,7 @@ def test_a_model_takes_no_more_than_training_reckons(family, features, chip, sur
     fitted = Fitted(Candidate(family, examples.feature_sets[0]), examples, DEFAULT_BUDGET)
     cost = worst_cost(model := fitted.model(quick=True), chip, climbs=0)
     assert cost.model_instructions <= speed.instructions(model.integer_form)
-    assert speed.suits_a_board(model) == (cost.code_bytes <= 4096)
+    assert speed.suits_a_board(model) == (cost.code_bytes <= CODE_BYTES)
 
 
 def test_bytecode_needs_no_executable_ram(chip, models):

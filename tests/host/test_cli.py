@@ -26,7 +26,7 @@ def files(tmp_path, models, survey):
         "titled.csv": "Yard, in May\ndist_est_m,rssi_dbm\n3.5,-50\n",
         "remarks.csv": "dist_est_m,rssi_dbm\nthe rain began\n",
         "rssi.csv": "rssi_dbm\n-50\n",
-        "later.json": model.replace('"version": 3', '"version": 4'),
+        "later.json": model.replace('"version": 4', '"version": 5'),
         "half.json": model[:300],
         "out": "precious",
     }
@@ -100,7 +100,8 @@ def test_the_loop_from_a_table_to_the_board(cli, files, micropython):
 
 def test_predict_adds_to_a_table_in_place(cli, files):
     cli("predict", "summary.csv", "-o", "summary.csv")
-    added = {"own_est_m": 3.5, "own_low_m": 0.912, "own_high_m": 4.5}
+    added = {"own_est_m": 3.5, "own_low_m": 0, "own_high_m": 4.5}
+    added |= {"own_filtered_m": 3.5, "own_filtered_low_m": 0, "own_filtered_high_m": 4.5}
     assert read([files / "summary.csv"]) == [{"dist_est_m": 3.5, "rssi_dbm": -50} | added]
 
 

@@ -11,6 +11,7 @@ from ftmkit.collecting import campaign, stream
 from ftmkit.collecting.dialogue import Dialogue
 from ftmkit.collecting.points import at_distances, at_positions, distances_in, position_in
 from ftmkit.errors import UserError
+from ftmkit.ranging.predict import predict
 from ftmkit.readers import read
 
 A, B = "aa:00:00:00:00:01", "aa:00:00:00:00:02"
@@ -103,6 +104,16 @@ def test_a_position_has_as_many_numbers_as_the_anchors():
         at_positions([position_in("1,5,2")], {A: (0, 0)})
 
 
+def test_the_filter_restarts_at_each_point_as_predict_does_afterwards(field):
+    clock_s = count(0, 0.01)
+    field.reading = lambda anchor: {"time_s": next(clock_s), "own_filtered_m": 1}
+    field.collect([2, 15], 2, 15, "")
+    field.collect([30], 30, "")
+    rows = read([field.table])
+    assert [row["own_filtered_m"] for row in rows] == [2] * 3 + [15] * 3 + [30] * 3
+    assert [row["own_filtered_m"] for row in predict(rows)] == [2] * 3 + [15] * 3 + [30] * 3
+
+
 def test_each_point_gets_its_own_sessions_and_the_next_command(field):
     summary = field.collect([2, 5, 8], 2, "what?", 5, "s", "")
     assert field.stored() == {(2, 2): 3, (5, 5): 3}
@@ -110,7 +121,7 @@ def test_each_point_gets_its_own_sessions_and_the_next_command(field):
     states = [point["state"] for point in summary.figures()["points"]]
     assert states == ["finished", "finished", "not measured"]
     assert summary.next_command == f"ftmkit calibrate {field.table} -o model.json"
-    assert field.collect([8, 9], 8, 9).next_command.startswith("ftmkit train")
+    assert field.collect([8, 9, 10, 11], 8, 9, 10, 11).next_command.startswith("ftmkit train")
 
 
 def test_what_was_held_up_on_the_way_is_dropped(monkeypatch):

@@ -174,6 +174,13 @@ def test_the_three_rooms_have_their_known_errors(rows_of):
     assert max(row["x_m"] for row in rows) < 35
 
 
+def test_carletons_stops_and_walk_have_their_known_errors(rows_of):
+    for part, sessions, error_m in (("stops", 384, 2.82), ("walk", 896, 6.04)):
+        rows = [row for row in rows_of("carleton") if row["part"] == part]
+        errors_m = [abs(row["dist_est_m"] - row["true_m"]) for row in rows]
+        assert (len(rows), round(sum(errors_m) / len(rows), 2)) == (sessions, error_m)
+
+
 def test_an_anchor_of_the_walks_has_one_place(rows_of):
     rows = rows_of("intel-office")
     assert len(rows) == 21_722
@@ -243,7 +250,7 @@ def test_a_part_of_a_run_is_written_with_its_anchors(cli, dataset, tmp_path):
         ("flat-ble --run drive9 -o t.csv", "Choose from: drive1, drive2"),
         ("flat-ble --run drive1 --part test -o t.csv", "in drive1 of flat-ble. Choose from: train"),
         ("android-uji --part train -o t.csv", "leave out --part"),
-        ("android-uji -o t.csv --anchors a.csv", "These sets do: esp32-rssi-triangle"),
+        ("android-uji -o t.csv --anchors a.csv", "These sets do: carleton, esp32-rssi"),
         ("esp32-csi -o t.csv", "is channel state, and has no measurement table"),
         ("flat-ble --part test", "Give -o"),
         ("flat-ble -o t.csv --anchors new/../t.csv", "both name"),

@@ -91,7 +91,7 @@ def test_the_command_compares_every_model_and_writes_one_page(cli, survey, tmp_p
     assert f"<td>{figures['auto']['mean_m']:.2f}</td>" in page
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert all(link.startswith("data:") for link in links)
-    assert sum(b"<svg" in base64.b64decode(link.partition(",")[2]) for link in links) == 5
+    assert sum(b"<svg" in base64.b64decode(link.partition(",")[2]) for link in links) == 6
 
 
 def test_a_page_says_which_plots_the_data_cannot_give():

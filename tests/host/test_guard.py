@@ -1,4 +1,4 @@
-"""Away from home: fences, slack, error bars and set-ups."""
+"""Away from home: fences, intervals and set-ups."""
 
 import numpy as np
 import pytest
@@ -68,14 +68,6 @@ def test_glitches_and_a_mistyped_distance_teach_nothing(wild, caplog):
     assert train(spoilt, "linear").model.name == train(rows, "linear").model.name
     assert learnt(spoilt, "auto").name == learnt(rows, "auto").name
     assert f"{wild[0][1]}.0 m read at a true {wild[0][0]} m" in caplog.text
-
-
-def test_slack_is_the_part_of_a_correction_that_may_be_chance():
-    true_m = np.repeat(np.arange(5, 25.0), 4)
-    echoes_m = np.repeat(np.random.default_rng(0).normal(0, 1.5, 20), 4)
-    sure, unsure = (learnt(summaries(true_m, true_m + 3 + noise)) for noise in (0, echoes_m))
-    assert sure.slack_mm == 0
-    assert 100 < unsure.slack_mm < 700
 
 
 @pytest.mark.parametrize("name", ["builtin", "linear", "calibrated", "rssi"])

@@ -24,7 +24,7 @@ from ftmkit.positioning.following import follow
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
 from ftmkit.positioning.locate import locate
-from ftmkit.ranging.predict import predict
+from ftmkit.ranging.predict import estimates
 from ftmkit.table import write_table
 from support import signed
 
@@ -149,7 +149,7 @@ def test_a_model_is_applied_between_silences(models):
     stream = (each for row in rows for each in (None, row))
     found = list(streams.with_estimates(stream, models["paper"]))
     assert found[::2] == [None] * 4
-    assert found[1::2] == predict(rows, models["paper"])
+    assert found[1::2] == [*estimates(rows, models["paper"])]
 
 
 def test_a_blocking_source_yields_silences_and_then_its_error():

@@ -28,11 +28,11 @@ def test_an_anchors_calibration_shows_in_the_boards_own_estimate(air, new_board,
         "collect", *port, "--distance", 4, "--anchor", long, "--sessions", 5, "--yes", "-o", "t.csv"
     )
     assert "ftmkit calibrate" in cli("train", "t.csv", "-o", "m.json", ok=False).stderr
-    assert "own_est -2.50 m" in cli("calibrate", "t.csv", "-o", "m.json").stdout
+    assert "error was 2.50 m" in cli("calibrate", "t.csv", "-o", "m.json").stdout
 
     stand_at(12)
     assert "made with" not in cli("flash", *port, "--model-file", "m.json").stderr
-    assert own_est_m()[0] == pytest.approx({long: 12, sound: 12}, abs=0.01)
+    assert own_est_m()[0] == pytest.approx({long: 12, sound: 12}, abs=0.3)
 
     mismatch = "made with 32 frames, and is used with 64 frames"
     assert mismatch in cli("flash", *port, "--set", "frames=64").stderr

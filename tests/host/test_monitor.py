@@ -123,6 +123,9 @@ def test_recording_overwrites_no_other_file(tmp_path):
         list(recorded([{"dist_est_m": 2}], tmp_path / "thesis.txt"))
 
 
+TO_USE = "filtered is the distance to use; own_est is from the latest session alone."
+
+
 def rendered(rows):
     dashboard, console = Dashboard(), Console(width=80, color_system=None)
     for row in rows:
@@ -134,7 +137,7 @@ def rendered(rows):
 
 def test_the_dashboard_at_80_columns():
     mac = {"anchor": "aa:bb:cc:dd:ee:ff", "true_m": 100, "rssi_dbm": -80.4}
-    bar = {"own_low_m": 98.71, "own_high_m": 103.2}
+    bar = {"own_filtered_m": 101, "own_filtered_low_m": 98.71, "own_filtered_high_m": 103.2}
     rows = [
         mac | {"time_s": 0, "status": "fail"},
         mac | {"time_s": 0.5, "dist_est_m": 104, "own_est_m": 99},
@@ -142,14 +145,16 @@ def test_the_dashboard_at_80_columns():
         {"anchor": "b", "dist_est_m": 0, "own_flag": "too_close"},
     ]
     assert rendered(rows) == [
-        [mac["anchor"], "108.00", "102.00", "98.7-103.2", "6.00", "1.50", "-80", "1"],
-        ["b", "0.00", "too", "close", "-", "-", "-", "-", "0"],
+        [mac["anchor"], "108.00", "102.00", "101.00", "98.7-103.2", "6.00", "1.00"],
+        ["b", "0.00", "too", "close", "-", "-", "-", "-"],
+        TO_USE.split(),
         ["Last", "failure:", "fail", "from", mac["anchor"]],
     ]
     live = [{name: row[name] for name in row if name != "true_m"} for row in rows[1:3]]
     live[-1]["own_flag"] = "unfamiliar"
-    line, remark = rendered(live)
-    assert line == [mac["anchor"], "108.00", "(102.00)", "98.7-103.2", "-80", "2.0", "0", "▁█"]
+    line, _, remark = rendered(live)
+    assert line == [mac["anchor"], "108.00", "(102.00)", "101.00", "98.7-103.2", "-80", "0", "▁█"]
+    assert rendered([row | {"anchor": "a"} for row in live])[0][-3:] == ["2.0", "0", "▁█"]
     assert "unfamiliar:" in remark
 
 

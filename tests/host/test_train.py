@@ -21,7 +21,7 @@ from ftmkit.ranging.score import Score
 from ftmkit.ranging.speed import suits_a_board
 from ftmkit.table import succeeded
 from support import ROOT, row_of
-from support.training import learnt, summaries
+from support.training import bound, learnt, summaries
 
 train = partial(training.train, trials=0)
 
@@ -64,7 +64,7 @@ def test_what_is_scored_is_what_the_stored_model_answers(survey, family, feature
     model.save(tmp_path / "m.json")
     assert load_model(tmp_path / "m.json") == model
     rows = [*filter(succeeded, predict(survey, model))]
-    _, _, *bar_m, flagged = answers_of(model, examples_of(survey, features))
+    _, _, _, *bar_m, flagged = answers_of(model, examples_of(survey, features))
     assert np.transpose(bar_m).tolist() == [[r[c] for c in ESTIMATE_COLUMNS[:3]] for r in rows]
     assert flagged.tolist() == ["own_flag" in row for row in rows]
     assert flagged.any()
@@ -126,9 +126,9 @@ def test_a_model_that_does_harm_at_unseen_distances_is_not_written():
 
 
 def test_a_better_model_that_exceeds_the_budget_is_named(survey, caplog):
-    assert train(survey, budget=3200).model.family == "builtin"
+    assert train(survey, budget=3750).model.family == "builtin"
     [needed] = re.findall(r"linear does better, but needs --budget (\d+)", caplog.text)
-    assert learnt(survey, "auto", budget=int(needed)).family == "linear"
+    assert bound(survey, "auto", budget=int(needed)).family == "linear"
 
 
 def test_the_chips_estimate_is_kept_where_it_beats_the_built_in_one():
@@ -184,7 +184,7 @@ def test_a_family_that_cannot_fit_the_budget_is_passed_over_or_refused():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda data: data.update(version=4, news=1), "later version"),
+        (lambda data: data.update(version=5, news=1), "later version"),
         (lambda data: data.update(feature_version=2), "later version"),
         (lambda data: data["samples"].append([1]), "do not fit the inputs"),
         (lambda data: data["float_form"]["nodes"][1].update(bias=[]), "dense node do not match"),
@@ -217,6 +217,7 @@ def test_a_bad_model_file_is_refused(models, spoil, message, tmp_path):
         ("model-v1-mlp.json", "mlp-761ccbcd", 6.686),
         ("model-v2.json", "linear-1d3e10df", 7.786),
         ("model-v3.json", "linear-e0e205a4", 6.243),
+        ("model-v4.json", "linear-c4e48759", 7.5),
     ],
 )
 def test_a_stored_model_keeps_its_name_and_answers(file, name, own_est_m, tmp_path):
@@ -234,7 +235,7 @@ def test_rssi_alone_gives_the_same_model_with_or_without_round_trip_times(survey
         {name: row[name] for name in ("rssi_dbm", "true_m")} for row in filter(succeeded, survey)
     ]
     result = train(bare, "linear")
-    assert (result.model.name, result.builtin_error_m) == (models["rssi"].name, None)
+    assert (result.model.anywhere().name, result.builtin_error_m) == (models["rssi"].name, None)
     result.model.save(tmp_path / "m.json")
     score = Score.of(predict(bare, load_model(tmp_path / "m.json")))
     truths_m = np.array([row["true_m"] for row in bare])

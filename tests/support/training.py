@@ -5,9 +5,14 @@ from ftmkit.ranging.learn import Learner, Plan
 from sk2mpy import DEFAULT_BUDGET
 
 
-def learnt(rows, family="linear", features="auto", budget=DEFAULT_BUDGET):
+def bound(rows, family="linear", features="auto", budget=DEFAULT_BUDGET):
     """As `train` makes it, with the first settings and without the test on unseen distances."""
     return Learner(examples_of(rows, features), Plan(family, budget, trials=0)).model()
+
+
+def learnt(*arguments, **options):
+    """The same, for any site."""
+    return bound(*arguments, **options).anywhere()
 
 
 def summaries(truths_m, chip_m, **more):

@@ -13,6 +13,7 @@ from .. import __version__
 from ..errors import UserError
 from ..text import printable
 from . import (
+    calibrating,
     collecting,
     compiling,
     csi,
@@ -38,7 +39,7 @@ app.command("demo")(demo.demo)
 app.command("collect")(collecting.collect)
 app.command("import")(data.import_)
 app.command("train")(training.train)
-app.command("calibrate")(training.calibrate)
+app.command("calibrate")(calibrating.calibrate)
 app.command("evaluate")(evaluating.evaluate)
 app.command("predict")(data.predict)
 app.command("compile")(compiling.compile_)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ..text import counted
-from .options import Anchor, Data, Distance, Json, ModelFile, TableOut
+from .options import Anchor, Data, Distance, Json, ModelFile, SameSite, TableOut, Window
 
 _LISTED = 30  # so many distances are spelled out, for a misread name to be noticed
 
@@ -83,9 +83,15 @@ def import_(
 
 
 def predict(
-    data: Data, output: TableOut, model_file: ModelFile = None, as_json: Json = False
+    data: Data,
+    output: TableOut,
+    model_file: ModelFile = None,
+    same_site: SameSite = False,
+    window_s: Window = None,
+    as_json: Json = False,
 ) -> None:
-    """Add own_est_m to each session, exactly as the chip will give it."""
+    """Add own_est_m and own_filtered_m to each session, exactly as the chip will give them."""
+    from ..ranging import filtering
     from ..ranging import predict as ranging
     from ..ranging.model import load_model
     from ..ranging.score import Score
@@ -93,14 +99,17 @@ def predict(
     from ..table import columns_of, write_table
     from .outputs import check_table_output
 
-    model = load_model(model_file) if model_file else None
+    model = load_model(model_file, same_site) if model_file else None
     check_table_output(output)
-    rows = ranging.predict(read(data, output=output), model)
+    window = filtering.checked_window_s(window_s)
+    rows = ranging.predict(read(data, output=output), model, window)
+    if window_s:
+        filtering.warn_of_no_times(rows)
     write_table(rows, output, columns_of([*rows, {"own_est_m": None}]))
     score = Score.of(rows)
     ranging.warn_of_flags(score.flags)
     if as_json:
         names = ("sessions", "failed", "flags", "compared", "chip_error_m", "own_error_m")
-        print(json.dumps({name: getattr(score, name) for name in names}))
+        print(json.dumps({name: getattr(score, name) for name in (*names, "filtered_error_m")}))
     else:
         print(f"Wrote {output}: {score}")

@@ -9,7 +9,7 @@ from typer import Option
 
 from ..errors import UserError
 from ..text import counted
-from .options import Anchor, Data, Json
+from .options import Anchor, Data, Json, SameSite, Window
 from .training import Family, Features, Seed, Trials
 
 log = logging.getLogger(__name__)
@@ -36,11 +36,14 @@ def evaluate(
     trials: Trials = None,
     seed: Seed = 0,
     anchor: Anchor = None,
+    same_site: SameSite = False,
+    window_s: Window = None,
     as_json: Json = False,
 ) -> None:
     """Compare the chip, the built-in estimate and every model on unseen data."""
     from .. import readers
     from ..ranging import evaluate as evaluating
+    from ..ranging.filtering import checked_window_s, warn_of_no_times
     from ..ranging.learn import Plan
     from ..ranging.model import load_model
     from ..report import tables
@@ -53,20 +56,25 @@ def evaluate(
             "Leave out --hold-out, --model, --features and --repeats."
         )
     plan = Plan(family, trials=Plan.trials if trials is None else trials, seed=seed)
-    models = {str(path): load_model(path) for path in model_file or []}
+    models = {str(path): load_model(path, same_site) for path in model_file or []}
+    window = checked_window_s(window_s)
     if report:
         check_page_output(report)
     rows = readers.read(data, anchor=anchor, output=report)
     log.info("Evaluating on %s ...", counted(len(rows), "session"))
+    if window_s:
+        warn_of_no_times(rows)
     if models:
-        found = evaluating.score(rows, models)
+        found = evaluating.score(rows, models, window)
     else:
         with progress_bar() as advance:
             split = hold_out or "distance"
-            found = evaluating.evaluate(rows, split, plan, features, repeats, advance)
+            found = evaluating.evaluate(
+                rows, split, plan, features, repeats, advance, window_s=window, same_site=same_site
+            )
     if as_json:
         about = {"hold_out": found.hold_out, "beside": found.beside, "sessions": len(found.rows)}
-        print(json.dumps(about | {"estimators": found.figures}))
+        print(json.dumps(about | {"window_s": window, "estimators": found.figures}))
     else:
         print(tables.as_text(found))
     if report:

@@ -14,7 +14,7 @@ from ..text import counted
 from . import map_options as maps
 from . import mqtt_options as mqtt
 from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
-from .options import Json, ModelFile, PortName, Send
+from .options import Json, ModelFile, PortName, SameSite, Send
 
 if TYPE_CHECKING:
     from ..positioning.following import Sink, Stream
@@ -44,6 +44,7 @@ def live(
     track: Annotated[bool, Option(help="Follow each tag through time.")] = True,
     height: Height = None,
     model_file: ModelFile = None,
+    same_site: SameSite = False,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="POSITIONS.csv", help="Add the positions to this table."),
@@ -108,7 +109,7 @@ def live(
         url, password_file, plain_password, ca_file, cert_file, key_file
     )
     locator = Geometry(walk.ANCHORS) if simulate else locator_of(site, anchors, height)
-    model = model_of(model_file, site)
+    model = model_of(model_file, site, same_site or simulate)
 
     if connection and subscribes:
         from ..mqtt.ranges import Subscription

@@ -14,7 +14,7 @@ from ..boards import DEFAULT, board_named
 from ..errors import UserError
 from ..text import printable
 from .locators import AnchorsFile, Height, SiteFile, locator_of
-from .options import BoardName, Json, PortName
+from .options import BoardName, Json, PortName, SameSite
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ def flash(
     model_file: Annotated[
         Path | None, Option(metavar="MODEL.json", help="Default: the model that it has.")
     ] = None,
+    same_site: SameSite = False,
     builtin: Annotated[bool, Option("--builtin", help="Take the model off the board.")] = False,
     site: SiteFile = None,
     anchors: AnchorsFile = None,
@@ -83,6 +84,8 @@ def flash(
 
     if model_file and builtin:
         raise UserError("Give only one of --model-file and --builtin.")
+    if same_site and not model_file:
+        raise UserError("--same-site needs the model again: give --model-file (make: MODEL=).")
     if no_site and (site or anchors):
         raise UserError("Give only one of --site, --anchors and --no-site.")
     if height is not None and not (site or anchors):
@@ -92,7 +95,7 @@ def flash(
         changes=changes,
         board=board_named(board) if board else None,
         image=image,
-        model=load_model(model_file) if model_file else None,
+        model=load_model(model_file, same_site) if model_file else None,
         builtin=builtin,
         site=for_tag(locator_of(site, anchors, height)) if site or anchors else None,
         no_site=no_site,

@@ -10,7 +10,7 @@ from typer import Option, Typer
 from ..text import counted
 from . import synthesis
 from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
-from .options import Data, Json, ModelFile, PositionsOut, SiteOut
+from .options import Data, Json, ModelFile, PositionsOut, SameSite, SiteOut
 from .training import Seed
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Find where tags are.")
@@ -88,25 +88,31 @@ def run(
     track: Annotated[bool, Option("--track", help="Follow each tag through time.")] = False,
     height: Height = None,
     model_file: ModelFile = None,
+    same_site: SameSite = False,
     report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Give each scan a position, and compare it with the truth where that is known."""
+    from ftmtag.estimator import NEW_SITE
+
     from .. import readers
     from ..positioning import fixes
     from ..positioning.locate import locate, warn_of_flags
-    from ..ranging.predict import predict
+    from ..ranging import predict as ranging
     from ..report import positions as reporting
     from ..report.table import text_of
     from ..table import write_table
     from .outputs import check_positions_output, check_report
 
     locator = locator_of(site, anchors, height)
-    model = model_of(model_file, site)
+    model = model_of(model_file, site, same_site)
     check_positions_output(output)
     check_report(report, output)
     rows = readers.read(data, output=output, by_file=True)
-    positions = locate(predict(rows, model) if model else rows, locator, track)
+    if model:
+        rows = ranging.predict(rows, model, None)
+        ranging.warn_of_flags(Counter(NEW_SITE for r in rows if r.get("own_flag") == NEW_SITE))
+    positions = locate(rows, locator, track)
     write_table(positions, output, fixes.columns_of(positions))
     flags = Counter(row["flag"] for row in positions if "flag" in row)
     warn_of_flags(flags)

@@ -38,9 +38,9 @@ def locator_of(site: Path | None, anchors: Path | None, height_m: float | None) 
     return load_site(site)
 
 
-def model_of(model_file: Path | None, site: Path | None) -> "Model | None":
+def model_of(model_file: Path | None, site: Path | None, same_site: bool) -> "Model | None":
     from ..ranging.model import load_model
 
     if site and model_file:
         raise UserError("A site corrects the ranges by itself. Leave out --model-file.")
-    return load_model(model_file) if model_file else None
+    return load_model(model_file, same_site) if model_file else None

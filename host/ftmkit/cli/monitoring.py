@@ -13,7 +13,7 @@ from ..errors import UserError
 from ..mqtt.topics import PREFIX, checked_prefix
 from . import mqtt_options as mqtt
 from .locators import AnchorsFile, Height, SiteFile, locator_of
-from .options import Json, ModelFile, Native, PortName, Send
+from .options import Json, ModelFile, Native, PortName, SameSite, Send, Window
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,8 @@ def monitor(
         bool, Option("--simulate", help="Run the virtual board on a simulated site.")
     ] = False,
     model_file: ModelFile = None,
+    same_site: SameSite = False,
+    window_s: Window = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", "--record", metavar="TABLE.csv", help="Record to this table."),
@@ -49,7 +51,7 @@ def monitor(
     cert_file: mqtt.CertFile = None,
     key_file: mqtt.KeyFile = None,
 ) -> None:
-    """Show own_est beside dist_est as sessions arrive. Ctrl-C stops.
+    """Show own_est and the filtered range beside dist_est as sessions arrive. Ctrl-C stops.
 
     With --mqtt they are published too.
     """
@@ -58,6 +60,7 @@ def monitor(
     from ..monitor import sources, streams
     from ..monitor.recorder import recorded
     from ..monitor.show import Screen
+    from ..ranging.filtering import checked_window_s, warn_of_no_times
     from ..ranging.model import load_model
     from ..ranging.predict import require_inputs, warn_of_flags, warn_of_misfits
     from ..ranging.score import Score
@@ -81,7 +84,8 @@ def monitor(
         url, password_file, plain_password, ca_file, cert_file, key_file
     )
     needs_name = bool(tag or connection)
-    model = load_model(model_file) if model_file else None
+    model = load_model(model_file, same_site or simulate) if model_file else None
+    window = checked_window_s(window_s)
     if replay:
         data = replay + (more_data or [])
         if output and output.resolve() in [path.resolve() for path in data]:
@@ -90,22 +94,28 @@ def monitor(
         if model or not (site or connection):  # either may have a use for RSSI alone
             require_inputs(rows, model)
         warn_of_misfits(rows, model)
+        if window_s:
+            warn_of_no_times(rows)
         if connection and not all("time_s" in row for row in rows):
             log.warning("The data have no time_s to track by. Give `locate live` --no-track.")
         if tag:
             streams.require_one_tag(rows)
         if needs_name:
             rows = [*streams.named(rows, tag, streams.REPLAYED)]
-        source = sources.from_virtual_board(rows, model, native, 0, locator, screen.on_position)
+        source = sources.from_virtual_board(
+            rows, model, native, 0, locator, screen.on_position, window
+        )
     elif simulate:
         log.info("These data are simulated.")
         rounds = simulation.simulate(simulation.SITE_M, sweeps=None)
         if needs_name:
             rounds = streams.named(rounds, tag, streams.SIMULATED)
-        source = sources.from_virtual_board(rounds, model, native, simulation.SESSION_S)
+        source = sources.from_virtual_board(
+            rounds, model, native, simulation.SESSION_S, window_s=window
+        )
     else:
         board = port or choose_port("initiator")
-        source = sources.from_port(board, model, send, screen.on_position)
+        source = sources.from_port(board, model, send, screen.on_position, window_s)
         if needs_name:
             source = streams.named_by_board(source, tag, str(board))
 

@@ -16,6 +16,18 @@ PositionsOut = Annotated[
 ModelFile = Annotated[
     Path | None, Option(metavar="MODEL.json", help="A trained model. Default: the built-in one.")
 ]
+SameSite = Annotated[
+    bool,
+    Option("--same-site", help="These are the model's rooms, though none of its anchors is heard."),
+]
+Window = Annotated[
+    float | None,
+    Option(
+        "--window",
+        metavar="SECONDS",
+        help="Of own_filtered_m. The default of 6 suits walking, and 30 things that stand.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Distance = Annotated[
     float | None,

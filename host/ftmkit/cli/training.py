@@ -1,4 +1,4 @@
-"""The commands that write a model."""
+"""The command that trains a model."""
 
 import json
 import logging
@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ..errors import UserError
-from ..text import counted, printable
-from .options import Anchor, Data, Distance, Json
+from ..text import counted, some
+from .options import Anchor, Data, Json
 
 if TYPE_CHECKING:
-    from ..ranging.calibrate import Adapted
     from ..ranging.fit import Candidate
     from ..ranging.paper import PaperResult
     from ..ranging.train import Result
@@ -86,6 +85,8 @@ def train(
         print(json.dumps(_figures(result, "random" if paper else "distance")))
     else:
         print(_paper_report(recipe, output) if paper else _report(result, output))
+    if remark := result.model.unrecognisable:
+        log.info("%s", remark)
     builtin_m = result.builtin_error_m
     if builtin_m is not None and result.training.held_out_error_m > 1.05 * builtin_m:
         log.warning("On unseen distances, training did worse than the built-in estimate.")
@@ -101,6 +102,7 @@ def _figures(result: "Result", candidates_hold_out: str) -> dict[str, Any]:
         {"model": model.name, "family": model.family, "inputs": model.inputs}
         | result.training.model_dump()
         | {"builtin_error_m": result.builtin_error_m, "hold_out": "distance", "folds": result.folds}
+        | {"anchors": model.anchors, "transfer": model.transfer_share}
         | {"set_up": model.set_up, "candidates_hold_out": candidates_hold_out}
         | {"candidates": candidates}
     )
@@ -126,8 +128,14 @@ def _report(result: "Result", output: Path) -> str:
     lines.append(
         f"Wrote {output} ({model.name}). Held-out error, the choice included: "
         f"{training.held_out_error_m:.2f} m; {beside}.\n"
-        f"Its 90% error bar held the truth in {training.coverage:.0%} of those sessions."
+        f"Its 90% interval held the truth in {training.coverage:.0%} of those sessions."
     )
+    if not model.rssi_only:
+        named = [name for name in model.anchors if name]
+        site = f"known by {some(named)}" if named else "that of any data that name no anchor"
+        share = f"{model.transfer_share:.0%} of its correction applies"
+        elsewhere = share if model.transfer else "it gives the built-in estimate"
+        lines.append(f"Its site is {site}. At another, {elsewhere}.")
     return "\n".join(lines)
 
 
@@ -151,58 +159,3 @@ def _candidate_lines(result: "Result") -> list[str]:
         return f"{mark} {error_m:6.2f} m  {each.family} on {', '.join(each.inputs)}"
 
     return [line(c, error_m) for c, error_m in result.errors_m.items() if c.family != "builtin"]
-
-
-def calibrate(
-    data: Data,
-    output: ModelOut,
-    model_file: Annotated[
-        Path | None,
-        Option(metavar="MODEL.json", help="The model to adapt. Default: the built-in one."),
-    ] = None,
-    site: Annotated[
-        bool, Option("--site", help="One calibration for every anchor, and not one each.")
-    ] = False,
-    distance: Distance = None,
-    anchor: Anchor = None,
-    as_json: Json = False,
-) -> None:
-    """Adapt a model to your anchors or site, from one to three known distances."""
-    from .. import readers
-    from ..ranging import calibrate as calibrating
-    from ..ranging.model import load_model
-    from .outputs import check_model_output
-
-    base = load_model(model_file) if model_file else None
-    check_model_output(output)
-    rows = readers.read(data, true_m=distance, anchor=anchor, output=output)
-    model, adapted = calibrating.calibrate(rows, base, site)
-    model.save(output)
-    if names := ", ".join(model.anchors_without_mac):
-        log.warning("To flash it, name %s by MAC in the data, or give --site.", names)
-    if as_json:
-        print(json.dumps({"model": model.name, "anchors": [*map(_adapted_figures, adapted)]}))
-        return
-    for each in adapted:
-        print(_adapted_line(each))
-    print(f"Wrote {output} ({model.name}). Test it at another distance.")
-    if "" not in model.calibration:
-        print("Other anchors stay as they are; --site makes one calibration for all.")
-
-
-def _adapted_figures(each: "Adapted") -> dict[str, Any]:
-    figures = {name: value for name, value in vars(each).items() if name != "calibration"}
-    offset_m, gain = each.calibration.offset_mm / 1000, 1 + each.calibration.slope / 1024
-    return figures | {"anchor": each.anchor or None, "offset_m": offset_m, "gain": gain}
-
-
-def _adapted_line(each: "Adapted") -> str:
-    figures, distances_m = _adapted_figures(each), each.distances_m
-    gain = f"x {figures['gain']:.3f} " if each.calibration.slope else ""
-    at = f"{len(distances_m)} distances"
-    at = at if distances_m[3:] else f"{', '.join(f'{m:g}' for m in distances_m)} m"
-    return (
-        f"{printable(each.anchor) or 'Every anchor'}: own_est {gain}{figures['offset_m']:+.2f} m, "
-        f"from {counted(each.sessions, 'session')} at {at}. "
-        f"Their mean error: {each.error_before_m:.2f} m before, {each.error_after_m:.2f} m after."
-    )

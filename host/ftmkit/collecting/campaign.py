@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _BAD_IN_A_ROW = 15  # for each anchor
 _REMIND_S = 10
+_SHIFT = "Turn the tag, or shift it by a few centimetres, now and then: that varies the multipath."
 
 
 class _Step(Enum):
@@ -203,6 +204,8 @@ class _Walk:
         self._last = point
         self.troubles.pop(point, None)
         self._on_placed(point)
+        self._ledger.begin_recording()
+        self._dialogue.say(_SHIFT)
         take = self._take(point)
         with self._dialogue.progress() as show:
             step = self._fill(take, show)

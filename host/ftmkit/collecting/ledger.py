@@ -4,7 +4,8 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import UserError
-from ..monitor.recorder import Recorder, next_scan
+from ..monitor.recorder import Recorder, next_number
+from ..ranging.filtering import Filter
 from ..table import Row
 from .points import Point, key_of
 
@@ -27,7 +28,9 @@ class Ledger:
             self._aside.path.unlink(missing_ok=True)
         self._new_rows = self._aside.rows()
         self._redoing: set[Point] = set()
-        self._scans = count(next_scan(self.rows + self._new_rows))
+        self._scans = count(next_number(self.rows + self._new_rows, "scan"))
+        self._recordings = count(next_number(self.rows + self._new_rows, "recording"))
+        self._recording, self._filter = 0, Filter()
         self._last_scan: tuple[object, int] | None = None  # the board's, and the table's
         self._chips = {row.get("chip") for row in self.rows}
         self._set_ups = {
@@ -49,9 +52,13 @@ class Ledger:
     def is_redoing(self, point: Point) -> bool:
         return point in self._redoing or any(self._is_of(point, row) for row in self._new_rows)
 
+    def begin_recording(self) -> None:
+        """The tag is at a new place, so the filter forgets the way there, and so will `predict`."""
+        self._recording = next(self._recordings)
+
     def add(self, point: Point, row: Row) -> None:
         self._check_set_up(row)
-        row = row | {"run": self.run}
+        row = self._filter.add(row | {"run": self.run, "recording": self._recording})
         if "scan" in row:
             if not self._last_scan or self._last_scan[0] != row["scan"]:
                 self._last_scan = row["scan"], next(self._scans)

@@ -8,7 +8,7 @@ from ..table import Row
 from ..text import counted, printable
 from .take import Quality, Take
 
-_MOST_TO_CALIBRATE = 3  # distances
+_MOST_TO_CALIBRATE = 5  # distances
 
 
 @dataclass(frozen=True)

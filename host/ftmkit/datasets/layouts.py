@@ -11,6 +11,7 @@ from typing import NamedTuple
 from .. import readers
 from ..anchors import AXES, Position
 from ..table import Row
+from . import carleton
 
 Anchors = dict[str, Position]
 
@@ -158,5 +159,6 @@ LAYOUTS = {
     "intel": Layout(_intel, _intel_anchors),
     "triangle": Layout(_triangle, _triangle_anchors),
     "flat": Layout(_flat, _flat_anchors),
+    "carleton": Layout(carleton.rows, carleton.anchors),
     "captures": Layout(None),  # channel state, which is no measurement table
 }

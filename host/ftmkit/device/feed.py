@@ -1,14 +1,19 @@
 """What the virtual board's radio is told to measure. ftmtag/virtual.py reads it."""
 
 import json
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from ftmtag.lines import word
 
+from ..ranging.filtering import Clocks, link_of, time_ms_of
 from ..ranging.sessions import is_mac, mac_of, session_of
 from ..table import Row
 
+log = logging.getLogger(__name__)
+
 _MAX_RESPONDERS = 64
+_MAX_HISTORIES = 128  # for which the virtual board has heap. A real tag has 16
 
 
 def sweeps(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -36,8 +41,39 @@ def _anchor(row: Row) -> tuple[object, ...]:
     return mac_of(anchor), row.get("channel"), name and word(name)[:33]
 
 
-def session_line(row: Row) -> str:
+class Contexts:
+    """What a real tag knows by itself: the time, each anchor's history, and where it is."""
+
+    def __init__(self, at_site: Callable[[Row], bool]) -> None:
+        self._at_site, self._clocks = at_site, Clocks()
+        self._numbers: dict[Hashable, int] = {}  # of the histories, the longest unused first
+        self._dropped: set[Hashable] = set()
+        self._has_warned = False
+
+    def of(self, row: Row) -> tuple[int, int, bool, bool]:
+        link, numbers = link_of(row), self._numbers
+        restart = not link or link not in numbers
+        if link:
+            restart |= self._clocks.is_stopped(link, row["time_s"])
+        if link not in numbers:
+            numbers[link] = len(numbers) if len(numbers) < _MAX_HISTORIES else self._taken_for(link)
+        numbers[link] = numbers.pop(link)
+        return time_ms_of(row), numbers[link], restart, self._at_site(row)
+
+    def _taken_for(self, link: Hashable) -> int:
+        if link and link in self._dropped and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "The virtual board filters %d pairs of tag and anchor at a time, and the data have "
+                "more. `ftmkit predict` filters all.",
+                _MAX_HISTORIES,
+            )
+        self._dropped.add(oldest := next(iter(self._numbers)))
+        return self._numbers.pop(oldest)
+
+
+def session_line(row: Row, context: Sequence[int] = ()) -> str:
     s = session_of(row)
     summary = (s.status, s.rtt_raw_ns, s.rtt_est_ns, s.dist_est_cm, s.mean_rssi_cdbm)
     frames = (s.rtt_ps[: s.rtt_count].tolist(), s.rssi_dbm[: s.rssi_count].tolist())
-    return json.dumps([summary, *frames]) + "\n"
+    return json.dumps([summary, *frames, context]) + "\n"

@@ -10,19 +10,22 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
+from ftmtag.range_filter import WINDOW_S
+
 from ..ranging.model import Model
+from ..ranging.predict import site_test
 from ..table import Row
 from . import feed
 from .bundle import Files, write_bundle
 from .interpreter import Interpreter
 
-HEAP = "100K"
+HEAP = "128K"
 
 # As on a real board, frequent collection keeps the free heap in one piece.
 _MAIN = """import gc, sys
 gc.threshold(8192)
 from ftmtag import virtual
-virtual.main(virtual.VirtualRadio(int(sys.argv[1])))
+virtual.main(virtual.Replay(int(sys.argv[1])), float(sys.argv[2]))
 """
 
 
@@ -61,11 +64,12 @@ class VirtualBoard:
         self._stopping.set()
         self._cleanup.close()
 
-    def start(self, rows: Iterable[Row], session_s: float = 0) -> None:
+    def start(self, rows: Iterable[Row], session_s: float = 0, window_s: float = WINDOW_S) -> None:
         """Let the radio measure `rows`, each in `session_s`."""
         radio_end, feed_end = os.pipe()
+        program = "main.py", str(radio_end), str(window_s)
         self._process = subprocess.Popen(
-            [self._interpreter.path, "-X", f"heapsize={HEAP}", "main.py", str(radio_end)],
+            [self._interpreter.path, "-X", f"heapsize={HEAP}", *program],
             cwd=self.folder,
             env=os.environ | {"MICROPYPATH": ""},  # none of the user's own modules
             stdin=self._console,
@@ -91,13 +95,14 @@ class VirtualBoard:
     def _feed(self, descriptor: int, rows: Iterable[Row], session_s: float) -> None:
         with suppress(BrokenPipeError), open(descriptor, "w", buffering=1) as pipe:
             try:
+                contexts = feed.Contexts(site_test(self._model, rows))
                 for sweep in feed.sweeps(rows):
                     pipe.write(feed.scan_line(sweep))
                     for row in sweep:
                         if self._stopping.wait(session_s):
                             return
                         self.fed.append(row)
-                        pipe.write(feed.session_line(row))
+                        pipe.write(feed.session_line(row, contexts.of(row)))
             except BrokenPipeError:
                 raise
             except Exception as error:  # or a short replay would pass for a whole one

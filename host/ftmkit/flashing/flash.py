@@ -137,6 +137,8 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
             "A board knows anchors by their MAC, so it could not apply the calibration of "
             f"{', '.join(names)}. Put MACs in the table's anchor column, or calibrate with --site."
         )
+    if request.model and (remark := request.model.unrecognisable):
+        log.warning("%s", remark)
     if role == RESPONDER and request.stock:
         raise UserError(
             "Stock MicroPython cannot respond to FTM. For RSSI, any router is an anchor."

@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from ftmtag.estimator import FALLBACK, UNFAMILIAR
+from ftmtag.estimator import FALLBACK, NEW_SITE, UNFAMILIAR
 
 from ..ranging.score import Score
 from ..table import Row, succeeded
@@ -19,18 +19,13 @@ from ..text import counted, printable
 _BARS = "▁▂▃▄▅▆▇█"
 _ASCII_BARS = "_.-~=+*#"
 _HISTORY = 8
-_WIDTHS = {
-    "the others": 40,
-    "true\nm": 7,
-    "dist_est\nerror": 9,
-    "own_est\nerror": 8,
-    "rate\nHz": 5,
-    "own_est\ntrend": 9,
-}
-_SPARED = ("rate\nHz", "true\nm", "own_est\ntrend")  # in this order, on a narrow terminal
+_OF_THE_TRUTH = ("true\nm", "dist_est\nerror", "own_est\nerror", "filtered\nerror")
+# In this order, on a narrow terminal.
+_SPARED = ("rate\nHz", "filtered\ntrend", "own_est\nerror", "true\nm", "RSSI\ndBm", "failed")
 _BRACKETED = {
     UNFAMILIAR: "( ) unfamiliar: unlike the training data, so nearer the built-in estimate",
     FALLBACK: "( ) fallback: the built-in estimate, as an input of the model is missing",
+    NEW_SITE: "( ) new site: none of the model's anchors is heard. If it is not new: --same-site",
 }
 _FLAT_M = 1.0  # the sparkline spans at least this, so that a steady reading looks steady
 
@@ -58,29 +53,34 @@ class Dashboard:
         if not succeeded(row):
             self._last_failure = f"{row['status']} from {row.get('anchor', 'the anchor')}"
         if "own_est_m" in row:
-            anchor.estimates_m.append(row["own_est_m"])
+            anchor.estimates_m.append(row.get("own_filtered_m") or row["own_est_m"])
         if "time_s" in row:
             anchor.times_s.append(row["time_s"])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         anchors = list(self._anchors.items())  # drawn from another thread
-        hidden = set()
+        bars = _ASCII_BARS if options.ascii_only else _BARS
+        lines = [_cells(anchor, bars) for _, anchor in anchors]
+        widths = {
+            title: 1 + max(map(len, [*title.split("\n"), *(line[title] for line in lines)]))
+            for title in _cells(_Anchor(), bars)
+        }
         if not any("true_m" in a.latest or a.score.compared for _, a in anchors):
-            hidden = {"true\nm", "dist_est\nerror", "own_est\nerror"}
+            widths = {title: widths[title] for title in widths if title not in _OF_THE_TRUTH}
         room = options.max_width - max([len("anchor"), *(len(name) for name, _ in anchors)])
         for title in _SPARED:
-            if sum(width for each, width in _WIDTHS.items() if each not in hidden) > room:
-                hidden.add(title)
-        bars = _ASCII_BARS if options.ascii_only else _BARS
+            if sum(widths.values()) > room:
+                widths.pop(title, None)
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
         table.add_column("anchor", overflow="fold")
-        for title in _cells(_Anchor(), bars):
-            if title not in hidden:
-                table.add_column(title, justify="right", no_wrap=True)
-        for name, anchor in anchors:
-            cells = [cell for title, cell in _cells(anchor, bars).items() if title not in hidden]
-            table.add_row(Text(printable(name)), *cells)
+        for title in widths:
+            table.add_column(title, justify="right", no_wrap=True)
+        for (name, _), line in zip(anchors, lines, strict=True):
+            table.add_row(Text(printable(name)), *(line[title] for title in widths))
         yield table
+        yield Text(
+            "filtered is the distance to use; own_est is from the latest session alone.", "dim"
+        )
         if self.position:
             yield _position(self.position)
         for flag, meaning in _BRACKETED.items():
@@ -105,14 +105,16 @@ def _cells(anchor: _Anchor, bars: str) -> dict[str, str | Text]:
     return {
         "dist_est\nm": _figure(row.get("dist_est_m"), 2),
         "own_est\nm": _own_est(row),
-        "90% within\nm": _error_bar(row),
+        "filtered\nm": Text(_figure(row.get("own_filtered_m"), 2), "bold"),
+        "90% within\nm": _interval(row),
         "true\nm": _figure(row.get("true_m"), 2),
         "dist_est\nerror": _figure(score.chip_error_m, 2),
         "own_est\nerror": _figure(score.own_error_m, 2),
+        "filtered\nerror": _figure(score.filtered_error_m, 2),
         "RSSI\ndBm": _figure(row.get("rssi_dbm"), 0),
         "rate\nHz": _figure(_rate_hz(list(anchor.times_s)), 1),
         "failed": str(score.failed),
-        "own_est\ntrend": Text(_sparkline(list(anchor.estimates_m), bars), "cyan"),
+        "filtered\ntrend": Text(_sparkline(list(anchor.estimates_m), bars), "cyan"),
     }
 
 
@@ -127,12 +129,12 @@ def _own_est(row: Row) -> Text:
         return Text(printable(row.get("own_flag", "-")).replace("_", " "), "yellow")
     if "own_flag" in row:
         return Text(f"({row['own_est_m']:.2f})", "yellow")
-    return Text(f"{row['own_est_m']:.2f}", "bold")
+    return Text(f"{row['own_est_m']:.2f}")
 
 
-def _error_bar(row: Row) -> str:
-    known = "own_low_m" in row and "own_high_m" in row
-    return f"{row['own_low_m']:.1f}-{row['own_high_m']:.1f}" if known else "-"
+def _interval(row: Row) -> str:
+    ends_m = [row[name] for name in ("own_filtered_low_m", "own_filtered_high_m") if name in row]
+    return "-".join(f"{m:.1f}" for m in ends_m) or "-"
 
 
 def _rate_hz(times_s: list[float]) -> float | None:

@@ -20,7 +20,7 @@ def recorded(sessions: Iterable[Row], path: Path) -> Iterator[Row]:
     recorder = Recorder(path)
     if earlier := recorder.rows():
         log.info("Adding to the table %s.", path)
-    first_scan = next_scan(earlier)
+    first_scan = next_number(earlier, "scan")
     for row in sessions:
         if isinstance(row.get("scan"), int):
             row = row | {"scan": row["scan"] + first_scan}
@@ -28,8 +28,8 @@ def recorded(sessions: Iterable[Row], path: Path) -> Iterator[Row]:
         yield row
 
 
-def next_scan(rows: Iterable[Row]) -> int:
-    return 1 + max((row["scan"] for row in rows if isinstance(row.get("scan"), int)), default=-1)
+def next_number(rows: Iterable[Row], column: str) -> int:
+    return 1 + max((row[column] for row in rows if isinstance(row.get(column), int)), default=-1)
 
 
 class Recorder:

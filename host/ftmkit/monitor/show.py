@@ -1,20 +1,28 @@
 """Showing sessions and positions: a live table on a terminal, plain lines in a pipe, or JSON."""
 
 import json
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.live import Live
 
+from ..ranging.predict import outdoor_low_m
 from ..table import Row, columns_of, succeeded
 from ..text import printable
 from .dashboard import Dashboard
 
+log = logging.getLogger(__name__)
+
+_UNCALIBRATED = "The 90% interval is wide: one measured distance narrows it (ftmkit calibrate)."
 _PLACES = {
     "dist_est_m": 2,
     "own_est_m": 3,
     "own_low_m": 2,
     "own_high_m": 2,
+    "own_filtered_m": 3,
+    "own_filtered_low_m": 2,
+    "own_filtered_high_m": 2,
     "rssi_dbm": 1,
     "true_m": 2,
 }
@@ -32,6 +40,7 @@ class Screen:
         self._scan: Row = {}
 
     def show(self, sessions: Iterable[Row]) -> None:
+        sessions = _with_advice(sessions)
         if not self._dashboard:
             for row in sessions:
                 self._scan = {"scan": row["scan"]} if "scan" in row else {}
@@ -52,6 +61,17 @@ class Screen:
         # A recording renumbers the scans, and a position must have the number of its sessions.
         position, self._scan = position | self._scan, {}
         print(json_line(position) if self._as_json else position_line(position), flush=True)
+
+
+def _with_advice(sessions: Iterable[Row]) -> Iterator[Row]:
+    """Says once, after the first wide interval, how to narrow it."""
+    rest = iter(sessions)
+    for row in rest:
+        yield row
+        if "own_flag" not in row and outdoor_low_m(row) is not None:
+            log.info("%s", _UNCALIBRATED)
+            break
+    yield from rest
 
 
 def position_line(position: Row) -> str:

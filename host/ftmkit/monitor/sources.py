@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 
+from ftmtag.range_filter import WINDOW_S
 from ftmtag.settings import RESPONDER
 
 from ..device import advice, feed
@@ -19,6 +21,7 @@ from ..positioning.locate import Locator
 from ..positioning.on_tag import for_tag
 from ..positioning.scans import Scan, as_named
 from ..ranging import setups
+from ..ranging.filtering import Filter
 from ..ranging.model import Model
 from ..ranging.predict import estimates, without_estimate
 from ..readers.serial_log import OTHER
@@ -41,20 +44,32 @@ def from_port(
     model: Model | None = None,
     send: str | None = None,
     on_position: OnPosition = lambda position: None,
+    window_s: float | None = None,
 ) -> Sessions:
     """A board's sessions. With `model`, the host's estimate takes the place of the board's.
 
     It does so too for lines that are not ftmkit's. `send` is the command that starts a session.
+    With `window_s`, the host's filter takes the place of the board's.
     """
     with closing(Link(port, command=send)) as link:
         if model:
             log.info("own_est is computed on the host, by %s, not by the board.", model.name)
-        sessions = _sessions(link, model, on_position)
+        sessions, host_filter = _sessions(link, model, on_position), cache(Filter)
         try:
-            yield from estimates(sessions, model) if model else sessions
+            for row in estimates(sessions, model) if model else sessions:
+                if window_s is not None or "own_filtered_m" not in row:
+                    row = host_filter(_window_s(link.hello, model, window_s)).add(row)
+                yield row
         finally:
             if str(link.skips):
                 log.warning("%s: %s.", link.port, link.skips)
+
+
+def _window_s(hello: Row, model: Model | None, given_s: float | None) -> float:
+    """The board's own, unless another is given. An estimate from RSSI is not filtered."""
+    if (model.name if model else hello.get("model", "")).startswith("rssi-"):
+        return 0
+    return float(hello.get("window_s", WINDOW_S)) if given_s is None else given_s
 
 
 def _sessions(link: Link, model: Model | None, on_position: OnPosition) -> Sessions:
@@ -98,6 +113,7 @@ def from_virtual_board(
     session_s: float = 0,
     locator: Locator | None = None,
     on_position: OnPosition = lambda position: None,
+    window_s: float = WINDOW_S,
 ) -> Sessions:
     """The firmware's answers to `rows`. With no MicroPython, the host's, and a warning says so."""
     site = for_tag(locator).files if locator else None
@@ -105,7 +121,7 @@ def from_virtual_board(
         interpreter = find_interpreter()
     except NoInterpreter as reason:
         log.warning("No virtual board: %s. Showing the host reference instead.", reason)
-        for sweep in feed.sweeps(estimates(rows, model)):
+        for sweep in feed.sweeps(estimates(rows, model, window_s)):
             for row in sweep:
                 time.sleep(session_s)
                 yield row
@@ -117,7 +133,7 @@ def from_virtual_board(
     code = f"viper ({interpreter.arch})" if interpreter.arch else "bytecode (no native emitter)"
     commentary = Commentary()
     with VirtualBoard(interpreter, model, site) as board, closing(Link(board.port)) as link:
-        board.start(rows, session_s)
+        board.start(rows, session_s, window_s)
         for kind, fields in link.messages(board.alive):
             for part in ("model", "site"):
                 if fault := fields.get(f"{part}_error"):

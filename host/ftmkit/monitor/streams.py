@@ -3,6 +3,7 @@
 import logging
 import platform
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from itertools import chain
@@ -10,10 +11,13 @@ from pathlib import Path
 from queue import Empty, Queue
 from threading import Event, Thread
 
+from ftmtag.anchors import MAX_ANCHORS
+from ftmtag.estimator import NEW_SITE
+
 from ..errors import UserError
 from ..positioning.following import WAIT_S, Stream
 from ..ranging.model import Model
-from ..ranging.predict import estimates
+from ..ranging.predict import estimates, warn_of_flags
 from ..table import Row
 from .sources import Sessions
 
@@ -109,7 +113,12 @@ def in_background(sessions: Sessions) -> Stream:
 def with_estimates(stream: Stream, model: Model) -> Stream:
     given: list[Row] = []
     estimated = estimates(iter(given.pop, None), model)
+    elsewhere = 0
     with closing(stream):
         for row in stream:
             given += [row] if row else []
-            yield next(estimated) if row else None
+            yield (row := next(estimated) if row else None)
+            if row and row.get("own_flag") == NEW_SITE:
+                elsewhere += 1
+                if elsewhere == MAX_ANCHORS:  # by when a tag has ranged each of its anchors
+                    warn_of_flags(Counter({NEW_SITE: elsewhere}))

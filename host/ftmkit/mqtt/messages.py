@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ..ranging.predict import RSSI_COLUMNS, RTT_COLUMNS
+from ..ranging.sessions import RSSI_COLUMNS, RTT_COLUMNS
 from ..table import COLUMNS, NUMBER_COLUMNS, Row, succeeded
 from .topics import MAX_NAME, tag_of
 

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 
 from ..errors import UserError
-from ..ranging.predict import RTT_COLUMNS
+from ..ranging.sessions import RTT_COLUMNS
 from ..table import Row, succeeded
 from ..text import some
 from .fixes import Fix, row_of

@@ -11,6 +11,7 @@ from ftmtag.locator import NO_ANCHORS
 from ftmtag.multilateration import AMBIGUOUS, AMBIGUOUS_HEIGHT
 
 from ..errors import UserError
+from ..ranging.plausibility import require_possible
 from ..ranging.sessions import mac_of
 from ..table import Row
 from ..text import counted, some
@@ -74,6 +75,7 @@ def checked_scans(rows: Sequence[Row], locator: Locator) -> list[Scan]:
         raise UserError(strangers(unknown, [*locator.macs.values()]))
     if unknown:
         log.warning("Left out %s: %s.", counted(len(unknown), "unknown anchor"), some(unknown))
+    require_possible(rows)
     if isinstance(locator, Site):
         locator.require_inputs(scans)
     return scans

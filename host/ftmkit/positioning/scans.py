@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from ftmtag import estimator, features, multilateration
 from ftmtag.locator import key_of
-from ftmtag.model import BARS
+from ftmtag.model import OUTDOOR_BARS
 
 from ..anchors import AXES
-from ..ranging.sessions import M_PER_NS, mac_of, session_of
+from ..ranging.predict import outdoor_low_m
+from ..ranging.sessions import chip_m, mac_of, session_of
 from ..table import FILE, MAX_DISTANCE_M, SYNTHETIC, Row, succeeded
 from ..text import some
 
 _LABELS = ("scan", "time_s", "run", "tag", *AXES, SYNTHETIC)
 _LONGEST_SCAN_S = 120
 _WIDEST_SCAN_M = 10
-_CHIP_COLUMNS = (("dist_est_m", 1), ("rtt_est_ns", M_PER_NS), ("rtt_raw_ns", M_PER_NS))
 
 
 class Reading(NamedTuple):
@@ -50,7 +50,7 @@ Reader = Callable[[Row], Reading | None]
 
 
 def estimated(row: Row) -> Reading | None:
-    """For geometry: the row's own_est with its error bar, or else the built-in estimate."""
+    """For geometry: the row's own_est with its interval, or else the built-in estimate."""
     if not succeeded(row) or "anchor" not in row:
         return None
     if "own_est_m" not in row and "own_flag" not in row:
@@ -58,7 +58,9 @@ def estimated(row: Row) -> Reading | None:
     if "own_est_m" in row and abs(range_m := row["own_est_m"]) <= MAX_DISTANCE_M:
         low_m, high_m = _bar(range_m)
         sigma_m = multilateration.sigma_m(
-            row.get("own_low_m", low_m), range_m, row.get("own_high_m", high_m)
+            outdoor_low_m(row) or row.get("own_low_m", low_m),
+            range_m,
+            row.get("own_high_m", high_m),
         )
         return _reading(row, range_m, sigma_m, nan)
     if row.get("own_flag") == estimator.TOO_CLOSE:
@@ -70,7 +72,7 @@ def measured(row: Row) -> Reading | None:
     """For fingerprints: no model's range, so that a survey outlasts a change of the tag's model."""
     if not succeeded(row) or "anchor" not in row:
         return None
-    range_m, rssi_dbm = _chip_m(row), row.get("rssi_dbm", nan)
+    range_m, rssi_dbm = chip_m(row), row.get("rssi_dbm", nan)
     if "frame_rtt_ps" in row or "frame_rssi_dbm" in row:
         (found := features.Features(native=False)).update(session_of(row))
         if found.values[features.RTT_EDGE_PS] != features.MISSING:
@@ -152,10 +154,6 @@ def _reading(row: Row, range_m: float, sigma_m: float, rssi_dbm: float) -> Readi
     return Reading(mac_of(row["anchor"]), row.get("time_s", nan), range_m, sigma_m, rssi_dbm)
 
 
-def _chip_m(row: Row) -> float:
-    return next((float(row[name] * unit) for name, unit in _CHIP_COLUMNS if name in row), nan)
-
-
 def _builtin(row: Row) -> Row:
     (tag := estimator.Estimator(native=False)).update(session_of(row))
     if tag.own_est_mm is None or tag.low_mm is None or tag.high_mm is None:
@@ -166,7 +164,7 @@ def _builtin(row: Row) -> Row:
 
 def _bar(range_m: float) -> tuple[float, float]:
     """For an own_est that came without one."""
-    below_mm, below, above_mm, above = BARS[0]
+    below_mm, below, above_mm, above = OUTDOOR_BARS[0]
     return (
         range_m - below_mm / 1000 - range_m * below / 1024,
         range_m + above_mm / 1000 + range_m * above / 1024,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..anchors import AXES, Position
 from ..errors import UserError
+from ..ranging.plausibility import require_pairs
 from ..ranging.sessions import mac_of
 from ..table import MAX_DISTANCE_M, Row, is_synthetic
 from ..text import counted, some
@@ -141,6 +142,7 @@ def survey_of(
             f"The survey and its anchors span {span_m:,.0f} m, of at most {MAX_DISTANCE_M:,}. "
             "Give x_m and y_m in metres, from one origin."
         )
+    _require_possible(survey)
     if (places := survey.places().max() + 1) < MIN_PLACES:
         raise UserError(
             f"The survey has {counted(places, 'place')}, and needs {MIN_PLACES} that are "
@@ -149,6 +151,23 @@ def survey_of(
     if np.linalg.eigvalsh(np.cov(survey.positions[:, :2].T))[0] < _THINNEST_M**2:
         log.warning("The survey lies along one line, and so will every position.")
     return survey
+
+
+def _require_possible(survey: Survey) -> None:
+    """Each range beside the distance to its anchor, or else beside the least that this can be."""
+    pairs = []
+    for (anchor, kind), read_m in zip(survey.channels, survey.values.T, strict=True):
+        if kind == "range_m" and (read_m > 0).any():
+            heard = np.flatnonzero(read_m > 0)
+            nearest = heard[np.argsort(read_m[heard])[len(heard) // 20]]  # past any glitch
+            at = survey.anchors.get(anchor, survey.positions[nearest])[:2]
+            true_m = np.linalg.norm(survey.positions[:, :2] - at, axis=1)
+            if anchor not in survey.anchors:  # it is within its shortest range of that scan
+                true_m = np.maximum(true_m - read_m[nearest], read_m / 2)
+            pairs.append((read_m, true_m))
+    if pairs:
+        read_m, true_m = np.hstack(pairs)
+        require_pairs(read_m, true_m, "x_m or y_m")
 
 
 def covering(heard: Floats, most: int) -> list[int]:

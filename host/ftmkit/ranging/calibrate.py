@@ -2,46 +2,48 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from statistics import median
+from typing import Any
 
-import numpy as np
-
-from ftmtag.estimator import FALLBACK, TOO_CLOSE, UNFAMILIAR
-from ftmtag.model import BARS
+from ftmtag.features import need_frames
 
 from ..errors import UserError
 from ..table import Row, is_synthetic, succeeded
-from ..text import counted
+from ..text import counted, some
 from . import setups, splits
-from .builtin import builtin_model
-from .model import MAX_CALIBRATED, MM, SITE, Calibration, ErrorBar, Model
-from .predict import estimates, require_inputs
+from .bias import UNBIASED, Bias, Line, biases_of
+from .builtin import BUILTIN, builtin_model
+from .model import MAX_CALIBRATED, MM, SITE, Calibration, Model
+from .placements import Measured, measured_of, next_distance_m
+from .predict import estimates, require_inputs, site_test
 from .score import Score
 from .sessions import mac_of
 
 log = logging.getLogger(__name__)
 
-_CLIPPED_SHARE = 0.1  # more than glitches explain. The sessions that are left would read long
 _FEW_SESSIONS = 5
-# What is expected before any data: how far one placement is off by its echoes, and a site's slope.
-_PLACEMENT_M = 0.5
-_SLOPE = 0.15
-_LARGEST_OFFSET_M = 15
-_MOVE_APART = "Move the boards further apart, to 3 m or more, and measure again."
+_REACH_MM = 2**22  # past any reading
+_ELSEWHERE = (
+    "The data have none of the model's anchors, so the errors are those at a new site, where it "
+    "gives way to the built-in estimate. If these are the rooms of its training, give --same-site."
+)
+
+ByAnchor = Mapping[str, list[Measured]]
 
 
 @dataclass(frozen=True)
 class Adapted:
-    """The errors are on the calibration's own sessions, so they flatter it."""
-
     anchor: str  # SITE for every anchor
     distances_m: list[float]
     sessions: int
     calibration: Calibration
     error_before_m: float
-    error_after_m: float
+    error_after_m: float  # on the sessions that it was fitted to, which flatters it
+    held_out_error_m: float | None  # at distances left out in turn. One distance gives none
+    next_distance_m: float | None  # the most telling one to add. None where there are enough
 
 
 def calibrate(
@@ -58,8 +60,7 @@ def calibrate(
             "`ftmkit collect --distance METRES` records them; for a log, give --distance."
         )
     require_inputs(known, model)
-    framed = 2 * sum("frame_rtt_ps" in row for row in known) > len(known)
-    model = model or builtin_model(framed).changed(error_bar=_centred(BARS[framed]))
+    model = model or builtin_model(2 * sum("frame_rtt_ps" in row for row in known) > len(known))
     groups = _by_anchor(known, site)
     kept = {} if site else model.calibration
     kept = {name: each for name, each in kept.items() if mac_of(name) not in map(mac_of, groups)}
@@ -68,18 +69,21 @@ def calibrate(
             f"A model holds the calibration of at most {MAX_CALIBRATED} anchors. "
             "Leave some out, or give --site for one that serves all."
         )
-    adapted = [_adapt(name, group, model) for name, group in groups.items()]
-    calibration = kept | {each.anchor: each.calibration for each in adapted}
+    for group in groups.values():
+        setups.warn_of_mixture(setups.of_rows(group))
+    at_site = any(map(site_test(model, known), known))
+    bare = (model.anywhere() if at_site else model).changed(calibration={})
+    measured = {name: measured_of(group, bare, name) for name, group in groups.items()}
+    adapted = _adapted(measured, bare)
+
     here = setups.of_rows(known)
+    if not at_site:
+        log.warning("%s", _ELSEWHERE)
     if mismatch := setups.mismatch(model.set_up, here, "Calibration removes only a steady bias."):
         log.warning("%s", mismatch)
+    calibration = kept | {each.anchor: each.calibration for each in adapted}
     set_up = model.set_up | here if SITE in groups else setups.joined(model.set_up, here)
     return model.changed(calibration=calibration, set_up=set_up), adapted
-
-
-def _centred(bar: Sequence[int]) -> ErrorBar:
-    """The built-in bar leans the way of the bias. Without it the truth may lie on either side."""
-    return bar[0], bar[1], max(bar[2], (bar[0] + bar[2]) // 2), max(bar[3], (bar[1] + bar[3]) // 2)
 
 
 def _by_anchor(rows: list[Row], site: bool) -> dict[str, list[Row]]:
@@ -93,81 +97,106 @@ def _by_anchor(rows: list[Row], site: bool) -> dict[str, list[Row]]:
     return groups
 
 
-def _adapt(anchor: str, rows: list[Row], model: Model) -> Adapted:
-    of_anchor = f" of {anchor}" if anchor else ""
-    setups.warn_of_mixture(setups.of_rows(rows))
-    model = model.changed(calibration={})
-    points = _usable_points([*estimates(rows, model)], model, of_anchor)
-    true_m = np.array([np.median([row["true_m"] for row in point]) for point in points])
-    # The calibration comes before any falling back, so it is fitted without the fences.
-    long_m = _long_by_m(points, model.changed(fences=[]))
-    rise = _rise(true_m, long_m)
-    middle = np.median if len(points) > 3 else np.mean
-    start_m = middle(long_m - rise * true_m)
-    if not -0.5 <= rise <= 1 or abs(start_m) > _LARGEST_OFFSET_M:
-        pairs = [f"{t + e:.1f} m at {t:g} m" for t, e in zip(true_m, long_m, strict=True)]
-        raise UserError(
-            f"The readings{of_anchor} do not follow the distances: {', '.join(pairs[:6])}. Check "
-            "the distances, that they are in metres, and that nothing stood between the boards."
+def _adapted(measured: ByAnchor, model: Model) -> list[Adapted]:
+    calibrations = _calibrations(measured, model)
+    after = _recomputed(measured, model.changed(calibration=calibrations))
+    _warn_of_outliers([*chain(*after.values())])
+    held_out, adapted = _held_out(measured, model), []
+    for name, placed in measured.items():
+        rows, of_anchor = _rows(placed), f" of {name}" * bool(name)
+        if len(rows) < _FEW_SESSIONS:
+            sessions = counted(len(rows), "session")
+            log.warning("The calibration%s rests on only %s.", of_anchor, sessions)
+        distances_m = sorted({each.place: each.own.true_m for each in placed}.values())
+        adapted.append(
+            Adapted(
+                name,
+                distances_m,
+                len(rows),
+                calibrations[name],
+                error_before_m=Score.of(rows).own_error_m or 0,
+                error_after_m=Score.of(_rows(after[name])).own_error_m or 0,
+                held_out_error_m=Score.of(held_out[name]).own_error_m,
+                next_distance_m=next_distance_m(distances_m),
+            )
         )
-    # A reading is (1 + rise) * true + start, which the board undoes.
-    calibration = Calibration(
-        offset_mm=round(-start_m / (1 + rise) / MM),
-        slope=round(-1024 * rise / (1 + rise)),
-        reach_mm=min(2**22, round(2 * (true_m + long_m).max() / MM)),  # the slope is only rough
-        builtin_offset_mm=round(-middle(_long_by_m(points, None)) / MM),
+    return adapted
+
+
+def _warn_of_outliers(calibrated: list[Measured]) -> None:
+    """Name a placement that stays far off, as one does whose distance is mistyped."""
+    odd = []
+    for each in calibrated:
+        own_m = median(row["own_est_m"] for row in each.rows)
+        if abs(own_m - each.own.true_m) > 5 + each.own.true_m:
+            odd.append(f"{own_m:.1f} m at {each.own.true_m:g} m")
+    if odd:
+        log.warning("Calibrated, it still reads %s. Check the distance, or for a wall.", some(odd))
+
+
+def _held_out(measured: ByAnchor, model: Model) -> dict[str, list[Row]]:
+    """Each anchor's rows, with its distances left out in turn in at most five folds."""
+    places = {name: sorted({each.place for each in placed}) for name, placed in measured.items()}
+    rows: dict[str, list[Row]] = {name: [] for name in measured}
+    for fold in range(splits.FOLDS):
+        train, test = {}, {}
+        for name, placed in measured.items():
+            out = places[name][fold :: splits.FOLDS] if places[name][1:] else []
+            train[name] = [each for each in placed if each.place not in out]
+            test[name] = [each for each in placed if each.place in out]
+        if any(test.values()):
+            calibrated = model.changed(calibration=_calibrations(train, model))
+            for name, placed in _recomputed(test, calibrated).items():
+                rows[name] += _rows(placed)
+    return rows
+
+
+def _recomputed(measured: ByAnchor, model: Model) -> ByAnchor:
+    """With `model`'s estimates in their rows."""
+    answers = estimates(_rows([*chain(*measured.values())]), model)
+    return {
+        name: [each._replace(rows=[*islice(answers, len(each.rows))]) for each in placed]
+        for name, placed in measured.items()
+    }
+
+
+def _rows(placed: list[Measured]) -> list[Row]:
+    return [row for each in placed for row in each.rows]
+
+
+def _calibrations(measured: ByAnchor, model: Model) -> dict[str, Calibration]:
+    everything = [*chain(*measured.values())]
+    by_chip = model.family == BUILTIN and not need_frames(model.inputs)
+    own = builtin = biases_of(
+        [[each.own for each in placed] for placed in measured.values()], by_chip
     )
-    used = [*chain(*points)]
-    if len(used) < _FEW_SESSIONS:
-        log.warning("The calibration%s rests on only %s.", of_anchor, counted(len(used), "session"))
-    before, after = (
-        Score.of(estimates(used, each)).own_error_m or 0
-        for each in (model, model.changed(calibration={SITE: calibration}))
+    if any(each.builtin is not each.own for each in everything):
+        by_chip = not any("frame_rtt_ps" in each.rows[0] for each in everything)
+        builtin = biases_of([[e.builtin for e in placed] for placed in measured.values()], by_chip)
+    biases = zip(measured, own, builtin, strict=True)
+    return {name: _calibration(a, b, model) for name, a, b in biases}
+
+
+def _calibration(own: Bias, builtin: Bias, model: Model) -> Calibration:
+    """`model` has anchors only if the data are from another site."""
+    (offset_mm, slope), (builtin_offset_mm, builtin_slope) = (
+        _undone(own.line),
+        _undone(builtin.line),
     )
-    return Adapted(anchor, true_m.tolist(), len(used), calibration, before, after)
+    # Where a trained model is right, its many placements tell more of its errors than these few.
+    is_confirmed = own.line == UNBIASED and model.error_bar and not model.anchors
+    in_use = builtin if model.anchors and not (model.transfer or model.rssi_only) else own
+    widest: Any = tuple(map(max, in_use.interval, builtin.interval))
+    return Calibration(
+        offset_mm=offset_mm,
+        slope=slope,
+        reach_mm=_REACH_MM,
+        builtin_offset_mm=builtin_offset_mm,
+        builtin_slope=builtin_slope,
+        error_bar=None if is_confirmed else widest,
+    )
 
 
-def _usable_points(rows: list[Row], model: Model, of_anchor: str) -> list[list[Row]]:
-    """The sessions of each place. `rows` have the estimates of `model`."""
-    at_place = defaultdict(list)
-    for place, row in zip(splits.places(np.array([r["true_m"] for r in rows])), rows, strict=True):
-        at_place[place].append(row)
-    # Only a line's correction means anything outside its training data.
-    unusable = {FALLBACK} if model.family == "linear" else {FALLBACK, UNFAMILIAR}
-    points, clipped = [], []
-    for _, here in sorted(at_place.items()):
-        close = sum(row.get("own_flag") == TOO_CLOSE for row in here)
-        if close > _CLIPPED_SHARE * len(here):
-            clipped.append(f"{close:,} of {len(here):,} at {here[0]['true_m']:g} m")
-        elif good := [r for r in here if "own_est_m" in r and r.get("own_flag") not in unusable]:
-            points.append(good)
-    too_close = f"Sessions{of_anchor} are clipped, as they are too close: {', '.join(clipped)}."
-    if clipped and not points:
-        raise UserError(f"{too_close} {_MOVE_APART}")
-    if clipped:
-        log.warning("%s Those distances are left out. %s", too_close, _MOVE_APART)
-    if not points and any(row.get("own_flag") == UNFAMILIAR for row in rows):
-        raise UserError(
-            f"The sessions{of_anchor} are unlike the model's training data. Measure at a distance "
-            "that it was trained on, or leave out --model-file to adapt the built-in estimate."
-        )
-    if not points:
-        raise UserError(f"No session{of_anchor} gives an estimate. `ftmkit predict` shows why.")
-    return points
-
-
-def _long_by_m(points: list[list[Row]], model: Model | None) -> np.ndarray:
-    """The median error at each point. It is 0 for RSSI alone with no model."""
-    rows = estimates(chain(*points), model)
-    errors_m = (row.get("own_est_m", row["true_m"]) - row["true_m"] for row in rows)
-    return np.array([np.median([*islice(errors_m, len(point))]) for point in points])
-
-
-def _rise(true_m: np.ndarray, long_m: np.ndarray) -> float:
-    """How much longer a reading gets with each metre: as much of it as the points can show."""
-    x, y = true_m - true_m.mean(), long_m - long_m.mean()
-    if len(x) < 2:
-        return 0.0
-    unexplained = y @ y - (x @ y) ** 2 / (x @ x)
-    variance = (_PLACEMENT_M**2 + unexplained) / (len(x) - 1)
-    return float(x @ y / (x @ x + variance / _SLOPE**2))
+def _undone(line: Line) -> tuple[int, int]:
+    """What the board adds to a reading: so many mm, and so many 1024ths of it."""
+    return round(-line.offset_m / line.scale / MM), round(1024 / line.scale) - 1024

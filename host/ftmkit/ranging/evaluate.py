@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ftmtag.features import MISSING
+from ftmtag.range_filter import WINDOW_S
 from sk2mpy import DEFAULT_BUDGET
 
 from ..errors import UserError
@@ -19,11 +20,12 @@ from . import setups, splits
 from .answers import Answers, answers_of
 from .builtin import builtin_model
 from .examples import Examples, examples_of
+from .filtering import checked_window_s, link_of
 from .fit import Fitted
 from .learn import AUTO, Learner, Plan
 from .model import Model
 from .paper import DEPLOYED
-from .predict import ESTIMATE_COLUMNS, predict
+from .predict import ESTIMATE_COLUMNS, predict, site_test
 from .search import Advance
 from .sessions import M_PER_NS
 from .train import fitting
@@ -42,6 +44,8 @@ class Outcome:
     """One estimator under one kind of split."""
 
     repeats: list[Answers] = field(default_factory=list)
+    filtered: list[Answers] = field(default_factory=list)  # the same after the range filter
+    rssi_only: bool = False  # then it is not filtered
     ram_bytes: list[int] = field(default_factory=list)  # of each model that was made
     chosen: Counter[str] = field(default_factory=Counter)  # their families
 
@@ -56,8 +60,23 @@ class Evaluation:
     rows: list[Row]  # those of the examples
     hold_out: str | None  # None where nothing was trained
     outcomes: dict[str, Outcome]
+    window_s: float
     beside: str | None = None  # the split that is shown for comparison
     outcomes_beside: dict[str, Outcome] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Filter the estimates that have an interval, where the data have times."""
+        if self.window_s and not self.examples.rssi_only and any(map(link_of, self.rows)):
+            rows = dict(zip(self.examples.row.tolist(), self.rows, strict=True))
+            for each in self.outcomes.values():
+                with_interval = [
+                    a for a in each.repeats if a.coverage is not None and not each.rssi_only
+                ]
+                each.filtered = [answers.filtered(rows, self.window_s) for answers in with_interval]
+
+    @property
+    def is_filtered(self) -> bool:
+        return any(each.filtered for each in self.outcomes.values())
 
     @cached_property
     def figures(self) -> dict[str, dict[str, Any]]:
@@ -68,6 +87,7 @@ class Evaluation:
         answers = outcome.answers
         errors_m, means_m = answers.errors_m, [each.errors_m.mean() for each in outcome.repeats]
         median_m, p75_m, p90_m = np.percentile(errors_m, [50, 75, 90]).tolist()
+        filtered = Answers.joined(outcome.filtered) if outcome.filtered else None
         return {
             "mean_m": float(errors_m.mean()),
             "spread_m": float(np.std(means_m, ddof=1)) if means_m[1:] else None,
@@ -76,6 +96,8 @@ class Evaluation:
             "p90_m": p90_m,
             "coverage": answers.coverage,
             "flagged": float(answers.flagged.mean()),
+            "filtered_mean_m": filtered and float(filtered.errors_m.mean()),
+            "filtered_coverage": filtered and filtered.coverage,
             "ram_bytes": max(outcome.ram_bytes, default=None),
             "beside_mean_m": beside and float(beside.answers.errors_m.mean()),
             "runs": {
@@ -92,8 +114,15 @@ def evaluate(
     features: str = "auto",
     repeats: int = 1,
     advance: Advance = lambda _: None,
+    *,
+    window_s: float = WINDOW_S,
+    same_site: bool = False,
 ) -> Evaluation:
-    """Train anew for each fold, with a search of its own. `repeats` deals the folds so often."""
+    """Train anew for each fold, with a search of its own. `repeats` deals the folds so often.
+
+    A held-out run with none of the others' anchors is at a new site, unless `same_site`.
+    """
+    checked_window_s(window_s)
     if hold_out not in HOLD_OUTS:
         raise UserError(f"--hold-out is one of {', '.join(HOLD_OUTS)}, and not {hold_out!r}.")
     plan, examples = plan or Plan(), examples_of(rows, features)
@@ -101,7 +130,7 @@ def evaluate(
     setups.warn_of_mixture(examples.set_up)
     if splits.count_places(examples) < splits.MIN_PLACES and not examples.rssi_only:
         log.warning("Too few distances to train on, so only the untrained estimates are scored.")
-        return Evaluation(examples, used, None, _as_they_are(_untrained(examples)))
+        return Evaluation(examples, used, None, _as_they_are(_untrained(examples)), window_s)
     splits.require_places(examples)
     warn_of_wild(examples)
     beside = "distance" if hold_out == "random" else "random"
@@ -109,19 +138,24 @@ def evaluate(
     main = {seed: _folds(examples, hold_out, seed) for seed in seeds}
     other = {plan.seed: _folds(examples, beside, plan.seed)}
     searches = sum(map(len, [*main.values(), *other.values()]))
+    by_site = hold_out == "run" and not same_site
     with fitting():
         outcomes = [
-            _tested(examples, dealings, plan, lambda share: advance(share / searches))
-            for dealings in (main, other)
+            _tested(examples, dealings, plan, sited, lambda share: advance(share / searches))
+            for dealings, sited in ((main, rows if by_site else None), (other, None))
         ]
-    return Evaluation(examples, used, hold_out, outcomes[0], beside, outcomes[1])
+    return Evaluation(examples, used, hold_out, outcomes[0], window_s, beside, outcomes[1])
 
 
-def score(rows: Sequence[Row], models: Mapping[str, Model]) -> Evaluation:
+def score(
+    rows: Sequence[Row], models: Mapping[str, Model], window_s: float = WINDOW_S
+) -> Evaluation:
     """Finished models as they are, on the sessions to which each gives an estimate."""
-    examples = examples_of(rows)
-    used = [rows[index] for index in examples.row]
-    estimated = {name: predict(used, model) for name, model in models.items()}
+    checked_window_s(window_s)
+    examples, estimated = examples_of(rows), {}
+    for name, model in models.items():
+        answered = predict(rows, model, None)  # any session may be the one that shows the site
+        estimated[name] = [answered[index] for index in examples.row]
     whole = np.all([["own_est_m" in row for row in each] for each in estimated.values()], axis=0)
     if not whole.any():
         raise UserError("No session gets an estimate from every model. `ftmkit predict` shows why.")
@@ -132,11 +166,12 @@ def score(rows: Sequence[Row], models: Mapping[str, Model]) -> Evaluation:
             [[r[column] for column in ESTIMATE_COLUMNS[:3]] for r in kept]
         ).T
         flagged = np.array(["own_flag" in row for row in kept])
-        found[name] = Answers(examples.true_m, examples.run, own_m, low_m, high_m, flagged)
+        found[name] = Answers.of(examples, own_m, low_m, high_m, flagged)
     outcomes = _as_they_are(_untrained(examples) | found)
     for name, model in models.items():
         outcomes[name].ram_bytes.append(model.built().footprint.ram_bytes)
-    return Evaluation(examples, [rows[index] for index in examples.row], None, outcomes)
+        outcomes[name].rssi_only = model.rssi_only
+    return Evaluation(examples, [rows[index] for index in examples.row], None, outcomes, window_s)
 
 
 def _as_they_are(answers: dict[str, Answers]) -> dict[str, Outcome]:
@@ -158,16 +193,24 @@ def _folds(examples: Examples, hold_out: str, seed: int) -> list[splits.Mask]:
 
 
 def _tested(
-    examples: Examples, dealings: dict[int, list[splits.Mask]], plan: Plan, advance: Advance
+    examples: Examples,
+    dealings: dict[int, list[splits.Mask]],
+    plan: Plan,
+    rows: Sequence[Row] | None,
+    advance: Advance,
 ) -> dict[str, Outcome]:
+    """Given the `rows` that the examples come from, a test fold may be at a new site."""
     outcomes: dict[str, Outcome] = defaultdict(Outcome)
     for seed, folds in dealings.items():
         parts = defaultdict(list)
         for test in folds:
-            for name, answers in _untrained(examples[test]).items():
+            tested = examples[test]
+            heard = [rows[index] for index in tested.row] if rows else []
+            for name, answers in _untrained(tested).items():
                 parts[name].append(answers)
             for name, model in _models(examples[~test], replace(plan, seed=seed), advance):
-                answers = answers_of(model, examples[test])
+                at_site = [*map(site_test(model, heard), heard)] or None
+                answers = answers_of(model, tested, at_site)
                 parts[name].append(answers if model.error_bar else answers.without_bar())
                 outcomes[name].ram_bytes.append(model.built().footprint.ram_bytes)
                 outcomes[name].chosen[model.family] += 1

@@ -16,8 +16,9 @@ from ..errors import UserError
 from ..table import Row, is_synthetic, succeeded
 from ..text import counted
 from . import setups
-from .predict import RSSI_COLUMNS, RTT_COLUMNS, columns_in
-from .sessions import session_of
+from .plausibility import require_possible
+from .predict import columns_in
+from .sessions import RSSI_COLUMNS, RTT_COLUMNS, mac_of, session_of
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,8 @@ class Examples:
     row: NDArray[np.int64]  # the index of the row that it comes from
     run: NDArray[np.int64]  # a number for each of `runs`
     runs: list[str]
+    anchor: NDArray[np.int64]  # a number for each of `anchors`
+    anchors: list[str]
     set_up: setups.SetUp
     rssi_only: bool  # there is then no estimate to correct, and a model gives the whole distance
 
@@ -55,6 +58,17 @@ class Examples:
     def at_most(self, count: int) -> "Examples":
         """An even sample, in their order."""
         return self[np.sort(np.random.default_rng(0).permutation(len(self))[:count])]
+
+    def with_less_fading(self) -> "Examples":
+        """Each session gives way to the one before it at its placement, if that reads shorter."""
+        order = np.lexsort((self.row, self.true_m, self.anchor, self.run))
+        now, before = order[1:], order[:-1]
+        placement = np.column_stack([self.run, self.anchor, self.true_m])
+        yields = (placement[now] == placement[before]).all(axis=1)
+        yields &= self.frames_mm[before] < self.frames_mm[now]
+        taken = np.arange(len(self))
+        taken[now[yields]] = before[yields]
+        return self[taken]
 
     def inputs(self, names: Sequence[str]) -> NDArray[np.int64]:
         return self.values[:, [features.NAMES.index(name) for name in names]]
@@ -80,6 +94,8 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
             "The data hold no round-trip times and no RSSI. "
             "Training needs the column frame_rtt_ps, rtt_raw_ns, dist_est_m or rssi_dbm."
         )
+    if not rssi_only:
+        require_possible(rows)
     left_out: Counter[str] = Counter()
     extractor = features.Features()
     vectors, bases_mm, used = [], [], []
@@ -109,6 +125,8 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
     frames_mm, chip_mm = np.array(bases_mm)[keep].T
     kept = [rows[index] for index in compress(used, keep)]
     runs = {run: i for i, run in enumerate(sorted({row.get("run", "") for row in kept}))}
+    macs = [mac_of(row.get("anchor", "")) for row in kept]
+    _, first, anchor = np.unique(macs, return_index=True, return_inverse=True)
     return Examples(
         sets,
         matrix[keep],
@@ -118,6 +136,8 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
         row=np.array(used)[keep],
         run=np.array([runs[row.get("run", "")] for row in kept]),
         runs=list(runs),
+        anchor=anchor,
+        anchors=[kept[index].get("anchor", "") for index in first],
         set_up=setups.of_rows(kept),
         rssi_only=rssi_only,
     )

@@ -50,7 +50,7 @@ def _forest(leaves: int, leaf_rows: int) -> Any:
 
 
 def _boost(leaves: int, rate: float, leaf_rows: int) -> Any:
-    shape = {"max_iter": 20, "max_depth": 3, "min_samples_leaf": leaf_rows}
+    shape = {"max_iter": 18, "max_depth": 3, "min_samples_leaf": leaf_rows}
     return HistGradientBoostingRegressor(
         "absolute_error", learning_rate=rate, **shape, early_stopping=False
     )
@@ -62,7 +62,7 @@ FAMILIES = {
     "tree": Family(_tree, {"leaf_rows": Setting(2, 4, 100)}, 20_000),
     "svr": Family(_svr, {"c": Setting(0.3, 5.0, 30), "gamma": Setting(0.02, 0.3, 2)}, 3_000),
     "gp": Family(_gp, {"length": Setting(1, 3.0, 30), "noise": Setting(0.01, 1.0, 3)}, 1_500),
-    "mlp": Family(_mlp, {"units": Setting(4, 32, 64), "penalty": Setting(0.1, 1.0, 100)}, 2_000),
+    "mlp": Family(_mlp, {"units": Setting(4, 32, 40), "penalty": Setting(0.1, 1.0, 100)}, 2_000),
     "forest": Family(_forest, {"leaf_rows": Setting(2, 4, 50)}, 20_000),
     "boost": Family(
         _boost, {"rate": Setting(0.05, 0.25, 0.6), "leaf_rows": Setting(4, 8, 50)}, 20_000

@@ -19,9 +19,10 @@ from .builtin import BUILTIN, builtin_model
 from .examples import Examples
 from .families import FAMILIES, PAPER_FAMILIES, Family
 from .guard import STRAY, noise_at
-from .model import MAX_SAMPLES, MM, Model, checks_of
+from .model import MAX_ANCHORS, MAX_SAMPLES, MM, Model, checks_of
 
-_META_BYTES = 800  # what the model's name, guards and check vectors add to a module
+_META_BYTES = 850  # what the model's name, guards and check vectors add to a module
+_ANCHOR_BYTES = 18
 _FITTED_SAMPLES = 2000  # those that a reduced form is fitted to
 _FEW_DISTANCES = 100  # among so few, the far and noisy ones would set a line unless weighted
 
@@ -48,7 +49,8 @@ class Candidate(NamedTuple):
 class Fitted:
     def __init__(self, candidate: Candidate, examples: Examples, budget: int) -> None:
         self.candidate, self._examples = candidate, examples
-        self._room = max(1, budget - _META_BYTES)
+        anchors = min(len(examples.anchors), MAX_ANCHORS)
+        self._room = max(1, budget - _META_BYTES - _ANCHOR_BYTES * anchors)
         wanted_m = examples.true_m - candidate.base_m(examples)
         # The correction is never larger than training asked for.
         stray = 0 if candidate.paper or examples.rssi_only else STRAY
@@ -94,6 +96,9 @@ class Fitted:
     def _fit(self, span_m: float) -> Any:
         candidate = self.candidate
         some = self._examples.at_most(candidate.kind.max_rows)
+        if candidate.family == "linear" and not some.rssi_only:
+            # Fading would steepen a line, which would then take off again what the filter has.
+            some = some.with_less_fading()
         inputs, base_m = some.inputs(candidate.inputs).astype(float), candidate.base_m(some)
         leaves = max(2, leaves_within(self._room, len(candidate.inputs), span_m / MM))
         regressor = candidate.kind.regressor(leaves, **candidate.all_settings)

@@ -1,4 +1,4 @@
-"""What keeps an estimate honest: fences around the training data, slack, and an error bar."""
+"""What keeps an estimate honest: fences around the training data, and an interval."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,7 +19,6 @@ from .model import MM, ErrorBar, Fence
 COVERAGE = 0.9
 STRAY = 0.005  # the share of sessions at each end that may be glitches
 _LONG_TAILS = 1.5  # as echoes make rare errors far larger than either expects
-_SLACK_COST = 0.05  # the most that slack may add to the held-out error
 
 # What is added to a feature before ratios are taken, and how far its fence stands off the data.
 _FENCES = {
@@ -57,28 +56,6 @@ def _fence(name: Any, values: NDArray[np.int64], steps: NDArray[np.int64]) -> Fe
     return Fence(feature=name, padding=padding, low=low, high=high)
 
 
-def slack_m(
-    examples: Examples, inputs: Sequence[str], corrections_m: Floats, wanted_m: Floats
-) -> float:
-    """What to take off every correction, from held-out ones: the part that may be chance.
-
-    That is its standard error, with each placement as one draw. It costs little at home, and
-    spares a site that needs no correction. Frames show a delay, so their models give up half.
-    """
-    if examples.rssi_only:
-        return 0
-    errors_m = np.abs(corrections_m - wanted_m)
-    placements = len(np.unique(np.column_stack([examples.run, examples.true_m]), axis=0))
-    most_m = np.sqrt(np.mean(errors_m**2) * (1 + len(inputs)) / placements)
-    sizes_m = np.linspace(most_m / (2 if features.need_frames(inputs) else 1), 0, 20)
-    costs_m = [np.abs(slackened(corrections_m, each) - wanted_m).mean() for each in sizes_m]
-    return float(sizes_m[np.argmax(costs_m <= (1 + _SLACK_COST) * errors_m.mean())])
-
-
-def slackened(corrections_m: Floats, by_m: float) -> Floats:
-    return np.asarray(corrections_m - corrections_m.clip(-by_m, by_m))
-
-
 def noise_at(distance_m: Floats, errors_m: Floats) -> tuple[float, float]:
     """The usual size of an error: so many metres, and such a share of the distance."""
     sizes_m = np.abs(errors_m)
@@ -87,11 +64,16 @@ def noise_at(distance_m: Floats, errors_m: Floats) -> tuple[float, float]:
 
 def error_bar_of(own_m: Floats, true_m: Floats) -> ErrorBar:
     """From estimates at places that were held out. The fewer those are, the wider it is made."""
+    return interval_of(own_m, true_m, splits.places(true_m))
+
+
+def interval_of(own_m: Floats, true_m: Floats, place: NDArray[np.int64] | None = None) -> ErrorBar:
+    """The 90% prediction interval. With no `place`, the errors are taken to be independent."""
     start_m, share = noise_at(own_m, true_m - own_m)
     scaled = (true_m - own_m) / (start_m + share * own_m)
     tail = (1 - COVERAGE) / 2
     sides = np.maximum(np.quantile(scaled, [tail, 1 - tail]) * [-1, 1], 0)
-    below, above = sides + _allowance(scaled, splits.places(true_m), tail)
+    below, above = sides + (0 if place is None else _allowance(scaled, place, tail))
 
     def side(times: float) -> tuple[int, int]:
         return min(2**22, 1 + int(times * start_m / MM)), min(2048, round(1024 * times * share))

@@ -9,6 +9,7 @@ import numpy as np
 from ftmtag import features
 from sk2mpy import DEFAULT_BUDGET, CompileError
 from sk2mpy.budget import require_budget
+from sk2mpy.form import Floats
 
 from ..errors import UserError
 from . import splits
@@ -16,10 +17,11 @@ from .builtin import BUILTIN, builtin_inputs
 from .examples import Examples
 from .families import FAMILIES
 from .fit import Candidate, Fitted
-from .guard import error_bar_of, fences_of, slack_m, slackened
-from .model import MM, Model
+from .guard import error_bar_of, fences_of
+from .model import Model
 from .search import SEARCHED_SESSIONS, Advance, Search, Trial
 from .speed import suits_a_board
+from .transfer import anchors_of, transfer_of
 from .wild import wild
 
 AUTO = "auto"
@@ -133,13 +135,18 @@ class Learner:
     def _guarded(self, trial: Trial, quick: bool) -> Model:
         candidate, examples, part = trial.candidate, self._examples, self._distances
         trained = candidate.family != BUILTIN
-        slack = slack_m(examples, candidate.inputs, trial.corrections_m, trial.wanted_m) * trained
-        own_m = self._true_m - trial.wanted_m + slackened(trial.corrections_m, slack)
+        own_m = self._true_m - trial.wanted_m + trial.corrections_m
+
+        def estimates_m(train: Examples, test: Examples) -> Floats:
+            corrections_m = Fitted(candidate, train, self._plan.budget).corrections_m(test)
+            return candidate.base_m(test) + corrections_m
+
         return (
             Fitted(candidate, examples, self._plan.budget)
             .model(quick)
             .changed(
-                slack_mm=round(slack / MM),
+                anchors=anchors_of(examples),
+                transfer=transfer_of(examples.at_most(SEARCHED_SESSIONS), estimates_m),
                 fences=fences_of(examples, candidate.inputs) if trained else [],
                 error_bar=error_bar_of(own_m[part].clip(0), self._true_m[part]),
             )

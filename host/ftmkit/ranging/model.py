@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 import sk2mpy
-from ftmtag.features import FEATURE_VERSION, NAMES
+from ftmtag.features import FEATURE_VERSION, FULL_TRUST, NAMES
 from sk2mpy.deviation import Original
 from sk2mpy.targets import FLOAT_TARGET
 from sk2mpy.whole import Whole
@@ -19,12 +19,13 @@ from ..records import Record, load, save
 from . import setups
 from .sessions import is_mac, mac_of
 
-VERSION = 3
+VERSION = 4
 MAX_SAMPLES = 300
 MAX_CALIBRATED = 32  # anchors
+MAX_ANCHORS = 32  # that training records of a site
 MM = 0.001  # the unit of the integer form's answer, in metres
 
-_GUARDS = ("whole", "slack_mm", "fences", "error_bar")
+_GUARDS = ("whole", "slack_mm", "fences", "error_bar", "transfer")
 _LAPLACE_90 = 2.3  # of errors with such tails, nine in ten are within this many mean errors
 
 Code = Annotated[int, Field(gt=-(2**30), lt=2**30)]
@@ -41,7 +42,7 @@ class Training(Record):
     distances: int
     held_out_error_m: float
     chip_error_m: float | None
-    coverage: float | None = None  # of the error bar, at unseen distances
+    coverage: float | None = None  # of the interval, at unseen distances
 
 
 class Fence(Record):
@@ -60,30 +61,41 @@ class Fence(Record):
 class Calibration(Record):
     """Adds `offset_mm`, and `slope` 1024ths of the estimate up to `reach_mm`.
 
-    Where the model falls back, the built-in estimate gets `builtin_offset_mm`.
+    Where the model falls back, the built-in estimate gets `builtin_offset_mm` and `builtin_slope`.
+    With no `error_bar` the model's own applies.
     """
 
     offset_mm: int = Field(ge=-(2**22), le=2**22)
     slope: int = Field(ge=-1024, le=1024)
     reach_mm: Length
     builtin_offset_mm: int = Field(ge=-(2**22), le=2**22)
+    builtin_slope: int = Field(default=0, ge=-1024, le=1024)
+    error_bar: ErrorBar | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So a file of version 3 keeps its name."""
+        optional = ("builtin_slope", "error_bar")
+        return {key: value for key, value in dump(self).items() if value or key not in optional}
 
 
 class Model(Record):
     """A correction to the built-in estimate, and what guards it. docs/formats.md has the keys."""
 
     format: Literal["ftmkit-model"] = "ftmkit-model"
-    version: Literal[1, 2, 3] = 3
+    version: Literal[1, 2, 3, 4] = 4
     feature_version: int = Field(default=FEATURE_VERSION, ge=FEATURE_VERSION, le=FEATURE_VERSION)
     family: str = Field(pattern=r"^[a-z]{1,16}$")
     rssi_only: bool = False
     whole: bool = False
     training: Training | None = None
     set_up: setups.SetUp = Field(default={})
+    anchors: list[str] = Field(default=[], max_length=MAX_ANCHORS)
+    transfer: int = Field(default=0, ge=0, le=FULL_TRUST)
     calibration: dict[str, Calibration] = Field(default={}, max_length=MAX_CALIBRATED + 1)
     input_ranges: list[tuple[Code, Code]]
     correction_mm: tuple[int, int]
-    slack_mm: Length = 0
+    slack_mm: Length = 0  # only version 3 has it
     fences: list[Fence] = Field(default=[], max_length=4)
     error_bar: ErrorBar | None = None
     checks: list[tuple[list[int], int]] = Field(min_length=1, max_length=16)
@@ -118,7 +130,8 @@ class Model(Record):
     @property
     def name(self) -> str:
         """What a board announces. It changes whenever the answers may."""
-        deciding = {"correction_mm", "integer_form", *_GUARDS, "calibration"}
+        deciding = {"correction_mm", "integer_form", *_GUARDS, "calibration", "anchors"}
+        deciding |= {"version"} if self.version > 3 else set()  # for its wider intervals
         answers = self.model_dump_json(include=deciding - self._unused())
         return f"{'rssi-' * self.rssi_only}{self.family}-{crc32(answers.encode()):08x}"
 
@@ -128,18 +141,39 @@ class Model(Record):
         return [name for name in self.calibration if name != SITE and not is_mac(name)]
 
     @property
+    def site_macs(self) -> set[str]:
+        """Those by which it knows its site. With none it holds anywhere."""
+        return {*map(mac_of, self.anchors)}
+
+    @property
+    def transfer_share(self) -> float:
+        return self.transfer / FULL_TRUST
+
+    @property
+    def unrecognisable(self) -> str | None:
+        """What to say if no board could tell that it is at the model's site."""
+        if not self.anchors or any(map(is_mac, self.anchors)):
+            return None
+        return (
+            "The training data name no anchor by its MAC, so a board cannot recognise the model's "
+            "site, and takes every one for new. To use it there, flash with --same-site."
+        )
+
+    @property
     def meta(self) -> dict[str, Any]:
         """What the firmware needs beside the integer form."""
-        keys = {"feature_version", "correction_mm", "checks", "rssi_only", *_GUARDS}
+        keys = {"version", "feature_version", "correction_mm", "checks", "rssi_only", *_GUARDS}
         meta = {"name": self.name} | self.model_dump(include=keys - self._unused())
         if self.fences:
             numbers = [number for fence in self.fences for number in fence.numbers()]
             meta["fences"] = [len(numbers), *numbers]
         if self.calibration:
             meta["calibration"] = {
-                anchor and mac_of(anchor): [*each.model_dump().values()]
+                anchor and mac_of(anchor): [*dict(each).values()]
                 for anchor, each in self.calibration.items()
             }
+        if self.anchors:
+            meta["anchors"] = " ".join(sorted(self.site_macs))
         if self.training and not self.error_bar:  # as in a file of version 1 or 2
             reach_mm = min(2**22, round(_LAPLACE_90 * self.training.held_out_error_m / MM))
             meta["error_bar"] = [reach_mm, 0, reach_mm, 0]
@@ -147,6 +181,10 @@ class Model(Record):
 
     def changed(self, **changes: Any) -> "Model":
         return Model.model_validate(dict(self) | changes | {"version": VERSION})
+
+    def anywhere(self) -> "Model":
+        """For a user who says that this is its site, whichever anchors are heard."""
+        return self.changed(anchors=[], transfer=0) if self.anchors else self
 
     def built(
         self, target: str = "viper", arch: str = "xtensawin", floats: bool = True
@@ -188,6 +226,8 @@ def checks_of(program: sk2mpy.Program, ranges: NDArray[np.int64]) -> list[tuple[
     return list(zip(probes.tolist(), program.predict_int(probes).tolist(), strict=True))
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path, same_site: bool = False) -> Model:
+    """With `same_site` it applies in full, whichever anchors are heard."""
     newest = {"version": VERSION, "feature_version": FEATURE_VERSION}
-    return load(Model, path, "model", "ftmkit train", newest)
+    model = load(Model, path, "model", "ftmkit train", newest)
+    return model.anywhere() if same_site else model

@@ -82,7 +82,7 @@ def train_as_the_paper(
             answers_of(Fitted(best, examples[~fold], budget).model(), examples[fold])
             for fold in folds
         )
-    # An error bar from the random split would be far too narrow anywhere else.
+    # An interval from the random split would be far too narrow anywhere else.
     model = models[best].changed(error_bar=error_bar_of(unseen.own_m, unseen.true_m))
     chip_m = np.abs(examples.chip_mm / 1000 - examples.true_m)[test].mean()
     return PaperResult(

@@ -2,51 +2,66 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from ftmtag import correction, features
 from ftmtag import estimator as firmware
-from ftmtag import features
-from ftmtag import model as firmware_model
+from ftmtag.intervals import outdoor_low_mm
+from ftmtag.lines import FILTERED
+from ftmtag.range_filter import WINDOW_S
 
 from ..errors import UserError
 from ..table import Row, succeeded
 from ..text import counted
 from . import setups
+from .filtering import Filter
 from .model import SITE, Model
-from .sessions import mac_of, session_of
+from .plausibility import require_possible
+from .sessions import RSSI_COLUMNS, RTT_COLUMNS, mac_of, session_of
 
 log = logging.getLogger(__name__)
 
-RTT_COLUMNS = {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}
-RSSI_COLUMNS = {"rssi_dbm", "frame_rssi_dbm"}
 FLAG_MEANINGS = {
     firmware.TOO_CLOSE: "too close to resolve, so no own_est: move the boards further apart",
     firmware.FEW_FRAMES: "with fewer than 4 valid frames, so no own_est",
     firmware.NO_RTT: "with no usable round-trip time, so no own_est",
     firmware.FALLBACK: "without an input of the model, so own_est is the built-in estimate",
     firmware.UNFAMILIAR: "unlike the model's training data, so own_est is nearer the built-in one",
+    firmware.NEW_SITE: "away from the model's anchors, where it gives way to the built-in estimate "
+    "as far as it is not known to hold. If these are the rooms of its training, give --same-site",
 }
 ESTIMATE_COLUMNS = ("own_est_m", "own_low_m", "own_high_m", "own_flag")
+_INTERVAL = {*ESTIMATE_COLUMNS[:3]}
+_COMPUTED = {*ESTIMATE_COLUMNS, *FILTERED}
 
 
-def predict(rows: Sequence[Row], model: Model | None = None) -> list[Row]:
-    """The rows with `own_est_m`, its error bar and `own_flag` as the chip would give them."""
+def predict(
+    rows: Sequence[Row], model: Model | None = None, window_s: float | None = WINDOW_S
+) -> list[Row]:
+    """The rows with `own_est_m`, `own_filtered_m`, their intervals and `own_flag`, as on a chip.
+
+    With None for `window_s` they get no filtered range.
+    """
     require_inputs(rows, model)
     warn_of_misfits(rows, model)
-    return list(estimates(rows, model))
+    return list(estimates(rows, model, window_s))
 
 
 def estimator_of(model: Model | None) -> firmware.Estimator:
     if not model:
         return firmware.Estimator()
     module = model.built().module()
-    return firmware.Estimator(firmware_model.Model(module.INPUTS, module.META, module.predict_int))
+    return firmware.Estimator(correction.Model(module.INPUTS, module.META, module.predict_int))
 
 
-def estimates(rows: Iterable[Row], model: Model | None) -> Iterator[Row]:
-    """`predict`, a row at a time, for rows that are still arriving."""
-    estimator = estimator_of(model)
+def estimates(
+    rows: Iterable[Row], model: Model | None, window_s: float | None = None
+) -> Iterator[Row]:
+    """`predict`, a row at a time, for rows that are still arriving. It filters with `window_s`."""
+    estimator, at_site = estimator_of(model), site_test(model, rows)
+    range_filter = None if window_s is None else Filter(window_s * estimator.is_time_of_flight)
     for row in rows:
+        estimator.at_site = at_site(row)
         estimator.update(session_of(row), mac_of(row.get("anchor", "")))
         result = without_estimate(row)
         answers_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm
@@ -55,11 +70,33 @@ def estimates(rows: Iterable[Row], model: Model | None) -> Iterator[Row]:
                 result[name] = mm / 1000
         if estimator.flag:
             result["own_flag"] = estimator.flag
-        yield result
+        yield range_filter.add(result) if range_filter else result
+
+
+def site_test(model: Model | None, rows: Iterable[Row]) -> Callable[[Row], bool]:
+    """Whether a row's run has one of the model's anchors: at all, or in a stream so far."""
+    macs, runs = model.site_macs if model else set(), set()
+
+    def at_site(row: Row) -> bool:
+        if mac_of(row.get("anchor", "")) in macs:
+            runs.add(row.get("run"))
+        return not macs or row.get("run") in runs
+
+    for row in rows if macs and isinstance(rows, Sequence) else ():
+        at_site(row)
+    return at_site
+
+
+def outdoor_low_m(row: Row) -> float | None:
+    """Where its interval would start in the open, if that is the wide built-in one."""
+    if not row.keys() >= _INTERVAL:
+        return None
+    low_mm = outdoor_low_mm(*[round(1000 * row[name]) for name in ESTIMATE_COLUMNS[:3]])
+    return None if low_mm is None else low_mm / 1000
 
 
 def without_estimate(row: Row) -> Row:
-    return {name: value for name, value in row.items() if name not in ESTIMATE_COLUMNS}
+    return {name: value for name, value in row.items() if name not in _COMPUTED}
 
 
 def columns_in(rows: Sequence[Row]) -> set[str]:
@@ -76,6 +113,9 @@ def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
             "The data hold no round-trip times. A distance needs the column frame_rtt_ps, "
             "rtt_raw_ns or dist_est_m, or a model from `ftmkit train --features rssi`."
         )
+    if not (model and model.rssi_only):
+        offsets_mm = [each.offset_mm for each in model.calibration.values()] if model else []
+        require_possible(rows, max([0, *offsets_mm]) / 1000)
     inputs = model.inputs if model else []
     if features.need_frames(inputs) and "frame_rtt_ps" not in columns:
         raise UserError(

@@ -17,6 +17,7 @@ class Score:
     flags: Counter[str] = field(default_factory=Counter)
     compared: int = 0
     _own_sum_m: float = 0
+    _filtered_sum_m: float = 0
     _chip_sum_m: float = 0
     _chip_count: int = 0
 
@@ -36,6 +37,7 @@ class Score:
         if "true_m" in row and "own_est_m" in row:
             self.compared += 1
             self._own_sum_m += abs(row["own_est_m"] - row["true_m"])
+            self._filtered_sum_m += abs(row.get("own_filtered_m", row["own_est_m"]) - row["true_m"])
             if "dist_est_m" in row:
                 self._chip_count += 1
                 self._chip_sum_m += abs(row["dist_est_m"] - row["true_m"])
@@ -44,6 +46,10 @@ class Score:
     @property
     def own_error_m(self) -> float | None:
         return self._own_sum_m / self.compared if self.compared else None
+
+    @property
+    def filtered_error_m(self) -> float | None:
+        return self._filtered_sum_m / self.compared if self.compared else None
 
     @property
     def chip_error_m(self) -> float | None:
@@ -55,4 +61,6 @@ class Score:
             return text + "."
         over = f" over {self.compared:,}" * (self.compared != self.sessions)
         chip = "" if self.chip_error_m is None else f"dist_est {self.chip_error_m:.2f} m, "
-        return f"{text}. Mean error{over}: {chip}own_est {self.own_error_m:.2f} m."
+        text += f". Mean error{over}: {chip}own_est {self.own_error_m:.2f} m."
+        differs = self._filtered_sum_m != self._own_sum_m
+        return text + f" Filtered: {self.filtered_error_m:.2f} m." * differs

@@ -4,6 +4,7 @@ import re
 from array import array
 from binascii import crc32
 from functools import lru_cache
+from math import nan
 
 from ftmtag.features import RTT_BITS
 from ftmtag.session import FAIL, STATUSES, Session
@@ -12,6 +13,9 @@ from ..anchors import anchor_key
 from ..table import Row, succeeded
 
 M_PER_NS = 0.15  # the chip's own factor
+RTT_COLUMNS = {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}
+RSSI_COLUMNS = {"rssi_dbm", "frame_rssi_dbm"}
+_CHIP_COLUMNS = (("dist_est_m", 1), ("rtt_est_ns", M_PER_NS), ("rtt_raw_ns", M_PER_NS))
 _MAC = re.compile(r"(?:ftm_)?" + "[:-]?".join(["([0-9a-f]{2})"] * 6), re.IGNORECASE)
 
 
@@ -48,6 +52,11 @@ def session_of(row: Row) -> Session:
         session.rtt_raw_ns = round(row.get("rtt_raw_ns", rtt_ns))
         session.dist_est_cm = round(100 * row.get("dist_est_m", rtt_ns * M_PER_NS))
     return session
+
+
+def chip_m(row: Row) -> float:
+    """The chip's distance, or NaN."""
+    return next((float(row[name] * unit) for name, unit in _CHIP_COLUMNS if name in row), nan)
 
 
 def _rtt_est_ns(row: Row) -> float | None:

@@ -21,12 +21,12 @@ from .fit import Candidate
 from .learn import AUTO, Learner, Plan
 from .model import MM, Model, Training
 from .search import Advance
+from .transfer import HARMFUL
 from .wild import warn_of_wild
 
 log = logging.getLogger(__name__)
 
 DEFAULT_SECONDS = 120
-_HARMFUL = 1.05  # times the error with no training
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def train(
         held_out = tested(family)
         if family == AUTO and not examples.rssi_only:
             untrained = tested(BUILTIN)
-            if held_out.errors_m.mean() > _HARMFUL * untrained.errors_m.mean():
+            if held_out.errors_m.mean() > HARMFUL * untrained.errors_m.mean():
                 model, held_out = learner.model(BUILTIN), untrained
     if learner.too_large and learner.too_large[0] != model.family:
         log.warning("The family %s does better, but needs --budget %d.", *learner.too_large)

@@ -9,6 +9,7 @@ from scipy.stats import siegelslopes
 from ..text import counted
 from . import splits
 from .examples import Examples
+from .plausibility import short_by_m, too_short
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,9 @@ _TIMES_USUAL = 15
 def wild(examples: Examples) -> NDArray[np.bool_]:
     if examples.rssi_only:
         return np.zeros(len(examples), dtype=bool)
-    return _far_off(_read_m(examples), examples.true_m)
+    chip_m, true_m = examples.chip_mm / 1000, examples.true_m
+    mistyped = too_short(chip_m + short_by_m(chip_m, true_m), true_m)
+    return _far_off(_read_m(examples), true_m) | mistyped
 
 
 def warn_of_wild(examples: Examples) -> None:

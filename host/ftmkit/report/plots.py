@@ -1,5 +1,6 @@
 """The page of an evaluation. Each plot draws, and says in a sentence what is to be seen."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 
 from .. import __version__
 from ..ranging import setups
+from ..ranging.answers import Answers
 from ..ranging.evaluate import PAPER_TREE, Evaluation
+from ..ranging.filtering import link_of
 from ..ranging.learn import AUTO
 from ..text import printable
 from .page import Absent, page
@@ -18,6 +21,7 @@ from .tables import tables_of, title_of
 
 _MOST_POINTS = 3000
 _MOST_RUNS = 8
+_MOST_SESSIONS = 300  # in a row
 _COLOURS = {"chip": "#d55e00", "raw_rtt": "#402000", "builtin": "#009e73", PAPER_TREE: "#cc79a7"}
 _OURS = ["#0060a8", "#56b4e9", "#5d3a9b", "#000000"]
 _GREY = "#a0a4aa"
@@ -44,6 +48,9 @@ def ecdf(axes: Axes, found: Evaluation) -> str:
         else:
             axes.plot(errors_m, shares, color=_GREY, lw=0.8, zorder=1, label=others)
             others = ""
+    if ours := _filtered(found):
+        errors_m = np.quantile(Answers.joined(found.outcomes[ours].filtered).errors_m, shares)
+        axes.plot(errors_m, shares, "--", color=colours[ours], label=f"{title_of(ours)}, filtered")
     widest_m = max(1.3 * figures["p90_m"] for figures in found.figures.values())
     axes.set(xlabel="Absolute error, m", ylabel="Share of the sessions", ylim=(0, 1))
     axes.set_xlim(0, max(widest_m, 0.01))
@@ -53,8 +60,7 @@ def ecdf(axes: Axes, found: Evaluation) -> str:
 
 def against_truth(axes: Axes, found: Evaluation) -> str:
     colours = _colours(found)
-    ours = [name for name in colours if name not in _COLOURS] or ["builtin"]
-    for name in [each for each in ["chip", *ours] if each in colours]:
+    for name in [each for each in ["chip", *_ours(found)] if each in colours]:
         answers = found.outcomes[name].repeats[0]
         some = _some(len(answers.own_m))
         _dots(axes, answers.true_m[some], answers.own_m[some], colours[name], title_of(name))
@@ -62,6 +68,26 @@ def against_truth(axes: Axes, found: Evaluation) -> str:
     axes.set(xlabel="True distance, m", ylabel="Estimate, m")
     axes.legend(loc="upper left")
     return "A dot for each tested session. One above the line reads long."
+
+
+def over_time(axes: Axes, found: Evaluation) -> str:
+    if not (name := _filtered(found)):
+        raise Absent("The filter needs round-trip times with their time_s, and a window.")
+    outcome = found.outcomes[name]
+    own, filtered = outcome.repeats[0], outcome.filtered[0]
+    order = np.argsort(own.row)  # which is that of found.rows
+    links = [*map(link_of, found.rows)]
+    [(link, _)] = Counter(filter(None, links)).most_common(1)
+    some = order[[each == link for each in links]][:_MOST_SESSIONS]
+    x, colour = np.arange(1, len(some) + 1), _colours(found)[name]
+    band = filtered.low_m[some], filtered.high_m[some]
+    axes.fill_between(x, *band, color=colour, alpha=0.15, lw=0, label="its 90% interval")
+    _dots(axes, x, own.own_m[some], _GREY, "own_est")
+    axes.plot(x, filtered.own_m[some], color=colour, label="filtered")
+    axes.plot(x, own.true_m[some], "k", lw=0.8, label="truth")
+    axes.set(xlabel="Session", ylabel="Distance, m", ylim=(0, None))
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
+    return f"Sessions in a row with one anchor, by {title_of(name)}. Window: {found.window_s:g} s."
 
 
 def rssi(axes: Axes, found: Evaluation) -> str:
@@ -127,6 +153,7 @@ _RTTS = {"rtt_raw_ns", "rtt_est_ns"}
 PLOTS: dict[str, Callable[..., str]] = {
     "Distribution of the error": ecdf,
     "Estimate against truth": against_truth,
+    "The filtered range": over_time,
     "RSSI against distance": rssi,
     "The chip's own correction": chip_correction,
     "Size against accuracy": size,
@@ -138,6 +165,16 @@ def _colours(found: Evaluation) -> dict[str, str]:
     ours = [AUTO] if AUTO in found.outcomes else [n for n in found.outcomes if n not in _COLOURS]
     fixed = {name: colour for name, colour in _COLOURS.items() if name in found.outcomes}
     return fixed | {name: _OURS[i % len(_OURS)] for i, name in enumerate(ours)}
+
+
+def _ours(found: Evaluation) -> list[str]:
+    return [name for name in _colours(found) if name not in _COLOURS] or ["builtin"]
+
+
+def _filtered(found: Evaluation) -> str | None:
+    """The first of ours, if it has a filtered range."""
+    name = _ours(found)[0]
+    return name if name in found.outcomes and found.outcomes[name].filtered else None
 
 
 def _some(count: int) -> NDArray[np.int64]:

@@ -27,7 +27,11 @@ def as_text(found: Evaluation) -> str:
 def _errors(found: Evaluation) -> Table:
     header = ["", "mean", "median", "75%", "90%", "covered", "flagged"]
     header += ["random split" if found.beside == "random" else "unseen"] * bool(found.beside)
-    lines = [[title_of(name), *_cells(figures)] for name, figures in found.figures.items()]
+    header += ["filtered", "covered"] * found.is_filtered
+    lines = [
+        [title_of(name), *_cells(figures), *_filtered_cells(figures) * found.is_filtered]
+        for name, figures in found.figures.items()
+    ]
     where = f" on {HOLD_OUTS[found.hold_out]}" if found.hold_out else ""
     distances = counted(len({row["true_m"] for row in found.rows}), "distance")
     title = f"Absolute error in metres{where} ({counted(len(found.rows), 'session')}, {distances})"
@@ -45,8 +49,18 @@ def _cells(figures: dict[str, Any]) -> list[str]:
     ]
 
 
+def _filtered_cells(figures: dict[str, Any]) -> list[str]:
+    if figures["filtered_mean_m"] is None:
+        return ["-", "-"]
+    return [f"{figures['filtered_mean_m']:.2f}", f"{figures['filtered_coverage']:.0%}"]
+
+
 def _remarks(found: Evaluation) -> list[str]:
-    remarks = ["covered: the truth lay within the 90% error bar. flagged: the model fell back."]
+    remarks = ["covered: the truth lay within the 90% interval. flagged: the model fell back."]
+    if found.is_filtered:
+        remarks.append(
+            f"filtered: the mean of own_filtered_m, with a window of {found.window_s:g} s."
+        )
     if not found.hold_out:
         return [
             *remarks,

@@ -1,0 +1,102 @@
+"""The command that adapts a model to a site."""
+
+import json
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ..text import counted, printable
+from .options import Anchor, Data, Distance, Json, SameSite
+from .training import ModelOut
+
+if TYPE_CHECKING:
+    from ..ranging.calibrate import Adapted
+    from ..ranging.model import Model
+
+log = logging.getLogger(__name__)
+
+_SHOWN_M = 5  # the estimate whose interval is the example
+
+
+def calibrate(
+    data: Data,
+    output: ModelOut,
+    model_file: Annotated[
+        Path | None,
+        Option(metavar="MODEL.json", help="The model to adapt. Default: the built-in one."),
+    ] = None,
+    site: Annotated[
+        bool, Option("--site", help="One calibration for every anchor, and not one each.")
+    ] = False,
+    same_site: SameSite = False,
+    distance: Distance = None,
+    anchor: Anchor = None,
+    as_json: Json = False,
+) -> None:
+    """Adapt a model to your anchors or site, from one known distance or a few."""
+    from .. import readers
+    from ..ranging import calibrate as calibrating
+    from ..ranging.model import load_model
+    from .outputs import check_model_output
+
+    base = load_model(model_file, same_site) if model_file else None
+    check_model_output(output)
+    rows = readers.read(data, true_m=distance, anchor=anchor, output=output)
+    model, adapted = calibrating.calibrate(rows, base, site)
+    model.save(output)
+    if names := ", ".join(model.anchors_without_mac):
+        log.warning("To flash it, name %s by MAC in the data, or give --site.", names)
+    if as_json:
+        print(json.dumps({"model": model.name, "anchors": [*map(_adapted_figures, adapted)]}))
+        return
+    for each in adapted:
+        print(_adapted_lines(each, model))
+    print(f"Wrote {output} ({model.name}).")
+    if "" not in model.calibration:
+        print("Other anchors stay as they are; --site makes one calibration for all.")
+    print(_next_step(adapted))
+
+
+def _adapted_figures(each: "Adapted") -> dict[str, Any]:
+    figures = {name: value for name, value in vars(each).items() if name != "calibration"}
+    offset_m, gain = each.calibration.offset_mm / 1000, 1 + each.calibration.slope / 1024
+    return figures | {"anchor": each.anchor or None, "offset_m": offset_m, "gain": gain}
+
+
+def _adapted_lines(each: "Adapted", model: "Model") -> str:
+    from ftmtag.intervals import interval_mm
+
+    figures, distances_m = _adapted_figures(each), each.distances_m
+    change = f"x {figures['gain']:.3f} " * bool(each.calibration.slope)
+    change += f"{figures['offset_m']:+.2f} m"
+    if not (each.calibration.slope or each.calibration.offset_mm):
+        change = "stays as it is"
+    at = f"{len(distances_m)} distances"
+    at = at if distances_m[5:] else f"{', '.join(f'{m:g}' for m in distances_m)} m"
+    after = "One distance leaves none to hold out, so the error now is unknown."
+    if each.held_out_error_m is not None:
+        after = f"At held-out distances it is {each.held_out_error_m:.2f} m."
+    lines = [
+        f"{printable(each.anchor) or 'Every anchor'}: own_est {change}, "
+        f"from {counted(each.sessions, 'session')} at {at}.",
+        f"The mean error was {each.error_before_m:.2f} m. {after}",
+    ]
+    if bar := each.calibration.error_bar or model.error_bar:
+        low_m, high_m = (mm / 1000 for mm in interval_mm(1000 * _SHOWN_M, bar))
+        lines.append(f"At {_SHOWN_M} m, the 90% interval is now {low_m:.1f} to {high_m:.1f} m.")
+    return "\n  ".join(lines)
+
+
+def _next_step(adapted: "list[Adapted]") -> str:
+    neediest = min(adapted, key=lambda each: len(each.distances_m))
+    if neediest.next_distance_m is None:
+        return (
+            "That is enough to calibrate. `ftmkit train` may do better, from about ten distances."
+        )
+    origin = f" from {printable(neediest.anchor)}" * bool(neediest.anchor)
+    return (
+        f"Next, measure about {neediest.next_distance_m:g} m{origin}, at a place where tags "
+        "will be, and calibrate again on all the data."
+    )
