@@ -158,6 +158,11 @@ def test_the_dashboard_at_80_columns():
     assert "unfamiliar:" in remark
 
 
+def test_the_trend_shows_a_filtered_range_of_zero():
+    rows = [{"anchor": "a", "own_est_m": 9, "own_filtered_m": m} for m in (0, 9)]
+    assert rendered(rows)[0][-1] == "▁█"
+
+
 def test_an_anchors_name_cannot_drive_the_terminal():
     row = {"anchor": "[red]\x1b[2J", "dist_est_m": 1}
     assert rendered([row])[0][0] == plain_line(row).split()[0] == r"[red]\x1b[2J"
