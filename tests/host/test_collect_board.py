@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
+from ftmkit.device import bundle
 from ftmkit.readers import read
 from support.air import anchor, at
 
@@ -132,3 +133,21 @@ def test_the_simulated_tag_stands_where_it_is_asked_to(micropython, tmp_path):
     good = [row for row in read([tmp_path / "my yard.csv"]) if "own_est_m" in row]
     assert [row["true_m"] for row in good] == [3] * 3 + [30] * 3
     assert all(abs(row["own_est_m"] - row["true_m"]) < 12 for row in good)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("window_s", "model", "is_filtered"),
+    [(600, None, True), (0, None, False), (600, "rssi", False)],
+)
+def test_it_filters_as_the_board_does(
+    window_s, model, is_filtered, air, tag, models, cli, tmp_path
+):
+    near, far = at(10, rssi_dbm=-50), at(11, rssi_dbm=-70)
+    air.access_points = [anchor(1, first=[near, far] * 1000)]
+    files = model and bundle.model_files(models[model], "x86")
+    port = tag(files, window_s=window_s, SPEED=100).port
+    cli("collect", "--port", port, "--distance", 10, "--sessions", 6, "--yes", "-o", "t.csv")
+    rows = read([tmp_path / "t.csv"])
+    assert len({row["own_est_m"] for row in rows}) == 2
+    assert any(row["own_filtered_m"] < row["own_est_m"] for row in rows) == is_filtered

@@ -56,7 +56,8 @@ def collect(
     from ..collecting.points import at_distances, at_positions, distances_in, position_in
     from ..collecting.simulated import SimulatedSite
     from ..device.survey import choose_port
-    from ..monitor.sources import from_port
+    from ..monitor.sources import from_port, window_of
+    from ..table import Row
 
     if simulate and (port or send):
         raise UserError("--simulate needs no board. Leave out --port and --send.")
@@ -73,8 +74,11 @@ def collect(
     site = SimulatedSite(plan[0]) if simulate else None
     if site:
         log.info("These data are simulated. The simulated tag moves when you confirm a point.")
+    hello: Row = {}
     summary = campaign.collect(
-        site.sessions() if site else from_port(port or choose_port("initiator"), send=send),
+        site.sessions()
+        if site
+        else from_port(port or choose_port("initiator"), send=send, on_hello=hello.update),
         plan,
         output,
         sessions=sessions,
@@ -83,6 +87,7 @@ def collect(
         yes=yes,
         patience_s=patience,
         on_placed=site.place if site else lambda point: None,
+        window_s=lambda: window_of(hello),
     )
     print(json.dumps(summary.figures()) if as_json else summary)
     if summary.trouble:

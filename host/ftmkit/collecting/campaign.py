@@ -9,6 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from ftmtag.estimator import TOO_CLOSE
+from ftmtag.range_filter import WINDOW_S
 
 from ..anchors import anchor_key
 from ..errors import UserError
@@ -50,16 +51,18 @@ def collect(
     patience_s: float = 60,
     dialogue: Dialogue | None = None,
     on_placed: Callable[[Point], None] = lambda point: None,
+    window_s: Callable[[], float] = lambda: WINDOW_S,
 ) -> Summary:
     """Guide the user over `points`, and add `sessions` good ones from each to `table`.
 
     Points that `run` has finished there are left out, unless `redo`. `yes` says that the tag is
     at the first point already. A point is given up after `patience_s` without a good session.
+    `window_s` tells the range filter's window, which a board states only once it is heard.
     """
     if not points:
         raise UserError("There is no point to measure.")
     dialogue = dialogue or Dialogue()
-    ledger = Ledger(table, (run or "").strip() or table.stem.strip())
+    ledger = Ledger(table, (run or "").strip() or table.stem.strip(), window_s)
     with closing(Stream(source)) as stream:
         dialogue.say("Listening for anchors.")
         heard = listen(stream, points[0], patience_s)

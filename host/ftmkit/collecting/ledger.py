@@ -1,5 +1,7 @@
 """A run's rows in the table, and the new take of a point that is being redone."""
 
+from collections.abc import Callable
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -17,7 +19,7 @@ _SET_UP = ("tag", "chip", "bandwidth_mhz", "frames_requested")
 class Ledger:
     """A new take grows in a hidden table beside the real one, until it can replace the old."""
 
-    def __init__(self, path: Path, run: str) -> None:
+    def __init__(self, path: Path, run: str, window_s: Callable[[], float]) -> None:
         if path.exists() and not path.is_file():
             raise UserError(f"{path} is not a file. Give the table a name such as survey.csv.")
         self.path, self.run = path, run
@@ -30,7 +32,7 @@ class Ledger:
         self._redoing: set[Point] = set()
         self._scans = count(next_number(self.rows + self._new_rows, "scan"))
         self._recordings = count(next_number(self.rows + self._new_rows, "recording"))
-        self._recording, self._filter = 0, Filter()
+        self._recording, self._window_s, self._filter = 0, window_s, cache(Filter)
         self._last_scan: tuple[object, int] | None = None  # the board's, and the table's
         self._chips = {row.get("chip") for row in self.rows}
         self._set_ups = {
@@ -58,7 +60,8 @@ class Ledger:
 
     def add(self, point: Point, row: Row) -> None:
         self._check_set_up(row)
-        row = self._filter.add(row | {"run": self.run, "recording": self._recording})
+        row = row | {"run": self.run, "recording": self._recording}
+        row = self._filter(self._window_s()).add(row)
         if "scan" in row:
             if not self._last_scan or self._last_scan[0] != row["scan"]:
                 self._last_scan = row["scan"], next(self._scans)

@@ -45,6 +45,7 @@ def from_port(
     send: str | None = None,
     on_position: OnPosition = lambda position: None,
     window_s: float | None = None,
+    on_hello: Callable[[Row], object] = lambda hello: None,
 ) -> Sessions:
     """A board's sessions. With `model`, the host's estimate takes the place of the board's.
 
@@ -54,25 +55,27 @@ def from_port(
     with closing(Link(port, command=send)) as link:
         if model:
             log.info("own_est is computed on the host, by %s, not by the board.", model.name)
-        sessions, host_filter = _sessions(link, model, on_position), cache(Filter)
+        sessions, host_filter = _sessions(link, model, on_position, on_hello), cache(Filter)
         try:
             for row in estimates(sessions, model) if model else sessions:
                 if window_s is not None or "own_filtered_m" not in row:
-                    row = host_filter(_window_s(link.hello, model, window_s)).add(row)
+                    row = host_filter(window_of(link.hello, model, window_s)).add(row)
                 yield row
         finally:
             if str(link.skips):
                 log.warning("%s: %s.", link.port, link.skips)
 
 
-def _window_s(hello: Row, model: Model | None, given_s: float | None) -> float:
+def window_of(hello: Row, model: Model | None = None, given_s: float | None = None) -> float:
     """The board's own, unless another is given. An estimate from RSSI is not filtered."""
     if (model.name if model else hello.get("model", "")).startswith("rssi-"):
         return 0
     return float(hello.get("window_s", WINDOW_S)) if given_s is None else given_s
 
 
-def _sessions(link: Link, model: Model | None, on_position: OnPosition) -> Sessions:
+def _sessions(
+    link: Link, model: Model | None, on_position: OnPosition, on_hello: Callable[[Row], object]
+) -> Sessions:
     """`model` is the one that the host will apply."""
     commentary, warn_at, start_s = Commentary(), 1, time.monotonic()
     for kind, fields in link.messages():
@@ -82,6 +85,7 @@ def _sessions(link: Link, model: Model | None, on_position: OnPosition) -> Sessi
         if kind == "hello":
             _require_sessions(link)
             commentary.on_hello(fields, link.crash)
+            on_hello(fields)
         elif kind == "note":
             commentary.on_note(fields)
         elif kind == "position":
