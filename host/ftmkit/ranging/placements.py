@@ -60,7 +60,8 @@ def measured_of(rows: list[Row], model: Model, anchor: str) -> list[Measured]:
             answered, unfenced, built_in = map(list, zip(*good, strict=True))
             own = builtin = _placement(unfenced)
             if not model.rssi_only:
-                require_possible(answered, lacking_m)
+                if len(answered) > 2 or len(placements) <= _ENOUGH_DISTANCES:  # else a glitch
+                    require_possible(answered, lacking_m)
                 if model.family != BUILTIN or built_in != unfenced:
                     builtin = _placement(built_in)
             found.append(Measured(place, answered, own, builtin))
