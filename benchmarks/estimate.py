@@ -31,7 +31,7 @@ import chip
 from ftmtag import estimator, model, range_filter, session
 
 tag, held = estimator.Estimator(model.load()), session.Session()
-tag.at_site = True
+tag.at_site = not (tag.model and tag.model.transfer)
 filtering = range_filter.RangeFilter(tag.features.kernels)
 held.rtt_count = held.rssi_count = 64
 held.rtt_raw_ns, held.dist_est_cm = 90, 1350

@@ -109,9 +109,11 @@ def filtering(sets: Sets) -> None:
     chosen = {n: sets[n] for n in ("Bike", "Carleton, stops", "Carleton, walk", "Intel's walks")}
     for name in ("Voeth", *(name for name in sets if "FUSIC" in name)):
         chosen[f"{name}, as if 1 s apart"] = _timed(sets[name])
-    chosen[made_up := "A made-up walk at 1.3 m/s, calibrated"] = brisk_walk(sets["Carleton, stops"])
+    for name in ("Bike, run 01", "Bike, run 02", "POCO F2 Pro", "Carleton, walk"):
+        chosen[f"{name}, calibrated"] = sets[name]
+    chosen["A made-up walk at 1.3 m/s, calibrated"] = brisk_walk(sets["Carleton, stops"])
     for name, rows in chosen.items():
-        model = calibrate(rows)[0] if name == made_up else None
+        model = calibrate(rows, site=True)[0] if name.endswith("calibrated") else None
         walking, standing = predict(rows, model), predict(rows, model, 30)
         cells: list[str | float] = [
             str(figure_of(walking)),

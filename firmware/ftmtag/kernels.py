@@ -20,8 +20,10 @@ _STRAY_PS = const(10_000)
 # slot, the newest slot first: 8 * (mm + 1), plus the ticks from it to its slot's end. 0 is empty.
 _SLOTS = const(8)
 _TICK = const(8)  # of the last reading
+# A glitch is below so many mm. The low five bits hold for how many more slots one is believed.
 _GLITCH_BELOW_MM = const(9)
-_BELIEVED_SLOTS = const(10)  # for how much longer a short reading is not the first of its kind
+_NEXT_BELIEVED = const(31)  # in those bits after a first reading, which may itself be long
+_EXCESS_MM = const(10)  # of recent readings over the shortest, as a running mean
 _RISES = const(11)  # in a row, of readings that came over a slot apart
 _GLITCH_MM = const(2000)
 _MOST_SCATTER_MM = const(4000)
@@ -213,16 +215,18 @@ def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, h
             age = slot
 
     # A reading far below a settled history is left out, unless the window has had another.
-    passed = history[_BELIEVED_SLOTS] - passed
+    slot = history[_GLITCH_BELOW_MM]
+    believed = (slot & 31) - passed
     value = (own_mm + 1) << 3 | now
-    settled = shortest != _30_BITS
-    if passed < 0:
-        passed = 0
-    if settled and own_mm < history[_GLITCH_BELOW_MM]:
-        if not passed:
+    if shortest == _30_BITS:
+        believed = _NEXT_BELIEVED
+        history[_EXCESS_MM] = 0
+    elif own_mm | 31 < slot:
+        if believed <= 0:
             value = _30_BITS
-        passed = _SLOTS
-    history[_BELIEVED_SLOTS] = passed
+        believed = _SLOTS
+    elif believed < 0 or believed > _SLOTS:
+        believed = 0
     if value < (history[0] or _30_BITS):
         history[0] = value
     if value <= shortest:
@@ -231,13 +235,18 @@ def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, h
     age = age << 3 | shortest & 7  # in ticks from here on
     shortest >>= 3
 
-    # Unless the interval leans far to the short side, small excesses are noise, and are averaged.
+    # Unless the interval leans far to the short side, a small excess is noise, and is averaged.
+    excess = own_mm + 1 - shortest
     high_mm -= own_mm
     own_mm -= low_mm  # now these two are how far the interval reaches above and below
-    noise = (3 * high_mm - own_mm) >> 2
+    value = (3 * high_mm - own_mm) >> 2
+    if excess > value:
+        excess = value
+    if excess < 0:
+        excess = 0
     # The rise a tick of the steepest line from a little under the shortest, with none below it.
     rise = 3 * result[3]
-    count = later = scatter = mean = 0
+    count = later = scatter = 0
     slot = 8 * _SLOTS
     while slot:
         slot -= 8
@@ -246,7 +255,6 @@ def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, h
             value = (value >> 3) - shortest
             count += 1
             scatter += value if value < _MOST_SCATTER_MM else _MOST_SCATTER_MM
-            mean += value if value < noise else noise
             if passed > 0:
                 later += 1
                 value += _NOISE_MM
@@ -254,7 +262,8 @@ def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, h
                     rise = value // passed
     shortest -= 1
     slot = shortest - _GLITCH_MM - scatter // count
-    history[_GLITCH_BELOW_MM] = slot if settled and slot > 0 else 0
+    history[_GLITCH_BELOW_MM] = (slot >> 5 << 5 if slot > 0 else 0) | believed
+    history[_EXCESS_MM] = excess = (history[_EXCESS_MM] * count + excess) // (count + 1)
 
     # A rise counts doubly where it is over 0.25 m/s, once three slots or readings have shown it.
     age -= now
@@ -267,11 +276,8 @@ def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, h
         slot = 0
     if slot > rise:
         slot = rise
-    mean //= count
-    if slot < mean:
-        slot = mean
-    if slot < 0:
-        slot = 0
+    if slot < excess:
+        slot = excess
     result[0] = shortest + slot
     result[2] = shortest + high_mm + (rise if rise > slot else slot)
     slot += shortest - (high_mm if high_mm < own_mm else own_mm)

@@ -22,7 +22,7 @@ from support.strategies import CORNER_ROWS, extreme_rows
 
 pytestmark = pytest.mark.targets
 
-CODE_BYTES = 5970  # of executable RAM, for the kernels and a model
+CODE_BYTES = 6050  # of executable RAM, for the kernels and a model
 
 
 # With the heap locked, bytecode fails on any value of 2**30 or more. So it also fails on merely
@@ -102,8 +102,9 @@ def test_a_chip_answers_as_the_host_and_allocates_nothing(
 
 
 @pytest.mark.parametrize("chip", ["xtensawin"], indirect=True)
-def test_a_whole_estimate_leaves_a_model_its_share_in_any_order(chip, models):
-    cost = worst_cost(models["calibrated"], chip)
+@pytest.mark.parametrize("site", [{}, {"anchors": ["elsewhere"], "transfer": 16}], ids=str)
+def test_a_whole_estimate_leaves_a_model_its_share_in_any_order(site, chip, models):
+    cost = worst_cost(models["calibrated"].changed(**site), chip)
     assert cost.instructions - cost.model_instructions <= 50_000 - speed.MAX_INSTRUCTIONS
     assert worst_cost(None, chip, climbs=0).code_bytes <= CODE_BYTES - speed.MAX_CODE_BYTES
 

@@ -68,6 +68,14 @@ def test_a_walk_is_followed_in_slow_sweeps_too(step_s):
     assert filtered(series(true_m, step_s))[4:] == pytest.approx(true_m[4:], abs=1.5)
 
 
+@pytest.mark.parametrize("step_s", [0.3, 1.5, 3, 4.4])
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_a_tag_that_comes_closer_is_followed_at_once(step_s, calibrated):
+    model = calibrate(summaries([5] * 5, [12.5] * 5))[0] if calibrated else None
+    rows = predict(series((90 - 1.2 * step_s * np.arange(16)).tolist(), step_s), model)
+    assert [row["own_filtered_m"] for row in rows] == [row["own_est_m"] for row in rows]
+
+
 @pytest.mark.parametrize("step_s", [0.25, 1, 3])
 @pytest.mark.parametrize(("speed", "least"), [(1, 0.9), (2, 0.75)])
 def test_the_interval_holds_a_tag_that_walks_away_through_multipath(speed, least, step_s):

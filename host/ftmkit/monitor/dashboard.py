@@ -53,7 +53,9 @@ class Dashboard:
         if not succeeded(row):
             self._last_failure = f"{row['status']} from {row.get('anchor', 'the anchor')}"
         if "own_est_m" in row:
-            anchor.estimates_m.append(row["own_filtered_m" if "own_filtered_m" in row else "own_est_m"])
+            anchor.estimates_m.append(
+                row["own_filtered_m" if "own_filtered_m" in row else "own_est_m"]
+            )
         if "time_s" in row:
             anchor.times_s.append(row["time_s"])
 

@@ -8,7 +8,7 @@ from sk2mpy.stages import Centres, Grid, Hinges, IntDense, IntForest, IntTree, S
 
 from .model import Model
 
-# What the firmware leaves of 50,000 instructions and 5,970 bytes, on Xtensa.
+# What the firmware leaves of 50,000 instructions and 6,050 bytes, on Xtensa.
 MAX_INSTRUCTIONS = 4_800
 MAX_CODE_BYTES = 1_490
 
