@@ -41,7 +41,9 @@ class Model:
         for mac, each in self.calibration.items():
             if len(each) == 4:
                 self.calibration[mac] = tuple(each) + (0, None)
-        self.site: Sequence[Any] = self.calibration.get("", ())
+        # That of other anchors: at a new site, and at its own. It holds where it was made.
+        each = self.calibration.get("", ())
+        self.others = (each, ()) if meta.get("calibrated_elsewhere") else ((), each)
         self.trained_on: str | None = meta.get("trained_on")
         for check_inputs, expected in meta["checks"]:
             if predict_int(array("i", check_inputs)) != expected:

@@ -118,6 +118,10 @@ class Estimator:
         and `anchor` is first a MAC and then its calibration.
         """
         model: Any = self.model
+        if not (self.at_site or model.transfer) and builtin_mm(values):
+            self._built_in(values, anchor)
+            self.flag = NEW_SITE
+            return None
         each = model.bounds_mm
         if own_mm < each[0]:
             own_mm = each[0]
@@ -127,7 +131,7 @@ class Estimator:
         own_mm = own_mm - each if own_mm > each else own_mm + each if own_mm < -each else 0
         each = 0 if model.whole else builtin_mm(values, model.uses_frames)
         own_mm += each
-        if anchor := model.calibration.get(anchor, model.site):
+        if anchor := model.calibration.get(anchor, model.others[self.at_site]):
             own_mm += ((own_mm if own_mm < anchor[2] else anchor[2]) >> 5) * anchor[1] >> 5
             own_mm += anchor[0]
 
@@ -141,17 +145,15 @@ class Estimator:
             return self._settle(own_mm, (anchor and anchor[5]) or model.bar)
         else:
             self.flag = UNFAMILIAR
-        # A model on RSSI may have no built-in estimate to fall back on.
-        if not model.rssi_only or (not self.at_site and builtin_mm(values)):
-            each = f.FULL_TRUST - each
-            own_mm += (builtin_mm(values, True, anchor) - own_mm) * each >> 5
+        if not model.rssi_only:  # which may have no built-in estimate to fall back on
+            own_mm += (builtin_mm(values, True, anchor) - own_mm) * (32 - each) >> 5
         self._settle(own_mm, (anchor and anchor[5]) or model.wide_bar)
 
     def _built_in(self, values: ptr32, mac: str) -> None:
         self.flag, bars, calibration = None, BARS, None
         if self.model is not None:
             self.flag, bars = FALLBACK, self.model.bars
-            calibration = self.model.calibration.get(mac, self.model.site)
+            calibration = self.model.calibration.get(mac, self.model.others[self.at_site])
         bar = (calibration and calibration[5]) or bars[values[f.RTT_EDGE_PS] != f.MISSING]
         self._settle(builtin_mm(values, True, calibration), bar)
 

@@ -208,3 +208,15 @@ def test_a_distance_that_is_partly_clipped_is_left_out(caplog):
 def test_what_gives_no_calibration_is_refused(rows, message):
     with pytest.raises(UserError, match=message):
         calibrate(rows)
+
+
+@pytest.mark.parametrize(("typed_m", "warns"), [([3, 5, 10], False), ([3, 15, 10], True)])
+def test_placements_that_disagree_are_warned_of(typed_m, warns, caplog):
+    pairs = zip(typed_m, [3, 5, 10], strict=True)
+    calibrate([row | {"true_m": m} for m, true_m in pairs for row in readings([true_m], 0, 2.5)])
+    assert ("disagree" in caplog.text) == warns
+
+
+def test_a_lone_glitch_among_many_placements_is_no_typing_error():
+    model, _ = calibrate([*readings(range(3, 12), 2), {"true_m": 20, "dist_est_m": 4}])
+    assert own_m(model, 10) == pytest.approx(8, abs=0.1)

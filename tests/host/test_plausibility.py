@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from ftmkit.errors import UserError
+from ftmkit.positioning.geometry import Geometry
+from ftmkit.positioning.locate import locate
 from ftmkit.positioning.survey import survey_of
 from ftmkit.ranging.calibrate import calibrate
-from ftmkit.ranging.evaluate import evaluate
+from ftmkit.ranging.evaluate import evaluate, score
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.train import train
-from support.training import summaries
+from support.training import learnt, summaries
 
 TRUE_M = np.repeat([2, 3, 5, 8, 12, 18.0], 4)
 ANCHORS = {"a": (0, 0), "b": (10, 0), "c": (5, 9)}
@@ -55,6 +57,16 @@ def test_a_steady_shortfall_at_two_distances_is_an_offset():
     assert train(summaries(TRUE_M + 5, TRUE_M), "linear").training.held_out_error_m < 0.1
     with pytest.raises(UserError, match="add a second distance"):
         calibrate(rows[::2])
+
+
+@pytest.mark.parametrize("adapt", [lambda rows: calibrate(rows)[0], learnt])
+def test_readings_that_a_model_puts_right_pass_everywhere(adapt):
+    model = adapt(summaries(TRUE_M + 8, TRUE_M))
+    rows = [{"scan": 0, "anchor": a, "true_m": 10, "dist_est_m": 2} for a in ANCHORS]
+    assert score(rows, {"m": model}).figures["m"]["mean_m"] < 0.5
+    assert len(locate(predict(rows, model), Geometry(ANCHORS))) == 1
+    with pytest.raises(UserError, match="never so short"):
+        locate(rows, Geometry(ANCHORS))
 
 
 def test_a_distance_that_is_typed_too_short_is_named(caplog):

@@ -1,6 +1,7 @@
 """A model at its site, and at another."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -45,11 +46,7 @@ AT_HOME, AWAY = (10, None), (20, "new_site")
 def test_elsewhere_it_gives_the_built_in_estimate_with_a_wide_interval(model):
     assert (model.anchors, model.transfer) == ([HOME], 0)
     for row in predict(heard(OTHER, None), model):
-        [built_in] = predict([row])
-        assert (row["own_est_m"], row["own_flag"]) == AWAY
-        assert (
-            row["own_low_m"] <= built_in["own_low_m"] < built_in["own_high_m"] <= row["own_high_m"]
-        )
+        assert row == predict([row])[0] | {"own_flag": "new_site"}
 
 
 @pytest.mark.parametrize("replayed", [False, True])
@@ -81,6 +78,7 @@ def test_one_option_says_that_it_is_the_site(model, cli, tmp_path):
 @pytest.mark.parametrize("for_all", [False, True])
 def test_a_calibration_at_a_new_site_adapts_the_built_in_estimate(model, for_all, caplog):
     calibrated, [adapted] = calibrate(site(1.25, anchor=OTHER), model, for_all)
+    assert answers(predict(heard(HOME), calibrated)) == [AT_HOME]
     rows = predict(heard(OTHER, THIRD), calibrated)
     assert answers(rows) == [(16, "new_site"), (16, "new_site") if for_all else AWAY]
     assert (rows[0]["own_low_m"] > 14, adapted.held_out_error_m < 0.3) == (True, True)
@@ -90,7 +88,28 @@ def test_a_calibration_at_a_new_site_adapts_the_built_in_estimate(model, for_all
 def test_a_calibration_at_home_keeps_the_site(model):
     calibrated, _ = calibrate(site(2, anchor=HOME), model, site=True)
     assert answers(predict(heard(HOME), calibrated)) == [AT_HOME]
-    assert predict(heard(THIRD), calibrated)[0]["own_flag"] == "new_site"
+    assert predict(heard(THIRD), calibrated) == predict(heard(THIRD), model)
+
+
+def test_a_calibration_said_to_be_at_the_site_adds_its_anchors(model):
+    calibrated, _ = calibrate(site(2, anchor=OTHER), model, same_site=True)
+    found = [predict(heard(each), calibrated)[0] for each in (HOME, OTHER, THIRD)]
+    assert answers(found) == [AT_HOME, AT_HOME, AWAY]
+
+
+def test_the_command_states_the_line_that_applies_at_a_new_site(model, cli, tmp_path):
+    model.save(tmp_path / "m.json")
+    write_table(site(2, anchor=OTHER), tmp_path / "t.csv")
+    said = cli("calibrate", "t.csv", "--model-file", "m.json", "-o", "c.json").stdout
+    assert re.search(r"the built-in estimate x 0\.(49|50)", said)
+
+
+@pytest.mark.parametrize("made_at", [HOME, OTHER])
+def test_the_firmware_keeps_a_calibration_to_where_it_was_made(made_at, model, micropython):
+    calibrated, _ = calibrate(site(2.5, anchor=made_at), model, site=True)
+    rows = heard(HOME, run="flat") + heard(THIRD, run="office")
+    expected = [(8, None), AWAY] if made_at == HOME else [AT_HOME, (8, "new_site")]
+    assert answers(from_virtual_board(rows, calibrated)) == expected
 
 
 def test_a_model_on_rssi_gives_way_only_where_there_is_a_round_trip_time():

@@ -41,10 +41,10 @@ def calibrate(
     from ..ranging.model import load_model
     from .outputs import check_model_output
 
-    base = load_model(model_file, same_site) if model_file else None
+    base = load_model(model_file) if model_file else None
     check_model_output(output)
     rows = readers.read(data, true_m=distance, anchor=anchor, output=output)
-    model, adapted = calibrating.calibrate(rows, base, site)
+    model, adapted = calibrating.calibrate(rows, base, site, same_site)
     model.save(output)
     if names := ", ".join(model.anchors_without_mac):
         log.warning("To flash it, name %s by MAC in the data, or give --site.", names)
@@ -61,7 +61,11 @@ def calibrate(
 
 def _adapted_figures(each: "Adapted") -> dict[str, Any]:
     figures = {name: value for name, value in vars(each).items() if name != "calibration"}
-    offset_m, gain = each.calibration.offset_mm / 1000, 1 + each.calibration.slope / 1024
+    made = each.calibration
+    offset_mm, slope = made.offset_mm, made.slope
+    if each.at_new_site:
+        offset_mm, slope = made.builtin_offset_mm, made.builtin_slope
+    offset_m, gain = offset_mm / 1000, 1 + slope / 1024
     return figures | {"anchor": each.anchor or None, "offset_m": offset_m, "gain": gain}
 
 
@@ -69,17 +73,18 @@ def _adapted_lines(each: "Adapted", model: "Model") -> str:
     from ftmtag.intervals import interval_mm
 
     figures, distances_m = _adapted_figures(each), each.distances_m
-    change = f"x {figures['gain']:.3f} " * bool(each.calibration.slope)
+    change = f"x {figures['gain']:.3f} " * (figures["gain"] != 1)
     change += f"{figures['offset_m']:+.2f} m"
-    if not (each.calibration.slope or each.calibration.offset_mm):
+    if (figures["gain"], figures["offset_m"]) == (1, 0):
         change = "stays as it is"
+    what = "the built-in estimate" if each.at_new_site else "own_est"
     at = f"{len(distances_m)} distances"
     at = at if distances_m[5:] else f"{', '.join(f'{m:g}' for m in distances_m)} m"
     after = "One distance leaves none to hold out, so the error now is unknown."
     if each.held_out_error_m is not None:
         after = f"At held-out distances it is {each.held_out_error_m:.2f} m."
     lines = [
-        f"{printable(each.anchor) or 'Every anchor'}: own_est {change}, "
+        f"{printable(each.anchor) or 'Every anchor'}: {what} {change}, "
         f"from {counted(each.sessions, 'session')} at {at}.",
         f"The mean error was {each.error_before_m:.2f} m. {after}",
     ]

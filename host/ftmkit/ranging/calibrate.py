@@ -1,7 +1,7 @@
 """Adapting a model to a site or to single anchors, from a few known distances."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -16,7 +16,7 @@ from ..text import counted, some
 from . import setups, splits
 from .bias import UNBIASED, Bias, Line, biases_of
 from .builtin import BUILTIN, builtin_model
-from .model import MAX_CALIBRATED, MM, SITE, Calibration, Model
+from .model import MAX_ANCHORS, MAX_CALIBRATED, MM, SITE, Calibration, Model
 from .placements import Measured, measured_of, next_distance_m
 from .predict import estimates, require_inputs, site_test
 from .score import Score
@@ -30,6 +30,11 @@ _ELSEWHERE = (
     "The data have none of the model's anchors, so the errors are those at a new site, where it "
     "gives way to the built-in estimate. If these are the rooms of its training, give --same-site."
 )
+_HARM_M = 1
+_DISAGREE = (
+    "The placements%s disagree: calibrated on the others, they are further off than before. Check "
+    "for a mistyped or swapped distance, or a wall, before you use this calibration."
+)
 
 ByAnchor = Mapping[str, list[Measured]]
 
@@ -40,6 +45,7 @@ class Adapted:
     distances_m: list[float]
     sessions: int
     calibration: Calibration
+    at_new_site: bool  # where the built-in estimate's part of the calibration is the one in use
     error_before_m: float
     error_after_m: float  # on the sessions that it was fitted to, which flatters it
     held_out_error_m: float | None  # at distances left out in turn. One distance gives none
@@ -47,11 +53,12 @@ class Adapted:
 
 
 def calibrate(
-    rows: Sequence[Row], model: Model | None = None, site: bool = False
+    rows: Sequence[Row], model: Model | None = None, site: bool = False, same_site: bool = False
 ) -> tuple[Model, list[Adapted]]:
     """Calibrate each anchor of `rows`, and keep those that `model` has for others.
 
-    With `site`, or if no row names an anchor, one calibration serves all.
+    With `site`, or if no row names an anchor, one calibration serves all. With `same_site` the
+    anchors join those by which `model` knows its site.
     """
     known = [row for row in rows if succeeded(row) and "true_m" in row and not is_synthetic(row)]
     if not known:
@@ -71,7 +78,11 @@ def calibrate(
         )
     for group in groups.values():
         setups.warn_of_mixture(setups.of_rows(group))
+    if same_site and model.anchors:
+        model = model.changed(anchors=_with_anchors_of(known, model.anchors))
     at_site = any(map(site_test(model, known), known))
+    if SITE in groups:
+        model = model.changed(calibrated_elsewhere=not at_site)
     bare = (model.anywhere() if at_site else model).changed(calibration={})
     measured = {name: measured_of(group, bare, name) for name, group in groups.items()}
     adapted = _adapted(measured, bare)
@@ -84,6 +95,12 @@ def calibrate(
     calibration = kept | {each.anchor: each.calibration for each in adapted}
     set_up = model.set_up | here if SITE in groups else setups.joined(model.set_up, here)
     return model.changed(calibration=calibration, set_up=set_up), adapted
+
+
+def _with_anchors_of(rows: list[Row], anchors: list[str]) -> list[str]:
+    heard = [name for name, _ in Counter(row.get("anchor", "") for row in rows).most_common()]
+    both = {mac_of(name): name for name in [*heard[: MAX_ANCHORS // 2], *anchors, *heard]}
+    return sorted(islice(both.values(), MAX_ANCHORS))
 
 
 def _by_anchor(rows: list[Row], site: bool) -> dict[str, list[Row]]:
@@ -114,12 +131,15 @@ def _adapted(measured: ByAnchor, model: Model) -> list[Adapted]:
                 distances_m,
                 len(rows),
                 calibrations[name],
+                at_new_site=bool(model.anchors),
                 error_before_m=Score.of(rows).own_error_m or 0,
                 error_after_m=Score.of(_rows(after[name])).own_error_m or 0,
                 held_out_error_m=Score.of(held_out[name]).own_error_m,
                 next_distance_m=next_distance_m(distances_m),
             )
         )
+        if (adapted[-1].held_out_error_m or 0) > adapted[-1].error_before_m + _HARM_M:
+            log.warning(_DISAGREE, of_anchor)
     return adapted
 
 

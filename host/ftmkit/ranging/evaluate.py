@@ -152,7 +152,8 @@ def score(
 ) -> Evaluation:
     """Finished models as they are, on the sessions to which each gives an estimate."""
     checked_window_s(window_s)
-    examples, estimated = examples_of(rows), {}
+    added_m = max((model.most_added_m for model in models.values()), default=0)
+    examples, estimated = examples_of(rows, added_m=added_m), {}
     for name, model in models.items():
         answered = predict(rows, model, None)  # any session may be the one that shows the site
         estimated[name] = [answered[index] for index in examples.row]

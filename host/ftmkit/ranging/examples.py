@@ -80,8 +80,11 @@ class Examples:
         return self.frames_mm if features.need_frames(names) else self.chip_mm
 
 
-def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
-    """`feature_choice` is auto, a key of FEATURE_SETS, or feature names between commas."""
+def examples_of(rows: Sequence[Row], feature_choice: str = "auto", added_m: float = 0) -> Examples:
+    """`feature_choice` is auto, a key of FEATURE_SETS, or feature names between commas.
+
+    `added_m` is what the readings are known to lack.
+    """
     if not any("true_m" in row for row in rows):
         raise UserError(
             "This needs true distances, and the data have none. Add a true_m column, name "
@@ -95,7 +98,7 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto") -> Examples:
             "Training needs the column frame_rtt_ps, rtt_raw_ns, dist_est_m or rssi_dbm."
         )
     if not rssi_only:
-        require_possible(rows)
+        require_possible(rows, added_m)
     left_out: Counter[str] = Counter()
     extractor = features.Features()
     vectors, bases_mm, used = [], [], []

@@ -25,7 +25,7 @@ MAX_CALIBRATED = 32  # anchors
 MAX_ANCHORS = 32  # that training records of a site
 MM = 0.001  # the unit of the integer form's answer, in metres
 
-_GUARDS = ("whole", "slack_mm", "fences", "error_bar", "transfer")
+_GUARDS = ("whole", "slack_mm", "fences", "error_bar", "transfer", "calibrated_elsewhere")
 _LAPLACE_90 = 2.3  # of errors with such tails, nine in ten are within this many mean errors
 
 Code = Annotated[int, Field(gt=-(2**30), lt=2**30)]
@@ -93,6 +93,7 @@ class Model(Record):
     anchors: list[str] = Field(default=[], max_length=MAX_ANCHORS)
     transfer: int = Field(default=0, ge=0, le=FULL_TRUST)
     calibration: dict[str, Calibration] = Field(default={}, max_length=MAX_CALIBRATED + 1)
+    calibrated_elsewhere: bool = False  # SITE's calibration is for a new site, and not for its own
     input_ranges: list[tuple[Code, Code]]
     correction_mm: tuple[int, int]
     slack_mm: Length = 0  # only version 3 has it
@@ -150,6 +151,12 @@ class Model(Record):
         return self.transfer / FULL_TRUST
 
     @property
+    def most_added_m(self) -> float:
+        """How short a reading may be that it still puts right."""
+        offsets_mm = [each.offset_mm for each in self.calibration.values()]
+        return MM * (max([0, *offsets_mm]) + (0 if self.whole else max(0, self.correction_mm[1])))
+
+    @property
     def unrecognisable(self) -> str | None:
         """What to say if no board could tell that it is at the model's site."""
         if not self.anchors or any(map(is_mac, self.anchors)):
@@ -184,7 +191,9 @@ class Model(Record):
 
     def anywhere(self) -> "Model":
         """For a user who says that this is its site, whichever anchors are heard."""
-        return self.changed(anchors=[], transfer=0) if self.anchors else self
+        if not self.anchors:
+            return self
+        return self.changed(anchors=[], transfer=0, calibrated_elsewhere=False)
 
     def built(
         self, target: str = "viper", arch: str = "xtensawin", floats: bool = True

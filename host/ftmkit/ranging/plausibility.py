@@ -12,6 +12,7 @@ from ..table import Row, is_synthetic, succeeded
 from .sessions import M_PER_NS, chip_m
 
 _SAMPLE = 10_000  # rows enough to tell
+_COLUMNS = ("own_est_m", "true_m", "rssi_dbm")
 _MOST = 1 / 3  # of the sessions. Fewer are glitches, or one placement's slip
 # By how much a value in each unit is larger than in metres.
 _UNITS = {"feet": 3.281, "inches": 39.37, "centimetres": 100, "millimetres": 1000}
@@ -42,11 +43,14 @@ def short_by_m(read_m: Floats, true_m: Floats) -> float:
 def require_possible(rows: Sequence[Row], added_m: float = 0) -> float:
     """Refuse rows whose readings cannot go with their true_m, or else with their RSSI.
 
-    `added_m` is what the readings are known to lack. It returns what they are found to lack.
+    `added_m` is what the readings are known to lack, as is what own_est_m usually adds to them.
+    It returns what they are found to lack.
     """
     some = [r for r in rows[:: len(rows) // _SAMPLE + 1] if succeeded(r) and not is_synthetic(r)]
-    table = [(_read_m(r), r.get("true_m", np.nan), r.get("rssi_dbm", np.nan)) for r in some]
-    read_m, true_m, rssi_dbm = np.array(table, dtype=float).reshape(-1, 3).T
+    table = [(_read_m(r), *(r.get(name, np.nan) for name in _COLUMNS)) for r in some]
+    read_m, own_m, true_m, rssi_dbm = np.array(table, dtype=float).reshape(-1, 4).T
+    if len(raised_m := (own_m - read_m)[np.isfinite(own_m - read_m)]):
+        added_m = max(added_m, float(np.median(raised_m)))
     lacking_m = require_pairs(read_m, true_m, added_m=added_m)
     # Frames are the driver's own. A range that has none may have been given in another unit.
     bare = np.array(["frame_rtt_ps" not in row for row in some], dtype=bool)

@@ -114,8 +114,7 @@ def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
             "rtt_raw_ns or dist_est_m, or a model from `ftmkit train --features rssi`."
         )
     if not (model and model.rssi_only):
-        offsets_mm = [each.offset_mm for each in model.calibration.values()] if model else []
-        require_possible(rows, max([0, *offsets_mm]) / 1000)
+        require_possible(rows, model.most_added_m if model else 0)
     inputs = model.inputs if model else []
     if features.need_frames(inputs) and "frame_rtt_ps" not in columns:
         raise UserError(
