@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # A sleeping chip hears no Ctrl-C, so after a reset it stays awake this long.
 _GRACE_MS = 20_000
 _AFTER_FAILURE_MS = 1000
+_NOT_NEEDED_TO_SLEEP = "correction driver estimator features initiator lines model paper radios"
 
 
 class Tag:
@@ -92,13 +93,14 @@ class Tag:
         driver.stop()
         sweeps, at_site = self._initiator.sweeps, self._initiator.estimator.at_site
         self._drop_site()
-        del self._initiator  # these make room for the text that is kept
-        for name in ("estimator", "features", "initiator", "lines", "model", "paper"):
+        roster = self._radio.roster
+        del self._initiator, self._radio  # these make room for the text that is kept
+        for name in _NOT_NEEDED_TO_SLEEP.split():
             unload(name)
         gc.collect()
         from . import deep_sleep
 
         filters = self._settings["window_s"] > self._settings["period_s"]
         state = until_ms, self._console.seq, sweeps, at_site
-        deep_sleep.save(self._memory, state, self._radio.roster, filters)
+        deep_sleep.save(self._memory, state, roster, filters)
         machine.deepsleep(max(1, until_ms - self._console.clock.now_ms()))
