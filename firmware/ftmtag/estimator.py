@@ -55,7 +55,7 @@ def obstacle(values: ptr32, rssi_only: bool = False) -> str | None:
 def builtin_mm(values: ptr32, use_frames: bool = True, calibration: "Any" = None) -> int:
     """The estimate that needs no training: the frames' leading edge, or else the chip's answer."""
     own_mm = values[f.RTT_EDGE_PS]
-    if use_frames and own_mm != f.MISSING:
+    if use_frames and own_mm >= 0:  # else it is missing
         own_mm = own_mm * 3 // 20 - own_mm // 9637  # c / 2 = 0.149896 mm/ps
     else:
         own_mm = 10 * values[f.DIST_EST_CM] if values[f.DIST_EST_CM] > 0 else 0
@@ -127,8 +127,8 @@ class Estimator:
             own_mm = each[0]
         elif own_mm > each[1]:
             own_mm = each[1]
-        each = model.slack_mm
-        own_mm = own_mm - each if own_mm > each else own_mm + each if own_mm < -each else 0
+        if each := model.slack_mm:  # only a model of version 3 has it, and that knows no site
+            own_mm = own_mm - each if own_mm > each else own_mm + each if own_mm < -each else 0
         each = 0 if model.whole else builtin_mm(values, model.uses_frames)
         own_mm += each
         if anchor := model.calibration.get(anchor, model.others[self.at_site]):
