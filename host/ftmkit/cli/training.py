@@ -71,6 +71,7 @@ def train(
     log.info("Training on %s ...", counted(len(rows), "session"))
     from ..ranging import train as training
     from ..ranging.paper import train_as_the_paper
+    from ..ranging.transfer import HARMFUL
 
     given = {"trials": trials, "seconds": seconds, "seed": seed}
     search: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
@@ -88,7 +89,7 @@ def train(
     if remark := result.model.unrecognisable:
         log.info("%s", remark)
     builtin_m = result.builtin_error_m
-    if builtin_m is not None and result.training.held_out_error_m > 1.05 * builtin_m:
+    if builtin_m is not None and result.training.held_out_error_m > HARMFUL * builtin_m:
         log.warning("On unseen distances, training did worse than the built-in estimate.")
 
 

@@ -2,11 +2,11 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import median
-from typing import Any
+from typing import cast
 
 from ftmtag.features import need_frames
 
@@ -16,7 +16,7 @@ from ..text import counted, some
 from . import setups, splits
 from .bias import UNBIASED, Bias, Line, biases_of
 from .builtin import BUILTIN, builtin_model
-from .model import MAX_ANCHORS, MAX_CALIBRATED, MM, SITE, Calibration, Model
+from .model import MAX_ANCHORS, MAX_CALIBRATED, MM, SITE, Calibration, ErrorBar, Model
 from .placements import Measured, measured_of, next_distance_m
 from .predict import estimates, require_inputs, site_test
 from .score import Score
@@ -115,7 +115,10 @@ def _by_anchor(rows: list[Row], site: bool) -> dict[str, list[Row]]:
 
 
 def _adapted(measured: ByAnchor, model: Model) -> list[Adapted]:
-    calibrations = _calibrations(measured, model)
+    calibrations = {
+        name: _calibration(own, builtin, _interval(own, builtin, model))
+        for name, own, builtin in _biases(measured, model)
+    }
     after = _recomputed(measured, model.changed(calibration=calibrations))
     _warn_of_outliers([*chain(*after.values())])
     held_out, adapted = _held_out(measured, model), []
@@ -165,7 +168,8 @@ def _held_out(measured: ByAnchor, model: Model) -> dict[str, list[Row]]:
             train[name] = [each for each in placed if each.place not in out]
             test[name] = [each for each in placed if each.place in out]
         if any(test.values()):
-            calibrated = model.changed(calibration=_calibrations(train, model))
+            lines = {name: _calibration(a, b) for name, a, b in _biases(train, model)}
+            calibrated = model.changed(calibration=lines)
             for name, placed in _recomputed(test, calibrated).items():
                 rows[name] += _rows(placed)
     return rows
@@ -184,7 +188,8 @@ def _rows(placed: list[Measured]) -> list[Row]:
     return [row for each in placed for row in each.rows]
 
 
-def _calibrations(measured: ByAnchor, model: Model) -> dict[str, Calibration]:
+def _biases(measured: ByAnchor, model: Model) -> Iterator[tuple[str, Bias, Bias]]:
+    """Each anchor, with the bias of the model's estimate and that of the built-in one."""
     everything = [*chain(*measured.values())]
     by_chip = model.family == BUILTIN and not need_frames(model.inputs)
     own = builtin = biases_of(
@@ -193,27 +198,28 @@ def _calibrations(measured: ByAnchor, model: Model) -> dict[str, Calibration]:
     if any(each.builtin is not each.own for each in everything):
         by_chip = not any("frame_rtt_ps" in each.rows[0] for each in everything)
         builtin = biases_of([[e.builtin for e in placed] for placed in measured.values()], by_chip)
-    biases = zip(measured, own, builtin, strict=True)
-    return {name: _calibration(a, b, model) for name, a, b in biases}
+    return zip(measured, own, builtin, strict=True)
 
 
-def _calibration(own: Bias, builtin: Bias, model: Model) -> Calibration:
+def _interval(own: Bias, builtin: Bias, model: Model) -> ErrorBar | None:
     """`model` has anchors only if the data are from another site."""
-    (offset_mm, slope), (builtin_offset_mm, builtin_slope) = (
-        _undone(own.line),
-        _undone(builtin.line),
-    )
     # Where a trained model is right, its many placements tell more of its errors than these few.
-    is_confirmed = own.line == UNBIASED and model.error_bar and not model.anchors
+    if own.line == UNBIASED and model.error_bar and not model.anchors:
+        return None
     in_use = builtin if model.anchors and not (model.transfer or model.rssi_only) else own
-    widest: Any = tuple(map(max, in_use.interval, builtin.interval))
+    return cast(ErrorBar, tuple(map(max, in_use.interval, builtin.interval)))
+
+
+def _calibration(own: Bias, builtin: Bias, interval: ErrorBar | None = None) -> Calibration:
+    offset_mm, slope = _undone(own.line)
+    builtin_offset_mm, builtin_slope = _undone(builtin.line)
     return Calibration(
         offset_mm=offset_mm,
         slope=slope,
         reach_mm=_REACH_MM,
         builtin_offset_mm=builtin_offset_mm,
         builtin_slope=builtin_slope,
-        error_bar=None if is_confirmed else widest,
+        error_bar=interval,
     )
 
 

@@ -42,10 +42,12 @@ def measured_of(rows: list[Row], model: Model, anchor: str) -> list[Measured]:
     """The usable placements among `rows`, the nearest first."""
     of_anchor = f" of {anchor}" * bool(anchor)
     # The calibration comes before any falling back, so it is fitted without the fences.
-    readers = model, model.anywhere().changed(fences=[]), None
+    unguarded = model.anywhere().changed(fences=[])
     placements = _placements(rows)
     taken = [row for _, some in placements for row in some]
-    answers = [*zip(*(estimates(taken, each) for each in readers), strict=True)]
+    guarded = [*estimates(taken, model)]
+    in_full = guarded if unguarded == model else estimates(taken, unguarded)
+    answers = [*zip(guarded, in_full, estimates(taken, None), strict=True)]
     remaining = iter(answers)
     # Only a line's correction means anything outside its training data.
     unusable = {FALLBACK} if model.family == "linear" else {FALLBACK, UNFAMILIAR}
