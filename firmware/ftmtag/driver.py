@@ -58,10 +58,15 @@ def scan(wanted: "Callable[[AccessPoint], int]", most: int, channel: int = 0) ->
     def take(ssid: bytes, mac: bytes, *rest: object) -> None:
         heard = AccessPoint(ssid, _spelled(mac), *rest)
         if priority := wanted(heard):
-            rank = 256 * priority + heard.rssi_dbm
-            ranks.insert(at := len([each for each in ranks if each >= rank]), rank)
+            rank, at = 256 * priority + heard.rssi_dbm, len(ranks)
+            while at and ranks[at - 1] < rank:
+                at -= 1
+            if at == most:
+                return
+            if len(found) == most:  # first, or the lists would grow to twice their size
+                del found[-1], ranks[-1]
+            ranks.insert(at, rank)
             found.insert(at, heard)
-            del found[most:], ranks[most:]
 
     gc.collect()  # or the records would lie scattered among garbage, and split the heap
     if HAS_FTM:

@@ -10,7 +10,7 @@ from .session import NO_VALID_MSMT, OK, STATUSES, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
 
     Fields = list[tuple[str, object]]
 
@@ -18,17 +18,23 @@ PROTOCOL = 1
 SEQ_MODULUS = 1_000_000
 ASK_HELLO = b"?"
 FILTERED = ("own_filtered_m", "own_filtered_low_m", "own_filtered_high_m")
-_PART_BYTES = 256
 
 
 class LineWriter:
-    """Numbers and checksums each line."""
+    """Numbers and checksums each line.
+
+    A line goes out piece by piece: the free heap may be in scraps of 100 bytes.
+    """
 
     def __init__(self) -> None:
         self.seq = 0
 
     def write(self, kind: str, fields: "Fields") -> None:
-        send(_with_checksum(_pieces("%s seq=%d" % (kind, self.seq), fields)))
+        checksum = 0
+        for text in _pieces("%s seq=%d" % (kind, self.seq), fields):
+            checksum = crc32(text.encode(), checksum)
+            sys.stdout.write(text)
+        sys.stdout.write(" *%08x\n" % checksum)
         self.seq = (self.seq + 1) % SEQ_MODULUS
 
 
@@ -41,14 +47,6 @@ def _pieces(start: str, fields: "Fields") -> "Iterator[str]":
             yield " %s=%s" % (key, value)
 
 
-def _with_checksum(pieces: "Iterable[str]") -> "Iterator[str]":
-    checksum = 0
-    for text in pieces:
-        checksum = crc32(text.encode(), checksum)
-        yield text
-    yield " *%08x" % checksum
-
-
 class Frames:
     """A field with a value for each of these frames, spelled out a few at a time."""
 
@@ -56,30 +54,20 @@ class Frames:
         self._values, self._indices, self._step, self._at = values, indices, step, at
 
     def pieces(self, head: str) -> "Iterator[str]":
-        for start in range(0, len(self._indices), 8):
-            few = [
-                self._values[self._step * i + self._at] for i in self._indices[start : start + 8]
-            ]
-            yield ("," if start else head) + ",".join([str(value) for value in few])
-
-
-def send(pieces: "Iterable[str]") -> None:
-    """One line. With time stamps it has 5 KB, which a small heap may not have in one piece."""
-    part: list[str] = []
-    size = 0
-    for text in pieces:
-        if size + len(text) > _PART_BYTES:
-            sys.stdout.write("".join(part))
-            part, size = [], 0
-        part.append(text)
-        size += len(text)
-    sys.stdout.write("".join(part + ["\n"]))
+        count = 8 if self._step == 1 else 3  # a time stamp has 15 digits
+        for start in range(0, len(self._indices), count):
+            indices = self._indices[start : start + count]
+            few = [str(self._values[self._step * i + self._at]) for i in indices]
+            yield ("," if start else head) + ",".join(few)
 
 
 def word(text: str | bytes) -> str:
     """Any text, such as a network's name, as a field's value: `_` for what would break a line."""
-    data = text.encode() if isinstance(text, str) else text
-    return "".join([chr(c) if 32 < c < 127 and chr(c) not in '*,"\\' else "_" for c in data[:200]])
+    data = bytearray((text.encode() if isinstance(text, str) else text)[:200])
+    for i, byte in enumerate(data):
+        if not 32 < byte < 127 or byte in b'*,"\\':
+            data[i] = 95  # _
+    return data.decode()
 
 
 def chip_name(text: str) -> str:

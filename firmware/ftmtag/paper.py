@@ -1,15 +1,11 @@
 """The lines of the paper's tag, for its ROS readers. docs/formats.md describes them."""
 
+import sys
+
 from .console import Console
 from .estimator import Estimator, obstacle
-from .lines import send, valid_frames
-from .native import ptr32
+from .lines import valid_frames
 from .session import STATUSES, Session
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 
 def write(
@@ -26,12 +22,9 @@ def write(
         return
     own_est_cm = [(estimator.own_est_mm + 5) // 10] if with_own_est else []
     head = [mac, session.rtt_est_ns, session.rtt_raw_ns, session.dist_est_cm] + own_est_cm
-    send(_pieces(head, session, stamps_ps))
-
-
-def _pieces(head: "list[Any]", session: Session, stamps_ps: ptr32) -> "Iterator[str]":
     frames = valid_frames(session)
-    yield ",".join([str(value) for value in head + [len(frames)]])
-    for i in frames:
+    sys.stdout.write(",".join([str(value) for value in head + [len(frames)]]))
+    for i in frames:  # the whole line has 5 KB, which a small heap may not have in one piece
         frame = (session.rtt_ps[i], session.rssi_dbm[i]) + tuple(stamps_ps[4 * i : 4 * i + 4])
-        yield ",%d,%d,%d,%d,%d,%d" % frame
+        sys.stdout.write(",%d,%d,%d,%d,%d,%d" % frame)
+    sys.stdout.write("\n")

@@ -139,12 +139,54 @@ def test_a_model_on_rssi_alone_runs_on_stock_firmware(air, tag, models):
 )
 def test_the_largest_tree_and_the_firmware_fit_the_heap(chosen, air, tag, largest_tree):
     air.access_points = [anchor(i, ssid=b"ftm_%028d" % i, usually=at(10, 63)) for i in range(50)]
-    options = {"SPEED": 10**4, "HEAP_BYTES": 1024 * (66 if "timestamps" in chosen else 64)}
-    board = tag(bundle.model_files(largest_tree[1], "x86"), rescan_sweeps=1, **options, **chosen)
+    board = tag(bundle.model_files(largest_tree[1], "x86"), rescan_sweeps=1, SPEED=10**4, **chosen)
     board.until(lambda: len(board.asked("session")) > 200 or HARD_RESET in board.starts)
     assert set(board.starts) <= {POWER_ON, DEEP_SLEEP}, board.text[-9:]
     loaded = {(hello["model"], hello["features"]) for hello in board.said("hello")}
     assert loaded == {(largest_tree[1].name, "native")}
+
+
+# It fills the heap with blocks of 16 bytes, and then frees eight of every nine.
+IN_SCRAPS = """
+import ftm, gc
+from ftmtag import estimator, lines, paper, session
+
+measured, estimate, writer = session.Session(True), estimator.Estimator(), lines.LineWriter()
+measured.rtt_count = measured.rssi_count = 64
+measured.rtt_raw_ns = measured.rtt_est_ns = measured.dist_est_cm = 1000
+for i in range(256):
+    measured.rtt_ps[i // 4], measured.rssi_dbm[i // 4], measured.stamps_ps[i] = 10**6, -90, 2**47
+estimate.update(measured)
+fields = lines.session_fields(measured, estimate, (1, 2, 3))
+
+def write(name):
+    blocks = [None] * 3000
+    gc.collect()
+    try:
+        for i in range(3000):
+            blocks[i] = (i,)
+    except MemoryError:
+        for i in range(3000):
+            if i % 9:
+                blocks[i] = None
+    gc.collect()
+    writer.write("ftm", fields)
+    writer.write("note", [("name", lines.word(name))])
+    paper.write(writer, "02:00:00:00:00:01", measured, estimate, True)
+    try:
+        bytes(200)
+    except MemoryError:
+        print("in scraps")
+
+write(b"a b," * 8)
+"""
+
+
+def test_the_longest_lines_are_written_with_the_heap_in_scraps(tag):
+    with tag({"/main.py": b""}).prompt() as prompt:
+        session, note, paper, heap = prompt.exec(IN_SCRAPS).decode().splitlines()
+    assert (session.count(str(2**47)), paper.count(str(2**47)), heap) == (256, 256, "in scraps")
+    assert f" name={'a_b_' * 8} " in note
 
 
 @pytest.mark.parametrize(
