@@ -28,7 +28,7 @@ from support.tag_sites import on_air, ring_site
 from tag_position import ring, simulated
 
 UTM = (512_345.678, 5_712_345.678, 0)
-CROWDED_BYTES = 55 * 1024  # enough to load the site, and too few for 16 anchors beside it
+CROWDED_BYTES = 54 * 1024  # from 52 to 56 KB the site loads, and leaves too little for 16 anchors
 
 
 def assert_alike(tags, hosts):
