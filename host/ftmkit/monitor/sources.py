@@ -68,7 +68,7 @@ def from_port(
 
 def window_of(hello: Row, model: Model | None = None, given_s: float | None = None) -> float:
     """The board's own, unless another is given. An estimate from RSSI is not filtered."""
-    if (model.name if model else hello.get("model", "")).startswith("rssi-"):
+    if model.rssi_only if model else hello.get("model", "").startswith("rssi-"):
         return 0
     return float(hello.get("window_s", WINDOW_S)) if given_s is None else given_s
 
