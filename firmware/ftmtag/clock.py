@@ -8,13 +8,10 @@ class Clock:
         self._whole_s, rest_ms = divmod(start_ms, 1000)
         self._ticks_ms = time.ticks_add(time.ticks_ms(), -rest_ms)
 
-    def read(self) -> tuple[int, int]:
-        """Seconds and milliseconds. Whole seconds are carried over, as the ticks wrap."""
-        whole_s, rest_ms = divmod(time.ticks_diff(time.ticks_ms(), self._ticks_ms), 1000)
+    def now_ms(self) -> int:
+        """Whole seconds are carried over, as the ticks wrap."""
+        passed_ms: int = time.ticks_diff(time.ticks_ms(), self._ticks_ms)
+        whole_s, rest_ms = divmod(passed_ms, 1000)
         self._whole_s += whole_s
         self._ticks_ms = time.ticks_add(self._ticks_ms, 1000 * whole_s)
-        return self._whole_s, rest_ms
-
-    def now_ms(self) -> int:
-        whole_s, rest_ms = self.read()
-        return 1000 * whole_s + rest_ms
+        return 1000 * self._whole_s + rest_ms

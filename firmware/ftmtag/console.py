@@ -6,7 +6,7 @@ import time
 
 from . import VERSION
 from .clock import Clock
-from .lines import ASK_HELLO, PROTOCOL, LineWriter
+from .lines import ASK_HELLO, PROTOCOL, LineWriter, decimal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Console(LineWriter):
         self.write("note", [self.time(), ("text", text)] + sorted(details.items()))
 
     def time(self) -> tuple[str, object]:
-        return "time_s", "%d.%03d" % self.clock.read()
+        return "time_s", decimal(self.clock.now_ms(), 3)
 
     def wait(self, duration_ms: int) -> None:
         """Every wait goes through here, and has an end: so only a hang starves the watchdog."""

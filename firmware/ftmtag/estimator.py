@@ -146,7 +146,7 @@ class Estimator:
         else:
             self.flag = UNFAMILIAR
         if not model.rssi_only:  # which may have no built-in estimate to fall back on
-            own_mm += (builtin_mm(values, True, anchor) - own_mm) * (32 - each) >> 5
+            own_mm += (builtin_mm(values, True, anchor) - own_mm) * (f.FULL_TRUST - each) >> 5
         self._settle(own_mm, (anchor and anchor[5]) or model.wide_bar)
 
     def _built_in(self, values: ptr32, mac: str) -> None:

@@ -70,9 +70,6 @@ class Replay(VirtualRadio):
     def now_ms(self) -> int:
         return self._time_ms
 
-    def read(self) -> tuple[int, int]:
-        return divmod(self._time_ms, 1000)
-
 
 def main(radio: Replay, window_s: float = WINDOW_S) -> None:
     console: Any = Console()
