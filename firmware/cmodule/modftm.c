@@ -23,6 +23,8 @@
 #define STAMPS_PER_FRAME (4)
 // A report has no session id, so after a cancel no session starts until a late one has had its time.
 #define DRAIN_MS (1000)
+// With 802.11ax, which a C6 has, there is no 40 MHz.
+#define PROTOCOLS (WIFI_PROTOCOL_11B | WIFI_PROTOCOL_11G | WIFI_PROTOCOL_11N)
 
 enum { IDLE, RUNNING, DONE };
 
@@ -70,7 +72,9 @@ static void on_report(void *context, esp_event_base_t base, int32_t id, void *da
         report = *event;
         memset(entries, 0xff, sizeof(entries)); // what the driver does not fill reads as invalid
     }
-    esp_wifi_ftm_get_report(count ? entries : NULL, count);
+    // Against its header, the driver frees nothing unless it is given a buffer.
+    wifi_ftm_report_entry_t unwanted;
+    esp_wifi_ftm_get_report(count ? entries : &unwanted, MAX(count, 1));
     if (wanted) {
         int expected = RUNNING;
         atomic_compare_exchange_strong(&state, &expected, DONE);
@@ -95,7 +99,7 @@ static mp_obj_t ftm_start(size_t n_args, const mp_obj_t *args) {
     wifi_ftm_initiator_cfg_t wanted = {
         .channel = int_within(args[1], 1, UINT8_MAX),
         .frm_count = int_within(args[2], 1, MAX_FRAMES),
-        .burst_period = int_within(args[3], 1, 100), // 0 trips the responder's watchdog
+        .burst_period = int_within(args[3], 2, 100), // 0 trips the responder's watchdog, and 1 is refused
         .use_get_report_api = true,
     };
     memcpy(wanted.resp_mac, buffer_within(args[0], MP_BUFFER_READ, 6, 6).buf, 6);
@@ -195,8 +199,29 @@ static mp_obj_t ftm_scan(mp_obj_t channel, mp_obj_t take) {
 }
 static MP_DEFINE_CONST_FUN_OBJ_2(ftm_scan_obj, ftm_scan);
 
+// set_bandwidth(interface, mhz), once Wi-Fi runs: before, the driver ignores it. It returns the
+// bandwidth that the interface then has. Beside an access point, the station has that one's.
+static mp_obj_t ftm_set_bandwidth(mp_obj_t interface_in, mp_obj_t mhz) {
+    wifi_interface_t interface = int_within(interface_in, WIFI_IF_STA, WIFI_IF_AP);
+    wifi_bandwidth_t current, wanted = mp_obj_get_int(mhz) == 40 ? WIFI_BW_HT40 : WIFI_BW_HT20;
+    wifi_mode_t mode;
+    check(esp_wifi_get_mode(&mode));
+    wifi_interface_t leader = mode & WIFI_MODE_AP ? WIFI_IF_AP : interface;
+    check(esp_wifi_get_bandwidth(leader, &current));
+    if (interface == leader && current != wanted) {
+        if (esp_wifi_set_bandwidth(interface, wanted) != ESP_OK) {
+            esp_wifi_set_protocol(interface, PROTOCOLS);
+            esp_wifi_set_bandwidth(interface, wanted);
+        }
+        check(esp_wifi_get_bandwidth(interface, &current));
+    }
+    return MP_OBJ_NEW_SMALL_INT(current == WIFI_BW_HT40 ? 40 : 20);
+}
+static MP_DEFINE_CONST_FUN_OBJ_2(ftm_set_bandwidth_obj, ftm_set_bandwidth);
+
 // configure_responder(ssid, key, channel, bandwidth_mhz), while Wi-Fi is stopped. WLAN.active(True)
-// would put an open access point on the air before WLAN.config() could secure it.
+// would put an open access point on the air before WLAN.config() could secure it. Call
+// set_bandwidth too, once it runs.
 static mp_obj_t ftm_configure_responder(size_t n_args, const mp_obj_t *args) {
     (void)n_args;
     wifi_config_t config;
@@ -214,8 +239,7 @@ static mp_obj_t ftm_configure_responder(size_t n_args, const mp_obj_t *args) {
 
     check(esp_wifi_set_mode(WIFI_MODE_AP));
     check(esp_wifi_set_config(WIFI_IF_AP, &config));
-    // With 802.11ax, which a C6 has, there is no 40 MHz.
-    check(esp_wifi_set_protocol(WIFI_IF_AP, WIFI_PROTOCOL_11B | WIFI_PROTOCOL_11G | WIFI_PROTOCOL_11N));
+    check(esp_wifi_set_protocol(WIFI_IF_AP, PROTOCOLS));
     check(esp_wifi_set_bandwidth(WIFI_IF_AP, bandwidth));
     return mp_const_none;
 }
@@ -253,7 +277,7 @@ static mp_obj_t ftm_revision(void) {
 static MP_DEFINE_CONST_FUN_OBJ_0(ftm_revision_obj, ftm_revision);
 
 // The same as ftmtag.FTM_API. It is text so that `ftmkit flash` can find it in an image file.
-static MP_DEFINE_STR_OBJ(ftm_api_obj, "ftmkit-api-1");
+static MP_DEFINE_STR_OBJ(ftm_api_obj, "ftmkit-api-2");
 
 static const mp_rom_map_elem_t ftm_globals_table[] = {
     { MP_ROM_QSTR(MP_QSTR___name__), MP_ROM_QSTR(MP_QSTR__ftm) },
@@ -262,6 +286,7 @@ static const mp_rom_map_elem_t ftm_globals_table[] = {
     { MP_ROM_QSTR(MP_QSTR_start), MP_ROM_PTR(&ftm_start_obj) },
     { MP_ROM_QSTR(MP_QSTR_result), MP_ROM_PTR(&ftm_result_obj) },
     { MP_ROM_QSTR(MP_QSTR_cancel), MP_ROM_PTR(&ftm_cancel_obj) },
+    { MP_ROM_QSTR(MP_QSTR_set_bandwidth), MP_ROM_PTR(&ftm_set_bandwidth_obj) },
     { MP_ROM_QSTR(MP_QSTR_configure_responder), MP_ROM_PTR(&ftm_configure_responder_obj) },
     { MP_ROM_QSTR(MP_QSTR_set_offset), MP_ROM_PTR(&ftm_set_offset_obj) },
     { MP_ROM_QSTR(MP_QSTR_responder_state), MP_ROM_PTR(&ftm_responder_state_obj) },

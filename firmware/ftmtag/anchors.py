@@ -2,6 +2,7 @@
 
 from . import NAME_PREFIX
 from .lines import word
+from .session import CONF_REJECTED, OK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,9 +11,8 @@ if TYPE_CHECKING:
 
     from .driver import AccessPoint
 
-# Sixteen take half a minute a sweep, and fit the memory that lasts through deep sleep.
+# So many fit the memory that lasts through deep sleep.
 MAX_ANCHORS = 16
-_LONGEST_REST = 7  # sweeps
 
 
 class Anchor:
@@ -56,10 +56,10 @@ def matches(heard: "AccessPoint", patterns: list[str]) -> bool:
 class Roster:
     """The anchors in use. One that keeps failing sits out more and more sweeps."""
 
-    def __init__(self, rescan_sweeps: int) -> None:
+    def __init__(self, rescan_sweeps: int, longest_rest: int) -> None:
         self.anchors: list[Anchor] = []
         self.sweeps_to_scan: int | None = 0  # None for never
-        self._rescan_sweeps = rescan_sweeps
+        self._rescan_sweeps, self._longest_rest = rescan_sweeps, longest_rest
 
     def needs_scan(self) -> bool:
         return not self.anchors or self.sweeps_to_scan == 0
@@ -90,8 +90,8 @@ class Roster:
             self.sweeps_to_scan -= 1
         return ready or self.anchors
 
-    def record(self, anchor: Anchor, succeeded: bool) -> None:
-        anchor.failures = 0 if succeeded else min(anchor.failures + 1, 16)
-        anchor.rest = min((1 << anchor.failures >> 1) - 1, _LONGEST_REST) if anchor.failures else 0
-        if anchor.failures > 1:  # it may have changed its channel
+    def record(self, anchor: Anchor, status: int) -> None:
+        anchor.failures = failures = 0 if status == OK else min(anchor.failures + 1, 16)
+        anchor.rest = min((1 << failures >> 1) - 1, self._longest_rest) if failures else 0
+        if failures > 1 and status != CONF_REJECTED:  # it may have changed its channel
             self.sweeps_to_scan = 0

@@ -3,12 +3,12 @@
 import time
 from collections import namedtuple
 
-from . import beacon, driver, model, settings
+from . import beacon, driver, model, rate, settings
 from .clock import Clock
 from .estimator import Estimator
 from .features import FRAME_COUNT, MISSING, RSSI_CDBM
 from .lines import valid_frames
-from .range_filter import TIME_MASK, WINDOW_S, RangeFilter, new_history
+from .range_filter import TIME_MASK, RangeFilter, new_history
 from .session import NO_VALID_MSMT, OK, STATUSES, Session
 
 TYPE_CHECKING = False
@@ -34,6 +34,7 @@ Reading = namedtuple(
         "own_filtered_m",
         "own_filtered_low_m",
         "own_filtered_high_m",
+        "bandwidth_mhz",
     ),
 )
 Position = namedtuple("Position", ("x_mm", "y_mm", "z_mm", "uncertainty_mm", "flag", "anchors"))
@@ -45,20 +46,24 @@ class Ranger:
 
     def __init__(
         self,
-        frames: int = 32,
+        frames: int | None = None,
         burst_period_ms: int = 200,
         timestamps: bool = False,
-        window_s: float = WINDOW_S,
+        window_s: float | None = None,
+        preset: str = rate.DEFAULT,
     ) -> None:
         _require_ftm()
-        settings.check(frames=frames, burst_period_ms=burst_period_ms, window_s=window_s)
+        settings.check(preset=preset, burst_period_ms=burst_period_ms)
         loaded, self.model_error = model.try_load()
+        self.frames = rate.frames_of(frames, loaded.trained_on if loaded else None, preset)
+        window_s = rate.window_of(window_s, preset)
+        settings.check(frames=self.frames, window_s=window_s)
         self._estimator = Estimator(loaded)
         self._filter = RangeFilter(self._estimator.features.kernels, window_s)
         self._histories: dict[str, ptr32] = {}
         self._clock = Clock()
         self._session = Session(timestamps)
-        self._request = (self._session, frames, burst_period_ms)
+        self._request = (self._session, self.frames, burst_period_ms)
         self._turn: asyncio.Lock | None = None
         self._locator: Locator | None = None
         driver.station().active(True)
@@ -128,18 +133,20 @@ class Ranger:
             _metres(estimator.low_mm),
             _metres(estimator.high_mm),
             *self._filtered_m(mac),
+            session.bandwidth_mhz,
         )
 
-    def _filtered_m(self, mac: str) -> list[float | None]:
+    def _filtered_m(self, mac: str) -> tuple[float | None, float | None, float | None]:
         if self._estimator.own_est_mm is None:
-            return [None] * 3
+            return None, None, None
         if mac not in self._histories and self._estimator.is_time_of_flight:
             if len(self._histories) == _MOST_RESPONDERS:
                 self._histories.clear()
             self._histories[mac] = new_history()
         now_ms = self._clock.now_ms() & TIME_MASK
         self._filter.update(self._histories.get(mac), now_ms, self._estimator)
-        return [_metres(mm) for mm in self._filter.result_mm[:3]]
+        mm = self._filter.result_mm
+        return _metres(mm[0]), _metres(mm[1]), _metres(mm[2])
 
 
 def respond(
@@ -152,7 +159,7 @@ def respond(
 
 
 def _failed(status: int, flag: str | None) -> Reading:
-    return Reading(STATUSES[status], None, flag, None, None, [], None, None, None, None, None)
+    return Reading(STATUSES[status], None, flag, None, None, [], None, None, None, None, None, None)
 
 
 def _metres(mm: int | None) -> float | None:

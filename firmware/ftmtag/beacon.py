@@ -4,6 +4,8 @@ import os
 from binascii import hexlify
 from collections import namedtuple
 
+import network
+
 from . import NAME_PREFIX
 from .driver import _ftm, access_point, mac_of, station, stop  # type: ignore[attr-defined]
 
@@ -19,6 +21,7 @@ def start(name: str, channel: int, bandwidth_mhz: int, offset_cm: int) -> Respon
     stop()
     _ftm.configure_responder(ssid, key, channel, bandwidth_mhz)
     access_point().active(True)
+    _ftm.set_bandwidth(network.AP_IF, bandwidth_mhz)
     _ftm.set_offset(offset_cm)
     return Responder(ssid, mac_of(access_point()), *check())
 

@@ -6,7 +6,7 @@ The host's `scans.measured` and `cascade.codes_of` define the inputs.
 from array import array
 
 from . import features as f
-from . import site_placing, site_ranging  # type: ignore[attr-defined]
+from . import installed
 from .estimator import builtin_mm
 
 TYPE_CHECKING = False
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from .estimator import Estimator
     from .locator import Fix
+
+site_placing, site_ranging = installed("site_placing"), installed("site_ranging")
 
 
 def passes_checks(site: "Any") -> bool:

@@ -1,6 +1,7 @@
 """The Wi-Fi driver, through the C module. Stock MicroPython has none, and can only scan."""
 
 import gc
+import os
 import time
 from binascii import hexlify, unhexlify
 from collections import namedtuple
@@ -25,6 +26,11 @@ IMAGE_API = getattr(_ftm, "API", None)
 HAS_FTM = IMAGE_API == FTM_API
 # How often to ask whether a session has ended. Below the 10 ms tick, a sleep spins the CPU.
 POLL_MS = 20
+# A busy responder is asked again after a random number of polls, below this.
+_BACK_OFF_POLLS = 4
+# 8 frames are one ASAP burst, which a responder refuses while it has any session. Among slower tags
+# that may be always. So after longer than their sessions, ask for two bursts and keep the first.
+_ASAP_FRAMES, _ASAP_PATIENCE_MS = 8, 400
 # What network.WLAN raises for a driver's error.
 ERRORS = (OSError, RuntimeError)
 
@@ -89,6 +95,7 @@ class Measurement:
 
     It ends with the driver's report, the driver's refusal (`error` has its name), the time-out, a
     later Measurement taking the radio, or an exception such as Ctrl-C that leaves the block.
+    A responder that is busy with other tags is asked again, for up to half of the time-out.
     """
 
     _owner: "Measurement | None" = None
@@ -99,7 +106,10 @@ class Measurement:
         self.error: str | None = None
         self._session = session
         mac = unhexlify(anchor.mac.replace(":", ""))
-        self._request = (mac, anchor.channel, frames, burst_period_ms // 100)
+        self._request = [mac, anchor.channel, frames, burst_period_ms // 100]
+        self._frames = frames
+        self._bandwidth_mhz = anchor.bandwidth_mhz or 20
+        self._polls_to_start = 0  # below 0 once it runs
         self._limit_ms = longest_session_ms(burst_period_ms)
         self._started_ms: int | None = None
 
@@ -120,24 +130,40 @@ class Measurement:
     def _advance(self) -> int | None:
         if Measurement._owner is not self:
             return s.USER_TERM
-        if self._started_ms is None:
-            try:
-                if not _ftm.start(*self._request):
-                    return None
-            except OSError as error:
-                self.error = str(error)
-                return s.START_FAILED
-            self._started_ms = time.ticks_ms()
+        if self._polls_to_start >= 0:
+            return self._start()
         session = self._session
         result = _ftm.result(session.rtt_ps, session.rssi_dbm, session.stamps_ps)
+        passed_ms = time.ticks_diff(time.ticks_ms(), self._started_ms)
         if result is None:
-            late = time.ticks_diff(time.ticks_ms(), self._started_ms) > self._limit_ms
-            return s.TIMEOUT if late else None
+            return s.TIMEOUT if passed_ms > self._limit_ms else None
         status, session.rtt_raw_ns, session.rtt_est_ns, session.dist_est_cm, count = result
+        if self._request[2] != self._frames:
+            count = min(count, self._frames - 1)
         session.rtt_count = session.rssi_count = count
+        if status == s.CONF_REJECTED and passed_ms < self._limit_ms // 2:
+            if self._frames == _ASAP_FRAMES and passed_ms > _ASAP_PATIENCE_MS:
+                self._request[2] = 2 * _ASAP_FRAMES
+            self._polls_to_start = os.urandom(1)[0] % _BACK_OFF_POLLS
+            return None
         if status == s.OK and count == 0:  # its dist_est would pass for a measurement
             return s.NO_VALID_MSMT
         return status if status <= s.USER_TERM else s.FAIL
+
+    def _start(self) -> int | None:
+        if not self._polls_to_start:
+            try:
+                own_mhz = _ftm.set_bandwidth(network.STA_IF, self._bandwidth_mhz)
+                if not _ftm.start(*self._request):
+                    return None
+            except OSError as error:
+                self.error, self._session.bandwidth_mhz = str(error), None
+                return s.START_FAILED
+            self._session.bandwidth_mhz = min(own_mhz, self._bandwidth_mhz)
+            if self._started_ms is None:
+                self._started_ms = time.ticks_ms()
+        self._polls_to_start -= 1
+        return None
 
 
 def _spelled(mac: bytes) -> str:

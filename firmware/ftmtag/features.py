@@ -6,6 +6,7 @@ in bytecode, and nothing is allocated. The arithmetic is in kernels.py.
 
 from array import array
 
+from . import installed
 from .native import const
 from .session import MAX_FRAMES, Session
 
@@ -108,7 +109,6 @@ def need_frames(names: "Sequence[str]") -> bool:
 def _native_kernels() -> "Any":
     """None if they are not installed, are for another MicroPython, or find no executable RAM."""
     try:
-        from . import kernels_native  # type: ignore[attr-defined]
+        return installed("kernels_native")
     except (ImportError, ValueError, MemoryError):
         return None
-    return kernels_native

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     class Radio(Protocol):
         def due(self) -> list[Any]:
-            """The anchors of the next sweep, each with a mac, channel and bandwidth_mhz.
+            """The anchors of the next sweep, each with a mac and a channel.
 
             One that gives round-trip times has a history too.
             """
@@ -48,11 +48,11 @@ class Initiator:
         console.facts["model_error"] = model_error and word(model_error)
         console.facts["features"] = "native" if estimator.features.native else "bytecode"
 
-    def load_site(self, has_ranges: bool = True, trusted: bool = True) -> None:
-        if any(model.read(name, model.checksum) for name in model.SITE_FILES):
+    def load_site(self, has_ranges: bool = True, refusal: str | None = None) -> None:
+        if any(model.read(name, model.checksum) for name in model.SITE_FILES[:2]):
             from . import siting  # only now, to spare the heap
 
-            siting.load(self, has_ranges, trusted)
+            siting.load(self, has_ranges, refusal)
 
     def sweep(self, radio: "Radio") -> bool:
         """Whether any session succeeded."""
@@ -102,7 +102,7 @@ class Initiator:
             ("anchor", anchor.mac),
             ("anchor_name", self.locator and self.locator.name_of(anchor)),
             ("channel", anchor.channel),
-            ("bandwidth_mhz", anchor.bandwidth_mhz),
+            ("bandwidth_mhz", self._session.bandwidth_mhz),
         ]
         where += session_fields(self._session, estimator, self._filter.result_mm)
         self.console.write("ftm", where)

@@ -2,7 +2,7 @@
 
 import gc
 
-from . import NAME_PREFIX
+from . import NAME_PREFIX, installed
 from .lines import decimal, word
 from .model import SITE_FILES, checksum, read
 
@@ -36,8 +36,7 @@ class Locator:
         found = b"".join([read(name, checksum) or b"" for name in SITE_FILES[1:]])
         if not found or found != read(SITE_FILES[0], lambda file: file.read(32)):
             raise ValueError("its files are damaged" if found else "its files are missing")
-        from . import site  # type: ignore[attr-defined]
-
+        site = installed("site")
         if site.VERSION != SITE_VERSION:
             raise ValueError("made for another firmware")
         if site.NEEDS_RANGES and not has_ranges:

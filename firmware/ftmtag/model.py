@@ -3,7 +3,7 @@
 import gc
 from binascii import crc32
 
-from . import FOLDER
+from . import FOLDER, installed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def checksum(file: "BinaryIO") -> bytes:
     return b"%08x" % total
 
 
-def load() -> "Model | None":
+def load(refusal: str | None = None) -> "Model | None":
     """The board's model, or None if it has none. Raises if it has one that cannot be used.
 
     The loader refuses another architecture, but damaged machine code would crash the chip.
@@ -43,17 +43,19 @@ def load() -> "Model | None":
         raise ValueError("its file is damaged" if found else "its file is missing")
     if not found:
         return None
+    if refusal:
+        raise ValueError(refusal)
     gc.collect()
-    from . import trained  # type: ignore[attr-defined]
+    trained = installed("trained")
     from .correction import Model
 
     return Model(trained.INPUTS, trained.META, trained.predict_int)
 
 
-def try_load() -> "tuple[Model | None, str | None]":
+def try_load(refusal: str | None = None) -> "tuple[Model | None, str | None]":
     """The board's model, or else why it cannot be used."""
     try:
-        return load(), None
+        return load(refusal), None
     except Exception as error:  # whatever is wrong with the model, the tag goes on ranging
         return None, fault_of(error)
 

@@ -4,7 +4,7 @@ from . import driver
 from .anchors import MAX_ANCHORS, Anchor, Roster, anchor_of, matches
 from .console import Console
 from .lines import word
-from .session import OK, Session
+from .session import CONF_REJECTED, OK, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,19 +14,21 @@ if TYPE_CHECKING:
 # So many failures with no success between them point at the driver and not at an anchor.
 _FAILURES_TO_RESTART = 5
 _MAX_RSSI_ANCHORS = 64
+# Native USB is not served during a scan. So there is a pause after one, and more after one in vain.
+_PAUSE_MS, _IDLE_MS = 500, 2500
 
 
 class _Radio:
     def __init__(self, console: Console, settings: "Settings") -> None:
         self.locator: Locator | None = None  # its anchors need no filter, and come first
-        self.roster = Roster(settings["rescan_sweeps"])
+        self.roster = Roster(settings["rescan_sweeps"], settings["longest_rest"])
         self._console = console
         self._settings = settings
-        self._failures = 0
+        self._failures = self._next_scan_ms = 0
         self._why_none: dict[str, object] | None = None
 
     def start(self) -> None:
-        """Start Wi-Fi afresh. Joined to a router, as by boot.py, it would have sessions refused."""
+        """Start Wi-Fi afresh. A router that boot.py has joined would cut sessions to one burst."""
         station = driver.station()
         if station.active():
             station.disconnect()  # or MicroPython would join again
@@ -58,13 +60,15 @@ class _Radio:
                 left_out.append(word(heard.ssid) or heard.mac)
             return admitted if able else 0
 
-        self._console.wait(0)
+        clock = self._console.clock
+        self._console.wait(self._next_scan_ms - clock.now_ms())
         try:
             found = driver.scan(usable, most)
         except driver.ERRORS as error:
             self._failures += 1
             self._console.note("scan_failed", error=word(str(error)))
             return None
+        self._next_scan_ms = clock.now_ms() + (_PAUSE_MS if found else _IDLE_MS)
         if (heard := counts.pop("usable")) > most:
             self._console.note("too_many_anchors", heard=heard, used=most)
         self._why_none = None
@@ -102,8 +106,9 @@ class FtmRadio(_Radio):
                 self._console.wait(driver.POLL_MS)
         if measurement.error:
             self._console.note("start_failed", error=word(measurement.error))
-        self.roster.record(anchor, session.status == OK)
-        self._failures = 0 if session.status == OK else self._failures + 1
+        self.roster.record(anchor, session.status)
+        # A refusal shows that the driver works.
+        self._failures = 0 if session.status in (OK, CONF_REJECTED) else self._failures + 1
 
 
 class RssiRadio(_Radio):

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import FOLDER, driver, unload
+from . import FOLDER, FROZEN, driver, unload
 from .console import Console
 from .lines import chip_name, word
 from .memory import Memory
@@ -25,6 +25,7 @@ def prepare(console: Console, remembered: Memory) -> "Callable[[], None]":
         "micropython": "%d.%d.%d" % sys.implementation.version[:3],
         "mpy": sys.implementation._mpy,
         "image": driver.IMAGE_API,
+        "code": "frozen" if FROZEN else "files",
         "radio": "ftm" if driver.HAS_FTM else "rssi",
         "role": chosen["role"],
         "settings_error": fault and word(fault),

@@ -17,6 +17,7 @@ STATUSES = (
     "start_failed",
 )
 OK = 0
+CONF_REJECTED = 2
 FAIL = 4
 NO_VALID_MSMT = 5
 USER_TERM = 6
@@ -29,6 +30,7 @@ class Session:
 
     def __init__(self, timestamps: bool = False) -> None:
         self.status = OK
+        self.bandwidth_mhz: int | None = None
         self.rtt_raw_ns: int | None = None
         self.rtt_est_ns: int | None = None
         self.dist_est_cm: int | None = None

@@ -2,8 +2,8 @@
 
 import json
 
-from . import NAME_PREFIX
-from .range_filter import MAX_WINDOW_S, WINDOW_S
+from . import NAME_PREFIX, rate
+from .range_filter import MAX_WINDOW_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ RESPONDER = "responder"
 
 def _one_of(default: object, *allowed: object) -> "Rule":
     words = ", ".join([str(each) for each in allowed[:-1]]) + " or %s" % allowed[-1]
-    return default, lambda value: type(value) is type(default) and value in allowed, words
+    return default, lambda value: type(value) is type(allowed[0]) and value in allowed, words
 
 
-def _whole(default: int, low: int, high: int, step: int = 1) -> "Rule":
+def _whole(default: int | None, low: int, high: int, step: int = 1) -> "Rule":
     kind = "a whole number" if step == 1 else "a multiple of %d" % step
     return (
         default,
@@ -33,7 +33,7 @@ def _whole(default: int, low: int, high: int, step: int = 1) -> "Rule":
     )
 
 
-def _seconds(default: int, most: int) -> "Rule":
+def _seconds(default: int | None, most: int) -> "Rule":
     return (
         default,
         lambda value: type(value) in (int, float) and 0 <= value <= most,
@@ -55,14 +55,17 @@ def _is_filter(value: "Any") -> bool:
 
 _OFF: "Rule" = (False, lambda value: type(value) is bool, "on or off")
 
+# A default of None is for rate.py to fill in.
 RULES_OF_ROLE: "dict[str, dict[str, Rule]]" = {
     INITIATOR: {
-        "frames": _one_of(32, 16, 24, 32, 64),
-        "burst_period_ms": _whole(200, 100, 10_000, 100),  # 0 trips the responder's watchdog
+        "preset": _one_of(rate.DEFAULT, *sorted(rate.PRESETS)),
+        "frames": _one_of(None, *sorted(rate.SWEEP_S)),
+        # 0 trips the responder's watchdog, and the driver refuses 100.
+        "burst_period_ms": _whole(200, 200, 10_000, 100),
         "period_s": _seconds(0, 86_400),
-        "window_s": _seconds(WINDOW_S, MAX_WINDOW_S),
+        "window_s": _seconds(None, MAX_WINDOW_S),
         "anchors": ([NAME_PREFIX + "*"], _is_filter, "1 to 64 names or MACs"),
-        "rescan_sweeps": _whole(30, 0, 100_000),
+        "rescan_sweeps": _whole(None, 0, 100_000),
         "timestamps": _OFF,
         "format": _one_of("ftmkit", "ftmkit", "paper", "paper_own_est"),
         "battery": _OFF,

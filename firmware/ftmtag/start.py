@@ -6,7 +6,11 @@ import time
 
 import machine
 
-from . import memory, unload
+from . import NoLookUps, memory, unload
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # The longest that the firmware goes without a wait is a scan, of a few seconds.
 _WATCHDOG_MS = 30_000
@@ -25,11 +29,13 @@ def main() -> None:
         if remembered.restart:
             time.sleep_ms(_PAUSE_MS)
         gc.threshold(_COLLECT_BYTES)
-        from . import console, role
-
-        run = role.prepare(console.Console(watchdog.feed), remembered)
-        unload("role")
-        run()
+        try:
+            _prepared(watchdog, remembered)()
+        except MemoryError:
+            # Only a restart gives Wi-Fi back what the heap has taken.
+            if remembered.shed():
+                machine.reset()
+            raise
     except Exception as error:
         sys.print_exception(error)
         time.sleep_ms(_PAUSE_MS)
@@ -37,3 +43,12 @@ def main() -> None:
     finally:  # Ctrl-C. The watchdog comes first, where a second Ctrl-C cannot get before it.
         machine.WDT(timeout=_PUT_OFF_MS)
         memory.forget()
+
+
+def _prepared(watchdog: machine.WDT, remembered: memory.Memory) -> "Callable[[], None]":
+    with NoLookUps():
+        from . import console, role
+
+        run = role.prepare(console.Console(watchdog.feed), remembered)
+    unload("role")
+    return run

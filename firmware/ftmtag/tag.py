@@ -5,11 +5,11 @@ import time
 
 import machine
 
-from . import driver, model, unload
+from . import NoLookUps, driver, heap, model, unload
 from .console import Console
 from .estimator import Estimator
 from .initiator import Initiator
-from .memory import Memory
+from .memory import MODEL, SITE, Memory
 from .radios import FtmRadio, RssiRadio
 
 TYPE_CHECKING = False
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # A sleeping chip hears no Ctrl-C, so after a reset it stays awake this long.
 _GRACE_MS = 20_000
 _AFTER_FAILURE_MS = 1000
+_SWEEP_BYTES = 5000  # of the heap, without which not even a few anchors can be ranged
 _NOT_NEEDED_TO_SLEEP = "correction driver estimator features initiator lines model paper radios"
 
 
@@ -26,12 +27,21 @@ class Tag:
     def __init__(self, console: Console, settings: "Settings", memory: Memory) -> None:
         self._console, self._settings, self._memory = console, settings, memory
         # Machine code comes before Wi-Fi, which leaves little executable RAM.
-        trusted = not memory.crashed_repeatedly()
-        loaded, fault = model.try_load() if trusted else (None, model.LEFT_OUT)
+        loaded, fault = model.try_load(memory.refusal(MODEL))
+        estimator = Estimator(loaded, not memory.crashed_repeatedly())
+        from . import rate
+
+        rate.complete(settings, loaded.trained_on if loaded else None)
+        unload("rate")
         chosen = [settings[key] for key in ("format", "timestamps", "window_s")]
-        self._initiator = Initiator(console, Estimator(loaded, trusted), fault, *chosen)
+        self._initiator = Initiator(console, estimator, fault, *chosen)
         self._radio = (FtmRadio if driver.HAS_FTM else RssiRadio)(console, settings)
-        self._radio.start()
+        try:
+            self._radio.start()
+        except driver.ERRORS:
+            if heap.has_grown():
+                raise MemoryError  # noqa: B904
+            raise
         console.after_asked = self._tell_state
         console.facts.update({key: settings[key] for key in ("period_s", "window_s", "format")})
         console.facts["battery"] = 1 if settings["battery"] else None
@@ -44,28 +54,11 @@ class Tag:
 
             deep_sleep.restore(memory, self._initiator, self._radio.roster)
             unload("deep_sleep")
-        self._initiator.load_site(driver.HAS_FTM, trusted)  # last, in the heap that is left
+        self._initiator.load_site(driver.HAS_FTM, memory.refusal(SITE))  # last, in what is left
         self._radio.locator = self._initiator.locator
+        self._check_heap(_SWEEP_BYTES)
 
     def run(self) -> None:
-        try:
-            self._sweep_for_ever()
-        except MemoryError:
-            if not self._radio.locator:
-                raise
-        self._drop_site()
-        self._initiator.sweeps += 1
-        self._console.greet()
-        self._sweep_for_ever()
-
-    def _drop_site(self) -> None:
-        if self._radio.locator:
-            from . import siting
-
-            self._radio.locator = None
-            siting.drop(self._initiator)
-
-    def _sweep_for_ever(self) -> None:
         clock, period_ms = self._console.clock, round(1000 * self._settings["period_s"])
         woke = bool(self._memory.before_sleep)
         awake_until_ms = 0 if woke else clock.now_ms() + _GRACE_MS
@@ -76,6 +69,7 @@ class Tag:
                 self._memory.credit_sweep()
             else:
                 next_ms = max(next_ms, begun_ms + _AFTER_FAILURE_MS)
+            self._check_heap(0)
             if self._settings["battery"] and next_ms > awake_until_ms:
                 if next_ms > clock.now_ms():
                     self._console.wait(awake_until_ms - clock.now_ms())
@@ -83,6 +77,10 @@ class Tag:
                 self._console.note("no_time_to_sleep")
             self._console.wait(next_ms - clock.now_ms())
             begun_ms = clock.now_ms()
+
+    def _check_heap(self, spare_bytes: int) -> None:
+        if not self._memory.refusal(MODEL):  # else no restart would give more room
+            heap.check(spare_bytes)
 
     def _tell_state(self) -> None:
         self._radio.list_anchors()
@@ -92,13 +90,18 @@ class Tag:
     def _sleep(self, until_ms: int) -> None:
         driver.stop()
         sweeps, at_site = self._initiator.sweeps, self._initiator.estimator.at_site
-        self._drop_site()
+        if self._radio.locator:
+            from . import siting
+
+            self._radio.locator = None
+            siting.drop(self._initiator, "")
         roster = self._radio.roster
         del self._initiator, self._radio  # these make room for the text that is kept
         for name in _NOT_NEEDED_TO_SLEEP.split():
             unload(name)
         gc.collect()
-        from . import deep_sleep
+        with NoLookUps():
+            from . import deep_sleep
 
         filters = self._settings["window_s"] > self._settings["period_s"]
         state = until_ms, self._console.seq, sweeps, at_site

@@ -23,7 +23,7 @@ class Power:
     source: str
     sleep_ma: float
     active_ma: float
-    session_s: float
+    session_s: float | None = None  # of the paper's tag
 
 
 @dataclass(frozen=True)

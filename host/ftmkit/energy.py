@@ -2,9 +2,41 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from ftmtag import rate
+from ftmtag.settings import with_defaults
 
 from .boards import Board, Power
 from .errors import UserError
+
+BURSTS = {8: 1, 16: 2, 24: 4, 32: 8, 64: 8}  # into which the driver splits so many frames
+
+_ASAP_S = 0.016
+_BURST_PERIOD_S = 0.2
+_BESIDE_PERIODS_S = 0.14  # 16 frames take 0.34 s in a real log
+_LINE_S, _LINE_S_PER_FRAME = 0.02, 0.001  # the wait for the UART, on the test board
+_WAKE_S = 0.5  # a guess at the start of MicroPython, the frozen firmware and Wi-Fi
+_SCAN_S = 2.5
+
+
+@dataclass(frozen=True)
+class Tag:
+    """What it does in each period. The active current flows throughout."""
+
+    anchors: int
+    session_s: float  # with its line
+    wake_s: float = 0
+    rescan_s: float = 0  # a sweep's share
+    frames: int | None = None
+
+    @classmethod
+    def of(cls, chosen: dict[str, Any]) -> Self:
+        """This firmware's, with these settings and four anchors."""
+        rate.complete(settings := with_defaults(chosen), None)
+        frames = settings["frames"]
+        with_line_s = round(session_s(frames) + _LINE_S + frames * _LINE_S_PER_FRAME, 3)
+        return cls(4, with_line_s, _WAKE_S, _SCAN_S / settings["rescan_sweeps"], frames)
 
 
 @dataclass(frozen=True)
@@ -14,48 +46,55 @@ class Budget:
     days: float
 
 
-def figures(board: Board, **measured: float | None) -> Power:
-    """The board's figures, with the user's own in their place."""
-    given = {name: value for name, value in measured.items() if value is not None}
-    if len(given) == len(measured):
-        return Power("your figures", **given)
+def session_s(frames: int) -> float:
+    """With the default burst period."""
+    periods = BURSTS[frames] - 1
+    return periods * _BURST_PERIOD_S + _BESIDE_PERIODS_S if periods else _ASAP_S
+
+
+def papers_tag(board: Board) -> Tag:
+    """One anchor, and no time to wake up or to scan."""
+    if not (board.power and board.power.session_s):
+        raise UserError(f"The paper measured no {board.name}. Leave out --board or --paper.")
+    return Tag(1, board.power.session_s)
+
+
+def figures(board: Board, **measured: float) -> Power:
+    """The board's currents, with the user's own in their place."""
+    if measured.keys() == {"sleep_ma", "active_ma"}:
+        return Power("your figures", **measured)
     if not board.power:
         raise UserError(
             f"There are no measured currents for {board.name}. "
-            "Give your own with --sleep-ma, --active-ma and --session."
+            "Give your own with --sleep-ma and --active-ma."
         )
-    source = board.power.source + ", with your figures" * bool(given)
-    return replace(board.power, source=source, **given)
+    source = board.power.source + ", with your figures" * bool(measured)
+    return replace(board.power, source=source, **measured)
 
 
-def caveats(wake_given: bool, session_given: bool) -> list[str]:
-    wake = (
-        "Each wake-up also starts MicroPython and Wi-Fi. That cost is not measured and not "
-        "included, so expect a shorter life: time it, and give it as --wake."
-    )
-    session = "Logs with ftmkit's default burst period show sessions of 1.5 s: try --session 1.5."
-    rest = "Rescans, and the battery's own losses, are not included."
-    return [wake] * (not wake_given) + [session] * (not session_given) + [rest]
+def caveats(paper: bool, wake_given: bool) -> list[str]:
+    if paper:
+        return ["This is the paper's tag. Leave out --paper for ftmkit's firmware."]
+    wake = "The wake-up is a guess, since nobody has measured it: time it, and give it as --wake."
+    rest = "No current of this firmware is measured. The battery's own losses are not included."
+    return [wake] * (not wake_given) + [rest]
 
 
-def budget(
-    power: Power, period_s: float, battery_mah: float, anchors: int = 1, wake_s: float = 0
-) -> Budget:
-    """The active current flows for `wake_s`, and for one session with each anchor."""
+def budget(power: Power, tag: Tag, period_s: float, battery_mah: float) -> Budget:
     positive = {
         "period": period_s,
         "battery's capacity": battery_mah,
         "sleep current": power.sleep_ma,
         "active current": power.active_ma,
-        "session's length": power.session_s,
+        "session's length": tag.session_s,
     }
     for name, value in positive.items():
         if not 0 < value < math.inf:
             raise UserError(f"The {name} must be a number above 0, not {value:g}.")
-    if not wake_s >= 0:
-        raise UserError(f"The wake-up must take 0 s or more, not {wake_s:g}.")
-    awake_s = wake_s + anchors * power.session_s
+    if not tag.wake_s >= 0:
+        raise UserError(f"The wake-up must take 0 s or more, not {tag.wake_s:g}.")
+    awake_s = tag.wake_s + tag.anchors * tag.session_s + tag.rescan_s
     if awake_s > period_s:
-        raise UserError(f"A sweep takes {awake_s:g} s, so the period cannot be {period_s:g} s.")
+        raise UserError(f"A sweep takes {awake_s:.3g} s, so the period cannot be {period_s:g} s.")
     average_ma = power.sleep_ma + (power.active_ma - power.sleep_ma) * awake_s / period_s
     return Budget(awake_s, average_ma, battery_mah / average_ma / 24)

@@ -9,19 +9,20 @@
 
 #include "chip.h"
 
-static uint64_t started_us;
 static long speed, first_tick_ms;
 static _Atomic uint64_t skipped_us, fed_ms, watchdog_ms;
 static atomic_uint signs_of_life;
 
-static uint64_t real_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000ull + now.tv_nsec / 1000;
+uint64_t chip_now_us(void) {
+    return clock() * (1000000ull / CLOCKS_PER_SEC) + skipped_us;
 }
 
 uint64_t chip_now_ms(void) {
-    return (real_us() - started_us + skipped_us) / 1000;
+    return chip_now_us() / 1000;
+}
+
+void chip_skip_us(uint64_t us) {
+    skipped_us += us;
 }
 
 static void check_watchdog(void) {
@@ -37,7 +38,7 @@ void chip_sleep_ms(uint32_t ms) {
         usleep(wait_us);
     }
     signs_of_life++;
-    skipped_us += 1000ull * ms - wait_us;
+    skipped_us += 1000ull * ms;
     check_watchdog();
     driver_catch_up();
 }
@@ -70,7 +71,6 @@ static void *watch(void *unused) {
 }
 
 void clock_start(void) {
-    started_us = real_us();
     speed = chip_setting("SPEED");
     first_tick_ms = chip_setting("FIRST_TICK_MS");
     chip_thread(watch);

@@ -10,6 +10,9 @@
 
 #include "chip.h"
 
+#define BYTE_US (87) // at 115200 baud
+#define FIFO_BYTES (128)
+
 static int received[2];
 
 static void *receive(void *unused) {
@@ -47,6 +50,11 @@ int mp_hal_stdin_rx_chr(void) {
     return byte;
 }
 
+// A write waits until the rest of it fits the FIFO.
 mp_uint_t mp_hal_stdout_tx_strn(const char *text, size_t size) {
+    static uint64_t sent_us;
+    uint64_t now_us = chip_now_us(), fits_us = now_us + FIFO_BYTES * BYTE_US;
+    sent_us = MAX(sent_us, now_us) + size * BYTE_US;
+    chip_skip_us(MAX(sent_us, fits_us) - fits_us);
     return write(STDOUT_FILENO, text, size);
 }

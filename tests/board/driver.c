@@ -1,5 +1,6 @@
-// A fake of ESP-IDF's Wi-Fi driver. It keeps the driver's rules, owns reports and scan results on
-// the C heap, and posts events from a thread. What happens on the air it asks tests/support/air.py.
+// A fake of ESP-IDF 5.5.3's Wi-Fi driver. It follows the library where that differs from its headers.
+// It owns reports and scan results on the C heap, and posts events from a thread. What happens on the
+// air it asks tests/support/air.py.
 //
 // A request is a line. The answer is `error busy_ms count`, and that many records of numbers.
 
@@ -10,6 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "py/gc.h"
+#include "shared/runtime/pyexec.h"
+
 #include "chip.h"
 #include "esp_chip_info.h"
 #include "esp_wifi.h"
@@ -19,6 +23,10 @@
         fprintf(stderr, "The driver was misused: " #rule "\n"); \
         abort(); \
     }
+
+// Of ESP-IDF's heap: what Wi-Fi takes at its first start, as on a C3, and a guess at what its work needs.
+#define START_BYTES (49 * 1024)
+#define WORK_BYTES (4 * 1024)
 
 size_t __sanitizer_get_current_allocated_bytes(void);
 
@@ -44,10 +52,10 @@ static wifi_ftm_report_entry_t *held; // the report that waits for esp_wifi_ftm_
 static int held_count, unfreed;
 
 static int mode;
-static bool started;
+static bool initialised, started;
 static wifi_ap_config_t ap = { .ssid = "ESP_OPEN", .channel = 1 };
-static wifi_bandwidth_t bandwidth = WIFI_BW_HT40;
-static uint8_t protocol = WIFI_PROTOCOL_11AX;
+static wifi_bandwidth_t bandwidths[] = { WIFI_BW_HT40, WIFI_BW_HT40 }; // by interface
+static bool has_11ax[2];
 static int offset_cm;
 static wifi_ap_record_t *scanned;
 static int scanned_count, scanned_next;
@@ -132,6 +140,11 @@ static void *event_task(void *unused) {
         }
         delivering = true;
         pthread_mutex_unlock(&lock);
+        // The port turns the log off in the raw REPL.
+        if (event->report.status == FTM_STATUS_NO_VALID_MSMT && pyexec_mode_kind != PYEXEC_MODE_RAW_REPL) {
+            dprintf(STDOUT_FILENO, "E (%llu) wifi:No valid FTM Measurements found out of %d received measurements!\r\n",
+                (unsigned long long)chip_now_ms(), held_count);
+        }
         handler(NULL, WIFI_EVENT, WIFI_EVENT_FTM_REPORT, &event->report);
         free(event);
         pthread_mutex_lock(&lock);
@@ -152,6 +165,10 @@ void driver_catch_up(void) {
 }
 
 void driver_start(void) {
+    if (!strcmp(getenv("CHIP"), "ESP32C6")) {
+        has_11ax[WIFI_IF_STA] = has_11ax[WIFI_IF_AP] = true;
+        bandwidths[WIFI_IF_STA] = bandwidths[WIFI_IF_AP] = WIFI_BW_HT20;
+    }
     air = fdopen(chip_setting("AIR"), "r");
     chip_thread(event_task);
 }
@@ -168,19 +185,27 @@ static esp_err_t need(int interface) {
     return !started ? ESP_ERR_WIFI_NOT_STARTED : mode & interface ? ESP_OK : ESP_ERR_WIFI_MODE;
 }
 
+static esp_err_t need_station(void) {
+    return heap_free_bytes() < WORK_BYTES ? ESP_ERR_NO_MEM : need(WIFI_MODE_STA);
+}
+
 esp_err_t esp_wifi_ftm_initiate_session(wifi_ftm_initiator_cfg_t *wanted) {
     int frames = wanted->frm_count;
-    REQUIRE(handler && wanted->use_get_report_api && wanted->burst_period <= 100);
-    REQUIRE(frames == 0 || frames == 16 || frames == 24 || frames == 32 || frames == 64);
+    REQUIRE(handler && wanted->use_get_report_api);
+    if (frames % 8 || (frames > 32 && frames != 64) || wanted->burst_period == 1 || wanted->burst_period > 255) {
+        return ESP_ERR_INVALID_ARG;
+    }
+    esp_wifi_ftm_end_session(); // one that still runs ends with USER_TERM
+    esp_err_t error = need_station();
     pthread_mutex_lock(&lock);
-    esp_err_t error = in_session ? ESP_FAIL : need(WIFI_MODE_STA);
     int kept = unfreed - delivering;
     pthread_mutex_unlock(&lock);
     REQUIRE(kept <= 0);
     const uint8_t *m = wanted->resp_mac;
     if (error == ESP_OK) {
-        error = driver_ask("session %02x:%02x:%02x:%02x:%02x:%02x %d %d %d %zu", m[0], m[1], m[2], m[3],
-            m[4], m[5], wanted->channel, frames, wanted->burst_period, __sanitizer_get_current_allocated_bytes());
+        error = driver_ask("session %02x:%02x:%02x:%02x:%02x:%02x %d %d %d %d %zu", m[0], m[1], m[2], m[3],
+            m[4], m[5], wanted->channel, frames, wanted->burst_period,
+            20 * bandwidths[mode & WIFI_MODE_AP ? WIFI_IF_AP : WIFI_IF_STA], __sanitizer_get_current_allocated_bytes());
     }
     if (error == ESP_OK) {
         pthread_mutex_lock(&lock);
@@ -216,11 +241,12 @@ esp_err_t esp_wifi_ftm_end_session(void) {
 }
 
 esp_err_t esp_wifi_ftm_get_report(wifi_ftm_report_entry_t *out, uint8_t count) {
-    pthread_mutex_lock(&lock);
-    REQUIRE(unfreed > 0 && held && count <= held_count);
-    if (out) {
-        memcpy(out, held, count * sizeof(*out));
+    if (!out || !count) {
+        return ESP_ERR_INVALID_ARG; // and nothing is freed
     }
+    pthread_mutex_lock(&lock);
+    REQUIRE(unfreed > 0 && held);
+    memcpy(out, held, MIN(count, held_count) * sizeof(*out));
     free(held);
     held = NULL;
     unfreed--;
@@ -232,8 +258,10 @@ esp_err_t esp_wifi_ftm_get_report(wifi_ftm_report_entry_t *out, uint8_t count) {
 
 esp_err_t esp_wifi_scan_start(const wifi_scan_config_t *config, bool block) {
     REQUIRE(block && !scanned);
-    esp_err_t error = need(WIFI_MODE_STA);
-    if (error != ESP_OK || (error = driver_ask("scan %d", config->channel)) != ESP_OK) {
+    gc_info_t heap; // the firmware has just collected, so this is what it holds
+    gc_info(&heap);
+    esp_err_t error = need_station();
+    if (error != ESP_OK || (error = driver_ask("scan %d %zu %d", config->channel, heap.used, chip_look_ups)) != ESP_OK) {
         return error;
     }
     scanned = calloc(records + 1, sizeof(*scanned));
@@ -266,20 +294,29 @@ esp_err_t esp_wifi_clear_ap_list(void) {
 
 static esp_err_t announce(void) {
     return driver_ask("wifi %d %s -%s %d %d %d %d %d", driver_mode(), ap.ssid, ap.password, ap.authmode,
-        ap.ftm_responder, ap.channel, 20 * bandwidth, offset_cm);
+        ap.ftm_responder, ap.channel, 20 * bandwidths[WIFI_IF_AP], offset_cm);
 }
 
 int driver_mode(void) {
     return started ? mode : WIFI_MODE_NULL;
 }
 
-void driver_set_mode(int wanted) {
+bool driver_set_mode(int wanted) {
+    if (!(initialised = initialised || heap_take(START_BYTES))) {
+        return false;
+    }
     if (wanted != driver_mode()) {
         started = wanted != WIFI_MODE_NULL;
         mode = started ? wanted : mode;
         drop_session();
         announce();
     }
+    return true;
+}
+
+esp_err_t esp_wifi_get_mode(wifi_mode_t *current) {
+    *current = mode;
+    return ESP_OK;
 }
 
 esp_err_t esp_wifi_set_mode(wifi_mode_t wanted) {
@@ -307,23 +344,24 @@ esp_err_t esp_wifi_get_config(wifi_interface_t interface, wifi_config_t *config)
 }
 
 esp_err_t esp_wifi_set_protocol(wifi_interface_t interface, uint8_t wanted) {
-    REQUIRE(interface == WIFI_IF_AP && (mode & WIFI_MODE_AP));
-    protocol = wanted;
+    REQUIRE(mode & 1 << interface);
+    has_11ax[interface] = wanted & WIFI_PROTOCOL_11AX;
     return ESP_OK;
 }
 
 esp_err_t esp_wifi_set_bandwidth(wifi_interface_t interface, wifi_bandwidth_t wanted) {
-    REQUIRE(interface == WIFI_IF_AP && (mode & WIFI_MODE_AP));
-    if (wanted == WIFI_BW_HT40 && (protocol & WIFI_PROTOCOL_11AX)) {
-        return ESP_FAIL;
+    if (!started) {
+        return ESP_OK; // and it is ignored
     }
-    bandwidth = wanted;
-    return announce();
+    if (!(mode & 1 << interface) || (wanted == WIFI_BW_HT40 && has_11ax[interface])) {
+        return ESP_ERR_INVALID_ARG;
+    }
+    bandwidths[interface] = wanted;
+    return interface == WIFI_IF_AP ? announce() : ESP_OK;
 }
 
 esp_err_t esp_wifi_get_bandwidth(wifi_interface_t interface, wifi_bandwidth_t *current) {
-    REQUIRE(interface == WIFI_IF_AP);
-    *current = bandwidth;
+    *current = bandwidths[interface];
     return ESP_OK;
 }
 
@@ -339,6 +377,8 @@ void esp_chip_info(esp_chip_info_t *info) {
 
 const char *esp_err_to_name(esp_err_t error) {
     return error == ESP_ERR_NOT_SUPPORTED ? "ESP_ERR_NOT_SUPPORTED"
+        : error == ESP_ERR_NO_MEM ? "ESP_ERR_NO_MEM"
+        : error == ESP_ERR_INVALID_ARG ? "ESP_ERR_INVALID_ARG"
         : error == ESP_ERR_WIFI_NOT_STARTED ? "ESP_ERR_WIFI_NOT_STARTED"
         : error == ESP_ERR_WIFI_MODE ? "ESP_ERR_WIFI_MODE" : "ESP_FAIL";
 }

@@ -65,6 +65,7 @@ int main(void) {
     code_bytes = chip_setting("CODE_BYTES");
     code_ram = mmap(NULL, code_bytes + 1, PROT_READ | PROT_WRITE | PROT_EXEC,
         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    heap_start();
     clock_start();
     console_start();
     driver_start();

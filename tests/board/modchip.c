@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "extmod/vfs.h"
+#include "py/gc.h"
 #include "py/runtime.h"
 
 #include "chip.h"
@@ -82,8 +82,10 @@ static MP_DEFINE_CONST_FUN_OBJ_1(setting_obj, setting);
 static mp_obj_t urandom(mp_obj_t size) {
     vstr_t bytes;
     vstr_init_len(&bytes, mp_obj_get_int(size));
-    driver_ask("random %d", driver_mode());
-    bytes.len = getrandom(bytes.buf, bytes.len, 0);
+    srand(driver_ask("random %d", driver_mode()));
+    for (size_t i = 0; i < bytes.len; i++) {
+        bytes.buf[i] = rand();
+    }
     return mp_obj_new_bytes_from_vstr(&bytes);
 }
 static MP_DEFINE_CONST_FUN_OBJ_1(urandom_obj, urandom);
@@ -106,12 +108,31 @@ static mp_obj_t reset(size_t n_args, const mp_obj_t *args) {
 static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(reset_obj, 0, 1, reset);
 
 static mp_obj_t wifi_mode(size_t n_args, const mp_obj_t *args) {
-    if (n_args) {
-        driver_set_mode(mp_obj_get_int(args[0]));
+    if (n_args && !driver_set_mode(mp_obj_get_int(args[0]))) {
+        mp_raise_msg(&mp_type_OSError, MP_ERROR_TEXT("WiFi Out of Memory"));
     }
     return MP_OBJ_NEW_SMALL_INT(driver_mode());
 }
 static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(wifi_mode_obj, 0, 1, wifi_mode);
+
+static mp_obj_t idf_heap(void) {
+    mp_obj_t items[] = { MP_OBJ_NEW_SMALL_INT(heap_free_bytes()), MP_OBJ_NEW_SMALL_INT(gc_get_max_new_split()) };
+    return mp_obj_new_tuple(MP_ARRAY_SIZE(items), items);
+}
+static MP_DEFINE_CONST_FUN_OBJ_0(idf_heap_obj, idf_heap);
+
+int chip_look_ups;
+
+#define COUNTED(name, parameters, arguments) \
+    int __real_##name parameters; \
+    int __wrap_##name parameters { \
+        chip_look_ups++; \
+        return __real_##name arguments; \
+    }
+
+COUNTED(lfs2_stat, (void *fs, char *path, void *info), (fs, path, info))
+COUNTED(lfs2_dir_open, (void *fs, void *dir, char *path), (fs, dir, path))
+COUNTED(lfs2_file_opencfg, (void *fs, void *file, char *path, int flags, void *config), (fs, file, path, flags, config))
 
 static mp_obj_t ask(mp_obj_t request) {
     return MP_OBJ_NEW_SMALL_INT(driver_ask("%s", mp_obj_str_get_str(request)));
@@ -139,6 +160,7 @@ static const mp_rom_map_elem_t globals_table[] = {
     { MP_ROM_QSTR(MP_QSTR_watchdog), MP_ROM_PTR(&watchdog_obj) },
     { MP_ROM_QSTR(MP_QSTR_reset), MP_ROM_PTR(&reset_obj) },
     { MP_ROM_QSTR(MP_QSTR_wifi_mode), MP_ROM_PTR(&wifi_mode_obj) },
+    { MP_ROM_QSTR(MP_QSTR_idf_heap), MP_ROM_PTR(&idf_heap_obj) },
     { MP_ROM_QSTR(MP_QSTR_ask), MP_ROM_PTR(&ask_obj) },
 };
 static MP_DEFINE_CONST_DICT(globals, globals_table);

@@ -15,6 +15,8 @@ typedef long mp_off_t;
 
 #define MICROPY_CONFIG_ROM_LEVEL (MICROPY_CONFIG_ROM_LEVEL_EXTRA_FEATURES)
 #define MICROPY_ENABLE_GC (1)
+#define MICROPY_GC_SPLIT_HEAP (1)
+#define MICROPY_GC_SPLIT_HEAP_AUTO (1)
 #define MICROPY_ENABLE_SCHEDULER (0)
 #define MICROPY_FLOAT_IMPL (MICROPY_FLOAT_IMPL_FLOAT)
 #define MICROPY_LONGINT_IMPL (MICROPY_LONGINT_IMPL_MPZ)
@@ -31,6 +33,11 @@ typedef long mp_off_t;
 void *chip_commit_code(void *code, size_t size);
 #define MP_PLAT_COMMIT_EXEC(code, size, relocations) chip_commit_code(code, size)
 #endif
+
+void *chip_alloc_heap(size_t bytes);
+void chip_free_heap(void *area);
+#define MP_PLAT_ALLOC_HEAP chip_alloc_heap
+#define MP_PLAT_FREE_HEAP chip_free_heap
 
 void chip_sleep_ms(uint32_t ms);
 #define MICROPY_INTERNAL_WFE(timeout_ms) chip_sleep_ms(1)

@@ -68,11 +68,11 @@ def test_a_c6_that_cannot_initiate_is_told_why(air, tag):  # esp-idf 15216
     assert re.search("ESP_ERR_NOT_SUPPORTED.*C6 before revision v0.2", advice.of_note(note))
 
 
-def test_a_station_that_boot_py_joined_to_a_router_leaves_it(air, tag):  # esp-idf 12156
+def test_a_station_that_boot_py_joined_to_a_router_leaves_it(air, tag):
     air.access_points = [anchor(1)]
     boot = b"import network\nw = network.WLAN(0)\nw.active(True)\nw.connect('home', 'key')"
     board = tag({"/boot.py": boot})
-    assert outcome(board.wait("ftm")[0]) == TEN_M
+    assert len(board.wait("ftm")[0]["frame_rtt_ps"]) == 15  # and not those of one burst
     assert board.asked("connect")
 
 
@@ -102,12 +102,12 @@ def test_the_real_c3_frames_at_1_m_give_no_distance(air, tag, c3_at_1_m):
 @pytest.mark.parametrize("dead", [at(10, after_ms=FOR_EVER_MS), Report(status=NO_VALID_MSMT)])
 def test_a_dead_anchor_does_not_starve_the_others(dead, air, tag):
     air.access_points = [anchor(1), sick := anchor(2, usually=dead), anchor(3)]
-    board = tag(SPEED=1000)
-    rows = board.wait("ftm", 130)
+    board = tag(SPEED=10**4)
+    rows = board.wait("ftm", 600)
     counts = Counter(row["anchor"][-1] for row in rows)
     assert counts["2"] * 5 < counts["1"] <= counts["3"] + 1
-    # Alone, the two good anchors would have had 1.5 s a session.
-    assert rows[-1]["time_s"] / (counts["1"] + counts["3"]) < 1.5 * 1.5
+    # Alone, the two good anchors would have had 0.37 s a session.
+    assert rows[-1]["time_s"] / (counts["1"] + counts["3"]) < 1.5 * 0.37
     sick.usually = at(10)
     board.wait("ftm", 3, anchor=sick.mac, status="ok")
 
@@ -187,7 +187,7 @@ def test_time_and_time_outs_hold_as_the_ticks_wrap(wrap_ms, air, tag):
         board = tag(FIRST_TICK_MS=wrap_ms - wraps_after_ms)
         rows = board.wait("ftm", 2)
         assert list(map(outcome, rows)) == ["timeout", TEN_M]
-        assert [row["time_s"] for row in rows] == pytest.approx([6.2, 8.7], abs=0.6)
+        assert [row["time_s"] for row in rows] == pytest.approx([6.2, 7.6], abs=0.6)
         board.type(b"\x03")
         air.access_points = [anchor(1, first=[at(10, after_ms=FOR_EVER_MS)])]
 
@@ -207,12 +207,12 @@ def test_a_tag_ranges_on_a_full_filesystem(air, tag):
 @pytest.mark.parametrize(
     ("content", "said", "frames"),
     [
-        (b"", "the_file_is_damaged", 32),
-        (b'{"frames": 64, "ro', "the_file_is_damaged", 32),
-        (b"\xff" * 99, "the_file_is_damaged", 32),
-        (b"[" * 3000, "the_file_cannot_be_read", 32),
+        (b"", "the_file_is_damaged", 16),
+        (b'{"frames": 64, "ro', "the_file_is_damaged", 16),
+        (b"\xff" * 99, "the_file_is_damaged", 16),
+        pytest.param(b"[" * 9000, "the_file_cannot_be_read", 16, id="too deep"),
         (b'{"frames": 64, "period_s": "x", "anchors": [1]}', "must_be", 64),
-        (b'{"frames": 64.0, "role": 5, "battery": 1}', "must_be", 32),
+        (b'{"frames": 64.0, "role": 5, "battery": 1}', "must_be", 16),
     ],
 )
 def test_corrupt_settings_give_way_to_the_defaults(content, said, frames, air, tag):

@@ -64,7 +64,7 @@ def test_a_reading_has_the_valid_frames_and_their_time_stamps(run, air):
     air.access_points[0].usually = report = Report(
         [UINT32_MAX] + [66_713] * 80, list(range(-81, 0))
     )
-    program = """frames = ftm.Ranger(64, 100, True).measure(first).frames
+    program = """frames = ftm.Ranger(64, 200, True).measure(first).frames
 print(len(frames), frames[-1].rtt_ps, frames[-1].rssi_dbm, *frames[-1].stamps_ps)"""
     assert [*map(int, run(program))] == [63, 66_713, -18, *report.stamps_ps[63]]
 
@@ -84,13 +84,13 @@ for ranger in (ranger, ftm.Ranger(window_s=0)):
 def test_a_failure_has_no_values(run, air):
     air.access_points[0].first.extend([at(10), Report([66_713] * 9, status=NO_RESPONSE)])
     printed = run("ranger.measure(first)\nprint(*ranger.measure(first))")
-    assert printed == ["no_response", "None", "None", "None", "None", "[]"] + ["None"] * 5
+    assert printed == ["no_response", "None", "None", "None", "None", "[]"] + ["None"] * 6
 
 
 def test_frames_that_are_all_out_of_range_are_a_failure_as_in_the_lines(run, air):
     air.access_points[0].usually = Report([2**24] * 31)
     printed = run("print(*ranger.measure(first))")
-    assert printed == ["no_valid_msmt", "None", "few_frames", "None", "None", "[]"] + ["None"] * 5
+    assert printed == ["no_valid_msmt", "None", "few_frames", "None", "None", "[]"] + ["None"] * 6
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ async def main():
     for r in await asyncio.gather(*map(ranger.measure_async, (first, second, first))):
         print(round(r.own_est_m))
 asyncio.run(main())
-print(ticks[0] > 30)"""
+print(ticks[0] > 20)"""
     assert run(program) == ["cancelled", "10", "20", "10", "True"]
 
 
@@ -180,12 +180,15 @@ print(len(ranger.scan()), len(ranger.scan(channel=6)))"""
 
 def test_bad_arguments_are_refused(run):
     calls = [
-        "ftm.Ranger(frames=8)",
+        "ftm.Ranger(frames=0)",
+        "ftm.Ranger(preset='quick')",
+        "ftm.Ranger(burst_period_ms=100)",
         "ftm.Ranger(burst_period_ms=0)",
         "ftm.respond(channel=14)",
         "ftm.respond('a b')",
         "_ftm.start(b'12345', 1, 32, 2)",
-        "_ftm.start(b'123456', 1, 32, 0)",
+        "_ftm.start(b'123456', 1, 32, 1)",
+        "_ftm.set_bandwidth(2, 20)",
         "_ftm.result(bytearray(255), bytearray(64), None)",
         "_ftm.result(bytearray(256), bytearray(63), None)",
         "_ftm.result(bytearray(256), bytearray(64), bytearray(2047))",

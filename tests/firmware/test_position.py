@@ -28,7 +28,6 @@ from support.tag_sites import on_air, ring_site
 from tag_position import ring, simulated
 
 UTM = (512_345.678, 5_712_345.678, 0)
-CROWDED_BYTES = 54 * 1024  # from 52 to 56 KB the site loads, and leaves too little for 16 anchors
 
 
 def assert_alike(tags, hosts):
@@ -184,13 +183,15 @@ def test_a_bad_site_is_announced_and_the_tag_ranges_without(spoil, said, air, ta
     assert ("site" in hello, board.said("position")) == (False, [])
 
 
-def test_a_site_that_crowds_out_the_sweeps_is_dropped_with_no_restart(air, tag):
+@pytest.mark.parametrize("method", ["multilateration", "cascade"])
+def test_frozen_the_largest_tree_and_a_site_of_16_anchors_fit_64_kb(method, air, tag, largest_tree):
     air.access_points = on_air(simulated(ring(16), 1))
-    board = tag(for_tag(Geometry(ring(16, 3))).files, HEAP_BYTES=CROWDED_BYTES, SPEED=10**4)
-    first, second = board.wait("hello", 2)
-    board.wait("ftm", len(board.said("ftm")) + 40)
-    assert ("site" in first, second["site_error"]) == (True, "there_is_no_room_for_it")
-    assert board.starts == [POWER_ON]
+    site = for_tag(ring_site(16, "both") if method == "cascade" else Geometry(ring(16, 3)))
+    files = site.files | bundle.model_files(largest_tree[1], "x86")
+    board = tag(files, HEAP_GROWS=0, rescan_sweeps=1, timestamps=True, SPEED=10**4)
+    assert {each["anchors"] for each in board.wait("position", 6)} == {16}
+    [hello] = board.said("hello")
+    assert (hello["site"], hello["model"]) == (site.name, largest_tree[1].name)
 
 
 def test_a_program_of_ones_own_gets_the_position(air, tag):

@@ -10,6 +10,8 @@ import pytest
 
 from ftmkit.device import advice, bundle
 from ftmkit.device.bundle import NATIVE_KERNELS
+from ftmkit.positioning.geometry import Geometry
+from ftmkit.positioning.on_tag import for_tag
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
 from ftmkit.readers import read
 from ftmkit.table import succeeded
@@ -20,6 +22,7 @@ from support import UINT32_MAX
 from support.air import AP, FOR_EVER_MS, NO_RESPONSE, STA, WPA2, Report, anchor, at
 from support.board import DEEP_SLEEP, HARD_RESET, POWER_ON, WATCHDOG
 from support.training import learnt
+from tag_position import ring
 
 TEN_M = pytest.approx(10, abs=0.01)
 
@@ -67,7 +70,7 @@ def test_the_settings_reach_the_driver_and_the_lines(air, tag):
     row = rows[0]
     set_up = ("chip", "tag", "channel", "bandwidth_mhz", "frames_requested")
     assert [*map(row.get, set_up)] == ["ESP32-S2", board.mac, 11, 40, 24]
-    assert list(zip(*(row[f"frame_t{t}_ps"] for t in "1234"), strict=True)) == at(10).stamps_ps
+    assert list(zip(*(row[f"frame_t{t}_ps"] for t in "1234"), strict=True)) == at(10, 23).stamps_ps
 
 
 @pytest.mark.parametrize(
@@ -137,9 +140,10 @@ def test_a_model_on_rssi_alone_runs_on_stock_firmware(air, tag, models):
     [{}, {"timestamps": True}, {"format": "paper_own_est"}, {"battery": True, "period_s": 600}],
     ids=str,
 )
-def test_the_largest_tree_and_the_firmware_fit_the_heap(chosen, air, tag, largest_tree):
+def test_the_largest_tree_and_the_firmware_as_files_fit_the_heap(chosen, air, tag, largest_tree):
     air.access_points = [anchor(i, ssid=b"ftm_%028d" % i, usually=at(10, 63)) for i in range(50)]
-    board = tag(bundle.model_files(largest_tree[1], "x86"), rescan_sweeps=1, SPEED=10**4, **chosen)
+    chosen = chosen | {"frozen": False, "HEAP_GROWS": 0, "rescan_sweeps": 1}
+    board = tag(bundle.model_files(largest_tree[1], "x86"), SPEED=10**4, **chosen)
     board.until(lambda: len(board.asked("session")) > 200 or HARD_RESET in board.starts)
     assert set(board.starts) <= {POWER_ON, DEEP_SLEEP}, board.text[-9:]
     loaded = {(hello["model"], hello["features"]) for hello in board.said("hello")}
@@ -183,7 +187,7 @@ write(b"a b," * 8)
 
 
 def test_the_longest_lines_are_written_with_the_heap_in_scraps(tag):
-    with tag({"/main.py": b""}).prompt() as prompt:
+    with tag({"/main.py": b""}, HEAP_GROWS=0).prompt() as prompt:
         session, note, paper, heap = prompt.exec(IN_SCRAPS).decode().splitlines()
     assert (session.count(str(2**47)), paper.count(str(2**47)), heap) == (256, 256, "in scraps")
     assert f" name={'a_b_' * 8} " in note
@@ -275,6 +279,19 @@ def test_after_three_crashes_it_starts_without_the_model(code, cause, panics, ai
     board.panics = 0
 
 
+@pytest.mark.parametrize("grows", [0, 1])
+def test_a_heap_that_fills_later_costs_the_site_and_then_the_model(grows, air, tag, models):
+    air.access_points = [anchor(i) for i in range(4)]
+    leaking = spoiled(models["linear"], LATER % "calls.append(bytes(500))")
+    board = tag(leaking | for_tag(Geometry(ring(4))).files, HEAP_GROWS=grows, SPEED=10**4)
+    names = ("restart", "site_error", "model_error")
+    said = [[hello.get(name) for name in names] for hello in board.wait("hello", 3)]
+    no_room = "there_is_no_room_for_it"
+    assert said == [[None] * 3, ["memory", no_room, None], ["memory", no_room, no_room]]
+    assert board.wait("ftm", len(board.said("ftm")) + 300)[-1]["own_est_m"] == TEN_M
+    assert len(board.starts) == 3
+
+
 def test_rare_crashes_and_the_users_own_resets_do_not_cost_the_model(air, tag, models):
     air.access_points = [anchor(1)]
     board = tag(spoiled(models["linear"], LATER.replace("> 8", "> 110") % "1 / 0"), SPEED=10**4)
@@ -296,14 +313,14 @@ def test_battery_mode_sleeps_between_sweeps_and_remembers_its_anchors(air, tag):
     steps_s = [later["time_s"] - row["time_s"] for row, later in pairwise(rows[2::2])]
     assert steps_s == pytest.approx([600] * 3, abs=1)
     sleep_ms, wifi_mode = map(int, board.asked("deep_sleep")[1].words)
-    assert (sleep_ms, wifi_mode) == (pytest.approx(597_000, abs=1000), 0)
+    assert (sleep_ms, wifi_mode) == (pytest.approx(599_000, abs=1000), 0)
     assert (len(board.said("hello", boot="1")), str(board.skips)) == (1, "")
     assert {note["text"] for note in board.said("note")} == {"anchor_found"}
 
 
 def test_a_battery_tag_says_when_its_period_leaves_no_time_to_sleep(air, tag):
     air.access_points = [anchor(i) for i in range(4)]
-    board = tag(battery=True, period_s=5, SPEED=1000)
+    board = tag(battery=True, period_s=5, frames=64, SPEED=1000)
     assert board.wait("note", text="no_time_to_sleep")
     assert board.starts == [POWER_ON]
 
@@ -371,7 +388,9 @@ def test_after_a_reset_a_battery_tag_stays_awake_for_mpremote(air, tag):
 
 
 def test_ctrl_c_gets_into_a_board_that_keeps_crashing(tag):
-    board = tag({"tag.mpy": cross_compile("class Tag: pass", "tag.py", None)}, SPEED=5)
+    board = tag(
+        {"tag.mpy": cross_compile("class Tag: pass", "tag.py", None)}, frozen=False, SPEED=5
+    )
     board.until(lambda: len(board.starts) > 1)
     with board.prompt() as prompt:
         assert prompt.eval("1 + 1") == 2

@@ -57,7 +57,7 @@ def test_two_sound_boards_pass_undisturbed(tag, usb, cli):
         ([anchor(1, usually=Report(status=NO_RESPONSE))], {}, "ranging", "no_response"),
         ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "make firmware"),
         ([anchor(1)], {"IMAGE": "other_api"}, "FTM support", "another version"),
-        ([anchor(1)], {"frames": 7}, "settings", "frames must be 16, 24, 32 or 64"),
+        ([anchor(1)], {"frames": 7}, "settings", "frames must be 8, 16, 24, 32 or 64"),
     ],
 )
 def test_a_running_tags_trouble_gets_its_remedy(heard, options, name, remedy, air, tag):
@@ -107,7 +107,10 @@ def test_a_silent_board(air, tag, new_board, mock_bootloader):
         "firmware",
         "FTM support",
     ]
-    assert "incompatible .mpy" in failures(tag({"start.mpy": b"M\x05\0\0"}).port)["firmware"]
+    assert (
+        "incompatible .mpy"
+        in failures(tag({"start.mpy": b"M\x05\0\0"}, frozen=False).port)["firmware"]
+    )
 
     air.access_points = [anchor(1)]
     stopped = tag()

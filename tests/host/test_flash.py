@@ -14,7 +14,7 @@ from ftmkit.boards import all_boards, board_named
 from ftmkit.device import bundle, survey
 from ftmkit.device.ports import Port
 from ftmkit.errors import UserError
-from ftmkit.flashing import install, repl, settings
+from ftmkit.flashing import bootloader, install, repl, settings
 from ftmkit.flashing.flash import Request, flash
 from ftmkit.ranging.predict import predict
 from support import images
@@ -244,11 +244,11 @@ def test_machine_code_is_the_default_and_bytecode_leaves_none(new_board, models)
 
 
 def test_other_versions_on_the_board(tag, caplog, mock_bootloader):
-    board = tag(images.firmware_of_version("0.0.9"), future=[1], frames=7)
+    board = tag(images.firmware_of_version("0.0.9"), frozen=False, future=[1], frames=7)
     assert board.wait("hello")[0]["version"] == "0.0.9"
     result = flashed(board)
     assert result.settings == {"role": "initiator", "future": [1], "version": 1}
-    assert "frames must be 16, 24, 32 or 64" in caplog.text
+    assert "frames must be 8, 16, 24, 32 or 64" in caplog.text
 
     board = tag(version=2, frames=64)
     refused(board, "settings are from a later version")
@@ -264,7 +264,7 @@ def test_on_a_full_filesystem_the_old_version_goes_on(air, tag, models):
     air.access_points = [anchor(1)]
     board = tag()
     with board.prompt() as prompt:
-        blocks = prompt.eval("__import__('os').statvfs('/')[3]") - 6
+        blocks = prompt.eval("__import__('os').statvfs('/')[3]") - 3
         prompt.exec(
             f"with open('big', 'wb') as f:\n for _ in range({8 * blocks}): f.write(bytes(512))"
         )
@@ -280,13 +280,18 @@ def test_on_a_full_filesystem_the_old_version_goes_on(air, tag, models):
     assert board.wait("hello")[0]["model"] == "builtin"
 
 
+@pytest.mark.parametrize(
+    ("before", "after"), [("frozen", "frozen"), ("files", "frozen"), ("frozen", "files")]
+)
 def test_an_update_cut_off_at_any_step_leaves_the_old_or_the_new_version(
-    air, tag, new_board, models, monkeypatch
+    before, after, air, tag, new_board, models, monkeypatch
 ):
     """The flash is copied after each of mpremote's commands, and a board starts from each copy."""
     air.access_points = [anchor(1)]
-    old, new = (models["linear"].name, 16), (models["tree"].name, 64)
-    board = tag(bundle.model_files(models["linear"], "x86"), frames=16)
+    old, new = (models["linear"].name, 16, before), (models["tree"].name, 64, after)
+    board = tag(bundle.model_files(models["linear"], "x86"), frames=16, frozen=before == "frozen")
+    if after == "files":
+        monkeypatch.setattr(bundle, "digest", lambda: "that of an edited checkout")
     copies, plain_exec = {}, SerialTransport.exec
 
     def exec_and_copy(self, *arguments, **options):
@@ -298,7 +303,7 @@ def test_an_update_cut_off_at_any_step_leaves_the_old_or_the_new_version(
     with monkeypatch.context() as patch:
         patch.setattr(SerialTransport, "exec", exec_and_copy)
         flashed(board, {"frames": 64}, model=models["tree"])
-    assert len(copies) > 100
+    assert len(copies) > (100 if after == "files" else 20)
     versions = [version_of(new_board(files, SPEED=10**4)) for files in copies]
     turn = versions.index(new)
     assert versions == [old] * turn + [new] * (len(versions) - turn)
@@ -310,10 +315,10 @@ def version_of(board):
     [hello] = board.said("hello")
     board.stop()
     assert not hello.keys() & {"model_error", "settings_error"}
-    return hello["model"], hello["frames_requested"]
+    return hello["model"], hello["frames_requested"], hello["code"]
 
 
-@pytest.mark.parametrize("after_bytes", [900, 30_000])
+@pytest.mark.parametrize("after_bytes", [900, 12_000])
 def test_after_a_power_cut_the_next_update_succeeds(after_bytes, tag, models):
     board = tag()
     board.bytes_to_cut = after_bytes
@@ -328,7 +333,7 @@ def test_after_the_command_is_killed_the_next_update_succeeds(tag, models, tmp_p
     models["mlp"].save(tmp_path / "m.json")
     arguments = ("flash", "--port", board.port, "--model-file", "m.json", "--set", "frames=24")
     process = subprocess.Popen([sys.executable, "-m", "ftmkit", *arguments])
-    board.until(lambda: board.bytes_received > 20_000)
+    board.until(lambda: board.bytes_received > 8000)
     process.send_signal(signal.SIGKILL)
     process.wait()
     assert board.starts == [POWER_ON]
@@ -387,6 +392,7 @@ def test_the_command_asks_before_it_changes_a_role(tag, cli):
     ("text", "value"),
     [
         ("frames=64", 64),
+        ("preset=Fast", "fast"),
         ("period_s=0.5", 0.5),
         ("PERIOD-S = 10.0", 10),
         ("battery=On", True),
@@ -410,8 +416,9 @@ def test_a_typed_setting(text, value):
     [
         ("frames", "KEY=VALUE"),
         ("frame=64", "Did you mean frames"),
-        ("frames=8", "16, 24, 32 or 64"),
-        ("burst_period_ms=0", "multiple of 100 from 100"),
+        ("frames=12", "8, 16, 24, 32 or 64"),
+        ("preset=quick", "fast, moving or precise"),
+        ("burst_period_ms=100", "multiple of 100 from 200"),
         ("period_s=1,5", "a number from 0"),
         ("period_s=nan", "a number from 0"),
         ("channel=1.5", "whole number from 1 to 11"),
@@ -426,3 +433,26 @@ def test_a_typed_setting(text, value):
 def test_a_mistyped_setting(text, message):
     with pytest.raises(UserError, match=message):
         settings.typed([text])
+
+
+def test_esptool_waits_for_a_native_usb_port_after_each_reset(new_board, usb, monkeypatch):
+    """The restart takes the port away, and so does esptool's first try, which fails."""
+    board, tries = new_board(IMAGE="blank"), []
+    usb["1-1:1.0"] = board
+    port = Port(board.port)
+
+    def away():
+        usb.clear()
+        Timer(2.5, usb.update, [{"1-1:1.0": board}]).start()
+
+    def esptool(command, **_):
+        tries.append(bool(usb))
+        if tries.count(True) == 2:
+            return subprocess.CompletedProcess(command, 0, "Connected to ESP32-S2 on it")
+        if usb:
+            away()
+        return subprocess.CompletedProcess(command, 2, "A fatal error occurred: no such port")
+
+    away()
+    monkeypatch.setattr(subprocess, "run", esptool)
+    assert (bootloader.identify(port).name, tries) == ("ESP32-S2", [True, True])

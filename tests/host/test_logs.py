@@ -8,6 +8,7 @@ from ftmkit.readers import read
 from ftmkit.readers.truth import distance_in_name
 from ftmkit.table import write_table
 from support import signed
+from support.other_firmware import driver_session
 
 
 def ftm(seq, anchor="aa", scan=0):
@@ -192,3 +193,22 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         file.truncate(readers.MAX_FILE_BYTES + 1)
     with pytest.raises(UserError, match="limit of 500 MB"):
         read([tmp_path / "big.log"])
+
+
+DRIVER_ERROR = "E (1500) wifi:No valid FTM Measurements found out of 31 received measurements!\r\n"
+
+
+@pytest.mark.parametrize(
+    "order", ["hE1E2E3", "E1E2E3", "Eg1E2E3", "hEg1E2E3E", "hE1EE3"], ids=lambda order: order
+)
+def test_the_drivers_error_before_a_line_of_the_firmware_is_no_session(order, read_log):
+    """A capture may start or end anywhere, hold an answer to `?`, and lose a line."""
+    lines = {"h": hello(), "E": DRIVER_ERROR, "g": signed("hello seq=0 protocol=1")}
+    lines |= {str(n): signed(f"ftm seq={n} anchor=aa status=no_valid_msmt") for n in (1, 2, 3)}
+    rows = read_log("".join(map(lines.get, order)))
+    assert [row.get("anchor") for row in rows] == ["aa"] * sum(map(str.isdigit, order))
+
+
+def test_another_firmware_after_ours_keeps_the_drivers_errors(read_log):
+    rows = read_log(hello() + ftm(1) + driver_session() + 2 * DRIVER_ERROR + hello() + ftm(1))
+    assert [row["status"] for row in rows].count("no_valid_msmt") == 2

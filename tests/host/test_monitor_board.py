@@ -106,7 +106,7 @@ def test_the_firmware_in_the_papers_formats(line_format, air, tag, caplog, tmp_p
 
 
 def test_firmware_of_another_version_is_named(tag, caplog):
-    board = tag(images.firmware_of_version("0.2.0"))
+    board = tag(images.firmware_of_version("0.2.0"), frozen=False)
     with closing(from_port(board.port)) as sessions:
         while "The board has firmware 0.2.0 and this ftmkit is" not in caplog.text:
             assert "own_est_m" in next(sessions)

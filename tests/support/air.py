@@ -1,7 +1,10 @@
 """What the test board's fake driver finds on the air. tests/board/driver.c reads the answers."""
 
+import random
+import threading
 from collections import deque
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ftmkit.simulation import PS_PER_M
@@ -13,6 +16,14 @@ ESP_FAIL, ESP_ERR_NOT_SUPPORTED = -1, 0x106
 STA, AP = 1, 2
 WPA2 = 3
 FOR_EVER_MS = 10**9
+ROUTER_CHANNEL = 11
+
+_BURSTS = {8: 1, 16: 2, 24: 4, 32: 8, 64: 8}  # by frames
+_ASAP_MS = 16
+_BESIDE_PERIODS_MS = 140  # 16 frames take 0.34 s in a real log
+_REFUSAL_MS = 5
+_TRIES, _TRY_MS = 3, 500
+_MOST_SESSIONS = 3  # at one responder
 
 
 @dataclass
@@ -22,8 +33,12 @@ class Report:
     rtt_ps: list[int] = field(default_factory=list)
     rssi_dbm: int | list[int] = -55
     status: int = 0
-    after_ms: int = 1500
+    after_ms: int | None = None  # as long as the session's bursts take, unless given
     mac: str | None = None  # the session's, unless given
+    as_asked: bool = False  # whether it has one reading fewer than the frames asked for
+
+    def of(self, frames):
+        return replace(self, rtt_ps=self.rtt_ps[: frames - 1]) if self.as_asked else self
 
     @cached_property
     def stamps_ps(self):
@@ -44,8 +59,10 @@ class Report:
         return _spelled(self.status, rtt_ns, rtt_ns, 15 * rtt_ns, count, *entries)
 
 
-def at(distance_m, frames=31, **more):
-    return Report([round(distance_m * PS_PER_M)] * frames, **more)
+def at(distance_m, frames=None, **more):
+    rtt_ps = round(distance_m * PS_PER_M)
+    reported = max(0, rtt_ps) if -25_000 <= rtt_ps <= 10**7 else UINT32_MAX
+    return Report([reported] * (frames or 63), as_asked=not frames, **more)
 
 
 @dataclass
@@ -59,6 +76,7 @@ class AccessPoint:
     beacons: bool = True
     usually: Report | int = field(default_factory=lambda: at(10))  # or the driver's error
     first: deque = field(default_factory=deque)  # answers that come before the usual one
+    busy_until_ms: dict = field(default_factory=dict)  # by board
 
     @property
     def numbers(self):
@@ -79,38 +97,74 @@ class Air:
         self.read_back_faults = deque()
         self._joined = set()
         self._peer = {}
+        self._now_ms, self._sharing, self._turn = {}, 0, threading.Condition()
+        self._seeds = random.Random(0)
 
-    def answer(self, board, request, *words):
+    @contextmanager
+    def shared_by(self, boards):
+        """So many boards keep to one time, and only then do they find a responder busy."""
+        self._sharing = boards
+        try:
+            yield
+        finally:
+            with self._turn:
+                self._sharing = 0
+                self._turn.notify_all()
+
+    def answer(self, board, request):
         """The error, how long the driver's call takes, and its records."""
-        handler = getattr(self, f"_{request}", None)
-        error, busy_ms, records = (handler and handler(board, *words)) or (0, 0, [])
+        with self._turn:
+            self._now_ms[board] = request.time_ms
+            self._turn.notify_all()
+            self._turn.wait_for(lambda: not self._sharing or self._is_earliest(board))
+            handler = getattr(self, f"_{request.name}", None)
+            error, busy_ms, records = (handler and handler(board, *request.words)) or (0, 0, [])
         return f"{error} {busy_ms} {len(records)} {' '.join(records)}\n"
 
-    def _scan(self, board, channel):
+    def _is_earliest(self, board):
+        times_ms = self._now_ms
+        return len(times_ms) == self._sharing and times_ms[board] == min(times_ms.values())
+
+    def _random(self, board, _):
+        return self._seeds.getrandbits(30), 0, []
+
+    def _scan(self, board, channel, *_):
         if self.scan_faults:
             return (*self.scan_faults.popleft(), [])
         heard = [ap for ap in self.access_points if ap.beacons and int(channel) in (0, ap.channel)]
         return 0, 2500, [ap.numbers for ap in heard]
 
-    def _session(self, board, mac, channel, *_):
-        self._peer[board] = mac
-        there = [ap for ap in self.access_points if (ap.mac, ap.channel) == (mac, int(channel))]
-        if board in self._joined:
-            answer = Report(status=CONF_REJECTED, after_ms=100)
-        elif there:
-            answer = there[0].first.popleft() if there[0].first else there[0].usually
-        else:
-            answer = Report(status=NO_RESPONSE, after_ms=500)
+    def _session(self, board, mac, channel, frames, period_100ms, *_):
+        self._peer[board], now_ms = mac, self._now_ms[board]
+        channel, frames = int(channel), int(frames)
+        held = {ap.channel for ap in self.access_points if ap.mac == board.ap_mac}
+        if (held | {ROUTER_CHANNEL} if board in self._joined else held) - {channel}:
+            frames = 8
+        ap = next((ap for ap in self.access_points if (ap.mac, ap.channel) == (mac, channel)), None)
+        # A responder ignores a peer that still has a session.
+        tries_ms = range(0, _TRIES * _TRY_MS, _TRY_MS)
+        heard_ms = [ms for ms in tries_ms if ap and now_ms + ms >= ap.busy_until_ms.get(board, 0)]
+        if not heard_ms:
+            return 0, 0, [self._event(board, Report(status=NO_RESPONSE), _TRIES * _TRY_MS)]
+        late_ms = heard_ms[0]
+        others = sum(end_ms > now_ms + late_ms for end_ms in ap.busy_until_ms.values())
+        if self._sharing and others >= (1 if frames == 8 else _MOST_SESSIONS):
+            return 0, 0, [self._event(board, Report(status=CONF_REJECTED), late_ms + _REFUSAL_MS)]
+
+        answer = ap.first.popleft() if ap.first else ap.usually
         if isinstance(answer, int):
             return answer, 0, []
-        return self._events(board, answer if isinstance(answer, list) else [answer])
+        periods_ms = (_BURSTS[frames] - 1) * 100 * int(period_100ms)
+        length_ms = periods_ms + _BESIDE_PERIODS_MS if periods_ms else _ASAP_MS
+        after_ms = length_ms if answer.after_ms is None else answer.after_ms
+        ap.busy_until_ms[board] = now_ms + late_ms + min(length_ms, after_ms)
+        return 0, 0, [self._event(board, answer.of(frames), late_ms + after_ms)]
 
     def _end_session(self, board):
-        return self._events(board, self.after_cancel)
+        return 0, 0, [self._event(board, report, report.after_ms) for report in self.after_cancel]
 
-    def _events(self, board, reports):
-        heads = [_spelled(r.after_ms, *_octets(r.mac or self._peer[board])) for r in reports]
-        return 0, 0, [f"{head} {r.numbers}" for head, r in zip(heads, reports, strict=True)]
+    def _event(self, board, report, after_ms):
+        return f"{_spelled(after_ms, *_octets(report.mac or self._peer[board]))} {report.numbers}"
 
     def _read_back(self, board):
         return (self.read_back_faults.popleft() if self.read_back_faults else 0), 0, []
@@ -133,8 +187,11 @@ class Air:
     def power_off(self, board, station_too=True):
         for ap in [ap for ap in self.access_points if ap.mac == board.ap_mac]:
             self.access_points.remove(ap)
-        if station_too:
+        if station_too:  # and its clock starts again
             self._joined.discard(board)
+            self._now_ms.pop(board, None)
+            for ap in self.access_points:
+                ap.busy_until_ms.pop(board, None)
 
 
 def _octets(mac):

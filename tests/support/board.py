@@ -42,7 +42,9 @@ class Board:
             "REVISION": 100,
             "MAC": f"{mac:x}",
             "FILES_AT": 0x200000,
-            "HEAP_BYTES": 64 * 1024,  # what an S2 starts with. There it can grow, and here not
+            "HEAP_BYTES": 64 * 1024,  # what an S2 starts with
+            "HEAP_GROWS": 1,
+            "IDF_HEAP_BYTES": 89 * 1024,  # so that Wi-Fi leaves 40 KB, as on an S2 without PSRAM
             "CODE_BYTES": 8000,
             "FIRST_TICK_MS": 0,
             "SPEED": 100,
@@ -170,7 +172,7 @@ class Board:
         with console, radio, (self.folder / "stderr").open("a") as stderr:
             if settings["IMAGE"] != "blank":
                 self._process = subprocess.Popen(
-                    [self._program],
+                    [self._program.with_name("stock" if settings["IMAGE"] == "stock" else "board")],
                     cwd=self.folder,
                     env={key: str(value) for key, value in settings.items()},
                     stdin=console,
@@ -291,6 +293,6 @@ class Board:
         with suppress(OSError):
             if line := self._requests.readline():
                 time_ms, name, *words = line.split()
-                self.requests.append(Request(int(time_ms), name, words))
-                self._radio.sendall(self._air.answer(self, name, *words).encode())
+                self.requests.append(request := Request(int(time_ms), name, words))
+                self._radio.sendall(self._air.answer(self, request).encode())
         return False

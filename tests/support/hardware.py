@@ -7,7 +7,8 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from .air import Air
 from .board import Board
 
 BUILD = ROOT / "build" / "test-board"
+SOURCE = ROOT / "build" / "micropython-source"
 
 
 def make_board(source, *arguments):
@@ -37,19 +39,41 @@ def make_board(source, *arguments):
 @pytest.fixture(scope="session")
 def source():
     """MicroPython's source tree."""
-    tree = ROOT / "build" / "micropython-source"
-    if not tree.is_dir() or not shutil.which("gcc"):
+    if not SOURCE.is_dir() or not shutil.which("gcc"):
         lacking("The test board needs gcc and MicroPython's source: make test-tools")
-    return tree
+    return SOURCE
+
+
+def built_program():
+    BUILD.mkdir(exist_ok=True)
+    with (BUILD / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # one of pytest's workers builds, and the others wait
+        frozen, digest = BUILD / "frozen", bundle.digest()
+        if not (frozen / digest).exists():
+            shutil.rmtree(frozen, ignore_errors=True)
+            bundle.write_sources(frozen / digest)
+            (frozen / "manifest.py").write_text(f"freeze({digest!r})")
+        make_board(SOURCE)
+    return BUILD / "board"
+
+
+@contextmanager
+def started_tag(folder, air, **chosen):
+    """For the benchmarks, which have no fixtures."""
+    board = Board(built_program(), folder, air, SPEED=10**5).start()
+    try:
+        with board.prompt() as prompt:
+            install.install(
+                prompt, bundle.native_files("x86") | settings.file_of(chosen), None, True
+            )
+        yield board
+    finally:
+        board.stop()
 
 
 @pytest.fixture(scope="session")
 def program(source):
-    BUILD.mkdir(exist_ok=True)
-    with (BUILD / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # one of pytest's workers builds, and the others wait
-        make_board(source)
-    return BUILD / "board"
+    return built_program()
 
 
 @pytest.fixture
@@ -73,7 +97,7 @@ def new_board(program, air, tmp_path):
 
 @pytest.fixture(scope="session")
 def files_with(program, tmp_path_factory):
-    """A flash that holds the firmware, and over it these settings and other files of its folder."""
+    """A flash with the firmware installed, and these settings and other files of its folder."""
 
     def on_a_board(files, action):
         board = Board(program, tmp_path_factory.mktemp("board"), Air(), files).start()
@@ -85,27 +109,33 @@ def files_with(program, tmp_path_factory):
         finally:
             board.stop()
 
-    firmware = bundle.firmware_files("x86")
-    installed = on_a_board(None, lambda prompt: install.install(prompt, firmware, None, True))
+    @cache
+    def installed(frozen):
+        firmware = (bundle.native_files if frozen else bundle.firmware_files)("x86")
+        return on_a_board(None, lambda prompt: install.install(prompt, firmware, None, True))
 
-    def files_with(more=None, **chosen):
+    def files_with(more=None, frozen=True, **chosen):
         def write(prompt):
             for name, content in (settings.file_of({"role": "initiator"} | chosen) | more).items():
                 path = name if name[0] == "/" else f"/ftmkit-a/ftmtag/{name}"
                 prompt.fs_writefile(path, content)
 
         more = more or {}
-        return on_a_board(installed, write)
+        return on_a_board(installed(frozen), write)
 
     return files_with
 
 
 @pytest.fixture
 def tag(new_board, files_with):
-    """Start a board that has the firmware. Capitals are the board's settings, the rest ftmkit's."""
+    """Start a board that has the firmware. Capitals are the board's settings, the rest ftmkit's.
+
+    It runs the image's frozen firmware, but files with `frozen=False` or on another IMAGE.
+    """
 
     def start(more=None, **options):
         chosen = {key: options.pop(key) for key in list(options) if key.islower()}
+        chosen.setdefault("frozen", "IMAGE" not in options)
         return new_board(files_with(more, **chosen), **options)
 
     return start

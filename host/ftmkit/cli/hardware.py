@@ -3,16 +3,16 @@
 import json
 import logging
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from ..boards import DEFAULT, board_named
 from ..errors import UserError
-from ..text import printable
+from ..text import counted, printable
 from .locators import AnchorsFile, Height, SiteFile, locator_of
 from .options import BoardName, Json, PortName, SameSite
 
@@ -110,11 +110,8 @@ def flash(
         print(json.dumps({"port": chosen.name} | asdict(result)))
     elif result.hello:
         print(printable(f"{chosen} reports: {advice.introduction(result.hello)}."))
-        print(
-            printable(
-                f"Settings of the {result.hello['role']}: {settings.spelled(result.settings)}"
-            )
-        )
+        spelled = settings.spelled(result.settings, result.hello.get("trained_on"))
+        print(printable(f"Settings of the {result.hello['role']}: {spelled}"))
         if result.hello.get("radio") == "rssi":
             log.info("%s", advice.STOCK)
     else:
@@ -158,28 +155,53 @@ def doctor(
 def energy(
     period: Annotated[float, Option(metavar="SECONDS", help="From one sweep to the next.")],
     battery: Annotated[float, Option(metavar="MAH", help="The battery's capacity.")],
-    anchors: Annotated[int, Option(min=1, max=16, metavar="N", help="Sessions in a sweep.")] = 1,
+    anchors: Annotated[
+        int | None, Option(min=1, max=16, metavar="N", help="Sessions in a sweep. Default: 4.")
+    ] = None,
+    preset: Annotated[
+        str | None, Option(metavar="precise|moving|fast", help="The tag's. Default: moving.")
+    ] = None,
+    frames: Annotated[int | None, Option(metavar="N", help="Default: the preset's.")] = None,
+    paper: Annotated[bool, Option("--paper", help="The paper's tag, as in its Table II.")] = False,
     board: BoardName = DEFAULT,
     session: Annotated[
-        float | None, Option(metavar="SECONDS", help="A session's length. Default: the board's.")
+        float | None, Option(metavar="SECONDS", help="A session's length. Default: by its frames.")
     ] = None,
-    wake: Annotated[float, Option(metavar="SECONDS", help="What waking up takes.")] = 0,
+    wake: Annotated[
+        float | None, Option(metavar="SECONDS", help="What waking up takes. Default: 0.5.")
+    ] = None,
     sleep_ma: Annotated[float | None, Option(metavar="MA", help="Default: the board's.")] = None,
     active_ma: Annotated[float | None, Option(metavar="MA", help="Default: the board's.")] = None,
     as_json: Json = False,
 ) -> None:
     """Give the average current and battery life of a tag in battery mode."""
-    from ..energy import budget, caveats, figures
+    from ..energy import Tag, budget, caveats, figures, papers_tag
+    from ..flashing.settings import typed
 
-    power = figures(board_named(board), sleep_ma=sleep_ma, active_ma=active_ma, session_s=session)
-    result = budget(power, period, battery, anchors, wake)
-    remarks = caveats(wake_given=wake > 0, session_given=session is not None)
+    chosen = typed(
+        [f"{key}={value}" for key, value in _given(preset=preset, frames=frames).items()]
+    )
+    if paper and chosen:
+        raise UserError("The paper's tag has no --preset or --frames. Leave out those or --paper.")
+    kind = board_named(board)
+    power = figures(kind, **_given(sleep_ma=sleep_ma, active_ma=active_ma))
+    tag = papers_tag(kind) if paper else Tag.of(chosen | {"period_s": period})
+    tag = replace(tag, **_given(anchors=anchors, session_s=session, wake_s=wake))
+    result = budget(power, tag, period, battery)
+    remarks = caveats(paper, wake_given=wake is not None)
     if as_json:
-        print(json.dumps(asdict(result) | asdict(power) | {"caveats": remarks}))
+        print(json.dumps(asdict(result) | asdict(power) | asdict(tag) | {"caveats": remarks}))
         return
+    each = f" ({tag.frames} frames and their line)" * (not paper and session is None)
     print(f"{result.average_ma:.2f} mA on average: {result.days:,.1f} days on {battery:g} mAh.")
     print(
-        f"From {power.active_ma:g} mA for {result.awake_s:g} s in every {period:g} s, and "
-        f"{power.sleep_ma:g} mA asleep ({power.source})."
+        f"Awake for {result.awake_s:.3g} s in every {period:g} s: {counted(tag.anchors, 'anchor')} "
+        f"at {tag.session_s:g} s{each}, {tag.wake_s:g} s to wake up, and {tag.rescan_s:.2g} s "
+        "of rescans."
     )
+    print(f"{power.active_ma:g} mA awake and {power.sleep_ma:g} mA asleep ({power.source}).")
     print(*remarks, sep="\n")
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

@@ -9,6 +9,10 @@ STOCK = (
     "The board has stock MicroPython, so it reports RSSI only. For own_est, flash a model from "
     "`ftmkit train --features rssi`. For FTM, run `make firmware` and `make flash`."
 )
+NOT_FROZEN = (
+    "The board's image holds another firmware, so this one goes on as files. They start more "
+    "slowly and take more heap. `make firmware` and --new-image freeze it."
+)
 ASLEEP = "If it has ftmkit already, it may be asleep: press RESET, and try again within 20 s."
 OWN_BOOT = (
     "If you have a boot.py, it keeps the firmware from starting when it fails, waits or changes "

@@ -1,5 +1,6 @@
 """The firmware and a model, compiled into the files of a board's `ftmtag` folder."""
 
+import hashlib
 import re
 from functools import cache
 from io import BytesIO
@@ -15,6 +16,7 @@ from ..ranging.model import Model
 Files = dict[str, bytes]
 
 NATIVE_KERNELS = "kernels_native.mpy"
+DIGEST_MODULE = "_ftm_frozen"  # in an image, beside the frozen firmware
 
 _FIRMWARE = Path(ftmtag.__file__).parent
 _VIPER = "\n@micropython.viper\n"
@@ -41,15 +43,35 @@ def is_native(model: Files) -> bool:
 @cache
 def firmware_files(arch: str | None) -> Files:
     """All as bytecode, and with an `arch` the kernels as machine code too."""
-    sources = {file.stem: _for_a_board(file) for file in sorted(_FIRMWARE.glob("*.py"))}
-    del sources["native"]
     files = {
-        f"{name}.mpy": cross_compile(source.replace(_VIPER, "\n\n"), f"{name}.py", None)
-        for name, source in sources.items()
+        f"{name}.mpy": cross_compile(source, f"{name}.py", None)
+        for name, source in _sources().items()
     }
-    if arch:
-        files[NATIVE_KERNELS] = cross_compile(sources["kernels"], "kernels.py", arch)
-    return files
+    return files | native_files(arch)
+
+
+def native_files(arch: str | None) -> Files:
+    """What a board needs of the firmware beside a frozen one."""
+    source = _for_a_board(_FIRMWARE / "kernels.py")
+    return {NATIVE_KERNELS: cross_compile(source, "kernels.py", arch)} if arch else {}
+
+
+def digest() -> str:
+    """What tells this firmware from any other, of the same version too."""
+    return "ftmtag-" + hashlib.sha256(ascii(_sources()).encode()).hexdigest()[:16]
+
+
+def write_sources(folder: Path) -> None:
+    """For MicroPython's build to freeze."""
+    (folder / "ftmtag").mkdir(parents=True)
+    for name, source in _sources().items():
+        (folder / "ftmtag" / f"{name}.py").write_text(source, encoding="utf-8")
+    (folder / f"{DIGEST_MODULE}.py").write_text(f"DIGEST = {digest()!r}\n")
+
+
+def _sources() -> dict[str, str]:
+    files = [file for file in sorted(_FIRMWARE.glob("*.py")) if file.stem != "native"]
+    return {file.stem: _for_a_board(file).replace(_VIPER, "\n\n") for file in files}
 
 
 def _for_a_board(file: Path) -> str:

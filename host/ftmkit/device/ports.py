@@ -58,6 +58,14 @@ class Port:
                     raise PortError(f"Cannot open {self.name}: {self._why_not()}.") from None
             time.sleep(0.2)
 
+    def wait(self, wait_s: float) -> None:
+        """Until it is plugged in, or the time is over. It is not opened."""
+        deadline = time.monotonic() + wait_s
+        while time.monotonic() < deadline:
+            with suppress(OSError):
+                return self.find_again()
+            time.sleep(0.2)
+
     def find_again(self) -> None:
         """Take the name that the board has now. Its old one may have gone to another board."""
         if not self._usb:

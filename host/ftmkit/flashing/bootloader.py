@@ -20,6 +20,7 @@ _FAST_BAUD = "460800"
 # esptool leaves its stub by a reset, which would take a native USB port away.
 _STAY = ("--after", "no-reset", "--no-stub")
 _LONGEST_S = 900  # erasing 16 MB takes minutes
+_ABSENT_S = 10  # a native USB port, after a reset
 _BY_HAND = "Hold BOOT, tap RESET, and try again with BOOT held until writing starts"
 
 
@@ -32,12 +33,7 @@ class Chip:
 
 def identify(port: Port) -> Chip:
     """It leaves the chip in its bootloader, until `write` or `leave`."""
-    options = (*_STAY, "--connect-attempts", "3")
-    try:
-        said = _esptool(port, *options, "flash-id")
-    except UserError:
-        time.sleep(2)  # with native USB, the first try makes the port go and come back
-        said = _esptool(port, *options, "flash-id")
+    said = _persistently(port, *_STAY, "--connect-attempts", "3", "flash-id")
     name = re.search(r"Connected to (ESP\S+)", said)
     revision = re.search(r"revision v(\d+)\.(\d+)", said)
     size = re.search(r"flash size: (\d+)MB", said)
@@ -77,9 +73,18 @@ def leave(port: Port) -> None:
         _esptool(port, "--no-stub", "--connect-attempts", "1", "read-mac")
 
 
+def _persistently(port: Port, *arguments: str) -> str:
+    """With native USB, one try may meet a port that a reset is just taking away, and the next only
+    gets the chip into its bootloader, where it is another device."""
+    for _ in range(2):
+        with suppress(UserError):
+            return _esptool(port, *arguments)
+        time.sleep(1)
+    return _esptool(port, *arguments)
+
+
 def _esptool(port: Port, *arguments: str) -> str:
-    with suppress(OSError):  # esptool then says that the port is not there
-        port.find_again()
+    port.wait(_ABSENT_S)  # if it stays away, esptool says so
     command = [sys.executable, "-m", "esptool", "--port", port.name, *arguments]
     # The user's own settings for esptool are for other chips and ports.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("ESPTOOL_")}

@@ -265,7 +265,11 @@ def _install(
     if request.site and not request.site.needs_ranges and system.api == FTM_API:
         log.warning("The site uses RSSI alone, but this board hears only anchors that answer FTM.")
     site_files = request.site.files if request.site else {} if request.no_site else before.site
-    files = bundle.firmware_files(arch) | model_files | site_files | settings.file_of(chosen)
+    frozen = system.frozen == bundle.digest()
+    if system.frozen and not frozen:
+        log.info("%s", advice.NOT_FROZEN)
+    files = (bundle.native_files if frozen else bundle.firmware_files)(arch) | model_files
+    files |= site_files | settings.file_of(chosen)
     log.info("Installing firmware %s (%d KB) ...", VERSION, sum(map(len, files.values())) // 1000)
     install(prompt, files, slot, with_main=not request.keep_main)
 

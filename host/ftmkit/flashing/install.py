@@ -1,7 +1,8 @@
 """ftmkit's files on a board.
 
 There are two folders, and /ftm.py names the one in use. An update fills the other, checks it, and
-then replaces /ftm.py by one rename, which littlefs does whole or not at all.
+then replaces /ftm.py by one rename, which littlefs does whole or not at all. A folder holds the
+settings, the model and the site, and the firmware too unless the image has the same, frozen.
 """
 
 import errno
@@ -21,15 +22,12 @@ _SIGNATURE = "# Written by `ftmkit flash`."
 _POINTER_TEXT = f"""{_SIGNATURE} It names the folder of the installed version.
 import sys
 
-sys.path.insert(0, "{{slot}}")
+sys.path.insert(0, "{{code}}")
+import ftmtag
 
-
-def __getattr__(name):  # only what is used takes room in the heap
-    if name == "main":
-        from ftmtag import start as module
-    else:
-        from ftmtag import api as module
-    return getattr(module, name)
+sys.path.pop(0)
+ftmtag.FOLDER = "{{slot}}" + "/ftmtag/"
+__getattr__ = ftmtag.entry
 """
 _MAIN_TEXT = f"{_SIGNATURE}\nimport ftm\n\nftm.main()\n".encode()
 _LONGEST_OWN = 1000  # bytes: a longer main.py or ftm.py is the user's, and is not read
@@ -72,13 +70,14 @@ def read_installed(repl: Repl) -> Installed:
 
 def install(repl: Repl, files: Files, in_use: str | None, with_main: bool) -> None:
     slot = _SLOTS[1] if in_use == _SLOTS[0] else _SLOTS[0]
+    code = slot if "__init__.mpy" in files else ".frozen"
     _clear(repl, slot)
     try:
         repl.fs_mkdir(slot)
         repl.fs_mkdir(f"{slot}/ftmtag")
         for name, content in files.items():
             _write(repl, f"{slot}/ftmtag/{name}", content)
-        _write(repl, _STAGED, _POINTER_TEXT.format(slot=slot).encode())
+        _write(repl, _STAGED, _POINTER_TEXT.format(slot=slot, code=code).encode())
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise

@@ -13,7 +13,7 @@ from mpremote.transport_serial import SerialTransport
 
 from ftmtag.lines import chip_name
 
-from ..device import ports
+from ..device import bundle, ports
 from ..errors import UserError
 from .bootloader import Chip
 
@@ -32,6 +32,7 @@ class System:
     mpy: int
     api: str | None  # of ftmkit's C module, if it has that
     files_at: int | None  # where in the flash its filesystem is, if it has one
+    frozen: str | None  # the digest of the firmware in its image
 
 
 @contextmanager
@@ -65,7 +66,8 @@ def inspect(repl: Repl) -> System:
     files_at = _optional(repl, "flashbdev", "flashbdev.bdev.info()[2]")
     mounted = _optional(repl, "os", "os.statvfs('/')[2]")
     chip = Chip(chip_name(machine.rpartition(" with ")[2]), revision)
-    return System(chip, version, mpy, api, (files_at or 0) if mounted else None)
+    frozen = _optional(repl, bundle.DIGEST_MODULE, f"{bundle.DIGEST_MODULE}.DIGEST")
+    return System(chip, version, mpy, api, (files_at or 0) if mounted else None, frozen)
 
 
 def _optional(repl: Repl, module: str, expression: str) -> Any:

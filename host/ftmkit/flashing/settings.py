@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any
 
+from ftmtag import rate
 from ftmtag import settings as rules
 
 from ..errors import UserError
@@ -18,6 +19,7 @@ Settings = dict[str, Any]
 _SWITCH = {"on": True, "true": True, "yes": True, "1": True}
 _SWITCH |= {"off": False, "false": False, "no": False, "0": False}
 _MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){1,5}[:-]?\*?", re.IGNORECASE)
+_OF_PRESET = ("frames", "window_s")
 _SHORTEST_SLEEP_S = 5
 _LONGEST_ANCHOR = 36  # an SSID, or `ftm_` before one
 
@@ -48,7 +50,7 @@ def _value(key: str, text: str) -> object:
         value = _SWITCH.get(text.lower())
     elif isinstance(default, list):
         value = [_anchor(each.strip()) for each in text.split(",") if each.strip()]
-    elif isinstance(default, int) and re.fullmatch(r"[-+]?[0-9]{0,9}\.?[0-9]{1,9}", text):
+    elif not isinstance(default, str) and re.fullmatch(r"[-+]?[0-9]{0,9}\.?[0-9]{1,9}", text):
         value = int(float(text)) if float(text).is_integer() else float(text)
     elif key != "name":
         value = text.lower().replace("-", "_")
@@ -90,7 +92,9 @@ def stored(content: bytes | None, only_role: bool = False) -> Settings:
 
 
 def changed(before: Settings, changes: Settings) -> Settings:
-    after = {key: value for key, value in (before | changes).items() if value is not None}
+    overruled = dict.fromkeys(_OF_PRESET if "preset" in changes else ())
+    after = before | overruled | changes
+    after = {key: value for key, value in after.items() if value is not None}
     full = rules.with_defaults(after)
     for role, keys in rules.RULES_OF_ROLE.items():
         if role != full["role"] and (idle := [key for key in changes if key in keys]):
@@ -107,9 +111,10 @@ def file_of(settings: Settings) -> dict[str, bytes]:
     return {rules.FILE: json.dumps(settings, ensure_ascii=False).encode()}
 
 
-def spelled(settings: Settings) -> str:
+def spelled(settings: Settings, trained_on: str | None) -> str:
     """Each setting of the board's role, as --set takes it."""
     full = rules.with_defaults(settings)
+    rate.complete(full, trained_on)
     words = []
     for key in rules.RULES_OF_ROLE[full["role"]]:
         value = full[key]

@@ -25,6 +25,8 @@ class Commentary:
             self._said_at.clear()
             if hello.get("restart") == "watchdog":
                 log.warning("The board hung, and its watchdog restarted it.")
+            elif hello.get("restart") == "memory":
+                log.warning("The board was short of memory, and restarted to make room.")
             elif crash or "restart" in hello:
                 log.warning("The board restarted after: %s", crash or "a crash")
             log.info("Started: %s.", advice.introduction(hello))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ftmtag import lines
+from ftmtag import lines, rate
 
 from ..table import Row
 
@@ -21,7 +21,6 @@ _PHRASES: dict[Key, str] = {
     "bandwidth_mhz": "{} MHz",
     "frames_requested": "{} frames",
 }
-_FRAME_COUNTS = (16, 24, 32, 64)  # what the driver can be asked for
 _TELLING_SESSIONS = 10
 _REMEDY = "Its bias may differ: `ftmkit calibrate` adapts it, or train again."
 
@@ -31,7 +30,7 @@ def of_rows(rows: Sequence[Row]) -> SetUp:
     # Where a log does not say how many frames were asked for, its longest session shows it.
     counts = [len(r["frame_rtt_ps"]) for r in rows if "frame_rtt_ps" in r]
     if not found["frames_requested"] and len(counts) >= _TELLING_SESSIONS:
-        found["frames_requested"] = {min(n for n in _FRAME_COUNTS if n >= max(counts))}
+        found["frames_requested"] = {min(n for n in rate.SWEEP_S if n >= max(counts))}
     return {key: sorted({*map(_spelled, values)})[:4] for key, values in found.items() if values}
 
 

@@ -42,6 +42,11 @@ _SAME_REPORT_S = 0.5  # a report's records follow each other at once, and sessio
 _REPORT_DUE_S = 3
 
 
+def is_driver_error(line: str) -> bool:
+    """The one record that MicroPython's log level lets through."""
+    return _PATTERNS["nothing_valid"].search(line) is not None
+
+
 def recognises(line: str) -> bool:
     return ("FTM" in line or "RTT" in line) and any(p.search(line) for p in _PATTERNS.values())
 
@@ -98,6 +103,10 @@ class Parser:
             return
         self._session.row |= result
         self.finish()
+
+    def discard(self) -> None:
+        """The firmware reports the session under way by itself."""
+        self._session = _Session()
 
     def finish(self) -> None:
         session, self._session = self._session, _Session()

@@ -44,6 +44,7 @@ class Parser:
         self._idf = idf_log.Parser(self._emit, self._own.skip_fragment, skips)
         self._set_up: Row = {}
         self._positions = 0
+        self._is_own = False  # whether the latest firmware to speak was ftmkit's
         self._ready: list[Message] = []
 
     def rejoin(self) -> None:
@@ -73,8 +74,10 @@ class Parser:
         if not (message := self._own.decode(line)):
             return
         kind, fields = message
+        # Its driver's lines are of the same sessions. Only before its start are they another's.
+        (self._idf.finish if "boot" in fields else self._idf.discard)()
+        self._is_own = True
         if kind == "hello":
-            self._idf.finish()
             self._set_up = self._own.set_up
         if kind == "position" or (kind == "hello" and "site" in fields):
             self._positions += kind == "position"  # among the paper's lines, they part the sweeps
@@ -101,11 +104,14 @@ class Parser:
         elif "," in line and paper_log.has_fragment(line):
             self._own.skip_fragment()
         elif "esp32" in line and (chip := chip_in(line)):
-            self._set_up = {"chip": chip}
+            self._set_up, self._is_own = {"chip": chip}, False
             self._idf.finish()
         elif "Frame Count" in line:
             self._set_up = self._set_up | arduino_log.set_up(line)
         elif "|" in line or "FTM" in line or "RTT" in line or "BSSID" in line:
+            if self._is_own and (idf_log.is_driver_error(line) or not idf_log.recognises(line)):
+                return
+            self._is_own = False
             self.writer = self.writer if self.writer == arduino_log.NAME else idf_log.NAME
             self._idf.feed(line)
 

@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 typedef int esp_err_t;
-enum { ESP_OK = 0, ESP_FAIL = -1, ESP_ERR_NOT_SUPPORTED = 0x106 };
+enum { ESP_OK = 0, ESP_FAIL = -1, ESP_ERR_NO_MEM = 0x101, ESP_ERR_INVALID_ARG, ESP_ERR_NOT_SUPPORTED = 0x106 };
 const char *esp_err_to_name(esp_err_t error);
 
 typedef const char *esp_event_base_t;

@@ -15,7 +15,7 @@ typedef enum { WIFI_IF_STA, WIFI_IF_AP } wifi_interface_t;
 typedef enum { WIFI_AUTH_OPEN, WIFI_AUTH_WPA2_PSK = 3 } wifi_auth_mode_t;
 typedef enum { WIFI_BW_HT20 = 1, WIFI_BW_HT40 } wifi_bandwidth_t;
 typedef enum { WIFI_SECOND_CHAN_NONE, WIFI_SECOND_CHAN_ABOVE } wifi_second_chan_t;
-typedef enum { FTM_STATUS_SUCCESS, FTM_STATUS_USER_TERM = 6 } wifi_ftm_status_t;
+typedef enum { FTM_STATUS_SUCCESS, FTM_STATUS_NO_VALID_MSMT = 5, FTM_STATUS_USER_TERM } wifi_ftm_status_t;
 
 typedef struct {
     uint8_t channel;
@@ -67,6 +67,7 @@ esp_err_t esp_wifi_ftm_initiate_session(wifi_ftm_initiator_cfg_t *config);
 esp_err_t esp_wifi_ftm_end_session(void);
 esp_err_t esp_wifi_ftm_get_report(wifi_ftm_report_entry_t *report, uint8_t count);
 esp_err_t esp_wifi_ftm_resp_set_offset(int16_t offset_cm);
+esp_err_t esp_wifi_get_mode(wifi_mode_t *mode);
 esp_err_t esp_wifi_set_mode(wifi_mode_t mode);
 esp_err_t esp_wifi_set_config(wifi_interface_t interface, wifi_config_t *config);
 esp_err_t esp_wifi_get_config(wifi_interface_t interface, wifi_config_t *config);

@@ -1,0 +1,37 @@
+"""The named settings, and what follows from them. docs/boards.md has their rates and errors."""
+
+from .range_filter import WINDOW_S
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .settings import Settings
+
+# The frames that the driver can be asked for, and the seconds of a sweep over four anchors.
+SWEEP_S = {8: 0.25, 16: 1.5, 24: 3, 32: 6, 64: 6}
+# Frames, and the range filter's window.
+PRESETS = {"precise": (64, 30), "moving": (16, WINDOW_S), "fast": (8, WINDOW_S)}
+DEFAULT = "moving"
+
+
+def frames_of(given: int | None, trained_on: str | None, preset: str) -> int:
+    """A model's bias belongs to its frames, so they come before the preset's."""
+    usual, spelled = PRESETS[preset][0], (trained_on or "").split("/")[-1].split("+")
+    of_model = sorted([count for count in SWEEP_S if str(count) in spelled])
+    if given is not None:
+        return given
+    return of_model[0] if of_model and usual not in of_model else usual
+
+
+def window_of(given: float | None, preset: str) -> float:
+    return PRESETS[preset][1] if given is None else given
+
+
+def complete(settings: "Settings", trained_on: str | None) -> None:
+    """Fill in what was not set. Rescans and rests are counted in sweeps, but meant in time."""
+    preset = settings["preset"]
+    settings["frames"] = frames = frames_of(settings["frames"], trained_on, preset)
+    settings["window_s"] = window_of(settings["window_s"], preset)
+    sweep_s = max(SWEEP_S[frames], settings["period_s"])
+    settings["longest_rest"] = max(7, int(45 / sweep_s))
+    if settings["rescan_sweeps"] is None:
+        settings["rescan_sweeps"] = max(30, int(180 / sweep_s))
