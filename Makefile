@@ -28,12 +28,13 @@ evaluate: .venv/.installed
 firmware: .venv/.installed
 	@$(BIN)/ftmkit firmware $(if $(BOARD),--board "$(BOARD)") $(if $(MICROPYTHON),--micropython "$(MICROPYTHON)") $(if $(filter-out 0 no,$(CONTAINER)),--container) $(ARGS)
 
-# make flash [ROLE=initiator|responder] [PORT=...] [BOARD=...] [MODEL=model.json] [ANCHORS=file | SITE=site.json] [IMAGE=file] [SET="frames=64 period_s=2"]
+# make flash [ROLE=initiator|responder] [PORT=...] [BOARD=...] [MODEL=model.json] [ANCHORS=file | SITE=site.json] [IMAGE=file] [SET="preset=fast period_s=2"]
 flash: .venv/.installed
 	@$(BIN)/ftmkit flash $(if $(ROLE),--role "$(ROLE)") $(if $(PORT),--port "$(PORT)") $(if $(BOARD),--board "$(BOARD)") $(if $(MODEL),--model-file "$(MODEL)") $(WHERE) $(if $(IMAGE),--image "$(IMAGE)") $(foreach each,$(SET),--set "$(each)") $(ARGS)
 
+# make doctor [PORT=...] [REPORT=report.md]
 doctor: .venv/.installed
-	@$(BIN)/ftmkit doctor $(if $(PORT),--port "$(PORT)") $(ARGS)
+	@$(BIN)/ftmkit doctor $(if $(PORT),--port "$(PORT)") $(if $(REPORT),--report "$(REPORT)") $(ARGS)
 
 # make monitor [PORT=/dev/ttyUSB0 | REPLAY=logs/] [MODEL=model.json]
 monitor: .venv/.installed
@@ -70,12 +71,16 @@ test-soak: .venv/.installed-dev
 test-install: .venv/.installed-dev
 	$(BIN)/pytest -n auto -m install $(ARGS)
 
-lint: .venv/.installed-dev
+lint: .venv/.installed-dev build/actionlint
 	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy && $(BIN)/lint-imports
+	PATH="build/actionlint/bin:$$PATH" actionlint .github/workflows/*.yml
+
+build/actionlint: | .venv/.installed-dev
+	$(BIN)/python -m ftmkit.device.fetch $@ actionlint shellcheck || { rm -rf $@; false; }
 
 # make bench DATA=folder/that/holds/the/data/sets [ONLY=compiling|estimate|importing|ranging|training|...]
 bench: test-tools .venv/.installed-bench
-	@set -e; for each in $(or $(ONLY),compiling estimate importing ranging rates indoors training positioning synthesis tag_position mqtt_tags csi); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
+	@set -e; for each in $(or $(ONLY),compiling estimate importing ranging rates starting indoors training positioning synthesis tag_position mqtt_tags csi); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
 	    "$(or $(DATA),$(FTMKIT_DATA),$(error Name the data folder: see datasets/README.md))"; echo; done
 
 $(BIN)/python:

@@ -98,6 +98,25 @@ def with_none(data: Path) -> None:
         print(f"| {name}, tracked | {cell(each)} | |")
 
 
+def thinned(rows: list[Row], every_s: float) -> list[Row]:
+    """The first session of each anchor in each stretch of that length."""
+    kept: dict[object, Row] = {}
+    for row in rows:
+        kept.setdefault((row["run"], row["anchor"], row["time_s"] // every_s), row)
+    return [*kept.values()]
+
+
+def by_rate(data: Path) -> None:
+    print("\n| Tracked | As recorded | Each anchor every 1.5 s | Every 6.5 s |\n|---|---|---|---|")
+    for name in ("carleton", "intel-office"):
+        walk = [row for row in rows_of(name, data) if row.get("part") != "stops"]
+        geometry = Geometry(anchors_of(name, data))
+        found = [
+            locate(rows, geometry, True) for rows in (walk, thinned(walk, 1.5), thinned(walk, 6.5))
+        ]
+        print(f"| {name} |", *(f"{cell(Located.of_rows(each))} |" for each in found))
+
+
 def from_esp32_ranges(data: Path) -> None:
     walk = [row for row in rows_of("carleton", data) if row["part"] == "walk"]
     geometry = Geometry(anchors_of("carleton", data))
@@ -148,3 +167,4 @@ if __name__ == "__main__":
     with_a_survey(Path(sys.argv[1]))
     with_none(Path(sys.argv[1]))
     from_esp32_ranges(Path(sys.argv[1]))
+    by_rate(Path(sys.argv[1]))

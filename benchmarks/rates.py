@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,14 @@ import numpy as np
 from ftmkit import energy
 from ftmkit.boards import DEFAULT, board_named
 from ftmkit.datasets import rows_of
+from ftmkit.device import bundle
+from ftmkit.flashing.settings import file_of
 from ftmkit.ranging.predict import predict
 from ftmkit.table import Row
 from ftmtag.range_filter import WINDOW_S
 from ftmtag.rate import PRESETS, SWEEP_S
 from support.air import Air, anchor
-from support.hardware import started_tag
+from support.hardware import started_with
 from tables import header, line
 
 Pair = tuple[float, float]  # a reading and its truth
@@ -86,7 +87,7 @@ def errors(runs: Sequence[list[Pair]]) -> str:
 
 def measured_sweep_s(frames: int) -> float:
     (air := Air()).access_points = [anchor(i) for i in range(4)]
-    with TemporaryDirectory() as folder, started_tag(Path(folder), air, frames=frames) as board:
+    with started_with(bundle.native_files("x86") | file_of({"frames": frames}), air) as board:
         return sweep_s(board)
 
 

@@ -19,7 +19,8 @@ set -e
 make -C mpy-cross BUILD="$build"
 export MICROPY_MPYCROSS=$PWD/mpy-cross/$build/mpy-cross
 cd ports/esp32
-options=(BOARD_DIR="$here/$board" BUILD="$build" USER_C_MODULES="$here/../cmodule/micropython.cmake")
+options=(BOARD_DIR="$here/$board" BUILD="$build" FROZEN_MANIFEST="$here/manifest.py"
+    USER_C_MODULES="$here/../cmodule/micropython.cmake")
 if [ -e ../../.git ]; then
     make "${options[@]}" submodules
 fi

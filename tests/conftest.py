@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,10 +12,10 @@ from threadpoolctl import threadpool_limits
 from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
 from ftmkit import datasets, simulation
 from ftmkit.device.interpreter import find_interpreter
+from ftmkit.flashing import release
 from ftmkit.ranging.model import Calibration
-from sk2mpy import DEFAULT_BUDGET
 from support import lacking
-from support.training import bound, learnt
+from support.training import learnt, tree_at_budget
 
 pytest_plugins = ["support.hardware"]
 
@@ -29,6 +30,13 @@ def one_thread():
     """Each core has a worker already, and OpenMP's threads spin while they wait for one."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_release(monkeypatch):
+    """A clone from GitHub would have `flash` download real images."""
+    monkeypatch.delenv(release.SETTING, raising=False)
+    monkeypatch.setattr(release, "CHECKOUT", Path(__file__).parent)
 
 
 @pytest.fixture(scope="module", params=ARCHS)
@@ -87,11 +95,7 @@ def models(survey):
 
 @pytest.fixture(scope="session")
 def largest_tree():
-    """One that fills the default budget."""
-    rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=110)
-    model = bound(rows, "tree", "frames", DEFAULT_BUDGET + 2000)  # a tree leaves some spare
-    assert DEFAULT_BUDGET - 200 < model.built().footprint.ram_bytes <= DEFAULT_BUDGET
-    return rows, model
+    return tree_at_budget()
 
 
 @pytest.fixture

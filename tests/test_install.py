@@ -38,4 +38,4 @@ def test_the_demo_and_flash_run_once_installed(origin, tmp_path, new_board, mock
     assert "reports: Responder ftm_" in run("venv/bin/ftmkit", *flash).stdout
     shipped = {file.name for file in tmp_path.glob("venv/lib/*/site-packages/ftmkit/_*/*")}
     assert len([*tmp_path.glob("venv/lib/*/site-packages/ftmkit/livemap/page/*.js")]) == 4
-    assert {"modftm.c", "micropython.cmake", "build.sh", "sdkconfig.ftm"} <= shipped
+    assert {"modftm.c", "micropython.cmake", "build.sh", "sdkconfig.ftm", "manifest.py"} <= shipped

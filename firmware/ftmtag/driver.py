@@ -105,9 +105,9 @@ class Measurement:
     ) -> None:
         self.error: str | None = None
         self._session = session
-        mac = unhexlify(anchor.mac.replace(":", ""))
-        self._request = [mac, anchor.channel, frames, burst_period_ms // 100]
-        self._frames = frames
+        self._mac, self._channel = unhexlify(anchor.mac.replace(":", "")), anchor.channel
+        self._frames = self._frames_asked = frames
+        self._period_100ms = burst_period_ms // 100
         self._bandwidth_mhz = anchor.bandwidth_mhz or 20
         self._polls_to_start = 0  # below 0 once it runs
         self._limit_ms = longest_session_ms(burst_period_ms)
@@ -138,12 +138,12 @@ class Measurement:
         if result is None:
             return s.TIMEOUT if passed_ms > self._limit_ms else None
         status, session.rtt_raw_ns, session.rtt_est_ns, session.dist_est_cm, count = result
-        if self._request[2] != self._frames:
+        if self._frames_asked != self._frames:
             count = min(count, self._frames - 1)
         session.rtt_count = session.rssi_count = count
         if status == s.CONF_REJECTED and passed_ms < self._limit_ms // 2:
             if self._frames == _ASAP_FRAMES and passed_ms > _ASAP_PATIENCE_MS:
-                self._request[2] = 2 * _ASAP_FRAMES
+                self._frames_asked = 2 * _ASAP_FRAMES
             self._polls_to_start = os.urandom(1)[0] % _BACK_OFF_POLLS
             return None
         if status == s.OK and count == 0:  # its dist_est would pass for a measurement
@@ -154,7 +154,7 @@ class Measurement:
         if not self._polls_to_start:
             try:
                 own_mhz = _ftm.set_bandwidth(network.STA_IF, self._bandwidth_mhz)
-                if not _ftm.start(*self._request):
+                if not _ftm.start(self._mac, self._channel, self._frames_asked, self._period_100ms):
                     return None
             except OSError as error:
                 self.error, self._session.bandwidth_mhz = str(error), None

@@ -47,6 +47,7 @@ class Tag:
         console.facts["battery"] = 1 if settings["battery"] else None
         console.facts["tag"] = driver.mac_of(driver.station())
         if driver.HAS_FTM:
+            console.facts["preset"] = settings["preset"]
             console.facts["frames_requested"] = settings["frames"]
             console.facts["burst_period_ms"] = settings["burst_period_ms"]
         if memory.before_sleep:

@@ -6,14 +6,12 @@ from pathlib import Path
 
 from .errors import UserError
 
+_PACKAGE = Path(__file__).parent
 
-def _shipped(name: str, in_checkout: str) -> Path:
-    packaged = Path(__file__).with_name(name)
-    return packaged if packaged.is_dir() else Path(__file__).parents[2] / in_checkout
-
-
-FOLDER = _shipped("_boards", "boards")
-C_MODULE = _shipped("_cmodule", "firmware/cmodule")
+# None where ftmkit is installed as a package, which then holds those two folders itself.
+CHECKOUT = None if (_PACKAGE / "_boards").is_dir() else _PACKAGE.parents[1]
+FOLDER = CHECKOUT / "boards" if CHECKOUT else _PACKAGE / "_boards"
+C_MODULE = CHECKOUT / "firmware/cmodule" if CHECKOUT else _PACKAGE / "_cmodule"
 
 DEFAULT = "esp32s2"
 

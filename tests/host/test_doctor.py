@@ -1,14 +1,17 @@
 import errno
 import json
-from contextlib import closing
+import re
+from contextlib import closing, suppress
 
 import pytest
 import serial
+import typer
 
+from ftmkit.cli import hardware
 from ftmkit.device.link import Link
 from ftmkit.flashing import doctor, repl
 from ftmtag.model import CHECKSUM_FILE
-from support.air import NO_RESPONSE, Report, anchor, at
+from support.air import NO_RESPONSE, NO_VALID_MSMT, Report, anchor, at
 from support.board import POWER_ON
 
 
@@ -55,7 +58,7 @@ def test_two_sound_boards_pass_undisturbed(tag, usb, cli):
         ([anchor(1, usually=at(0))], {}, "ranging", "further apart"),
         ([anchor(1, usually=at(0))], {"format": "paper"}, "ranging", "further apart"),
         ([anchor(1, usually=Report(status=NO_RESPONSE))], {}, "ranging", "no_response"),
-        ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "make firmware"),
+        ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "--new-image"),
         ([anchor(1)], {"IMAGE": "other_api"}, "FTM support", "another version"),
         ([anchor(1)], {"frames": 7}, "settings", "frames must be 8, 16, 24, 32 or 64"),
     ],
@@ -137,3 +140,33 @@ def test_ports_that_do_not_open(new_board, monkeypatch, cli, tmp_path):
 
     monkeypatch.setattr(serial.Serial, "open", denied)
     assert "dialout" in failures(board.port)["port"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("patterns", [["ftm_*"], ["*"], ["none"]])
+def test_the_report_has_the_self_test_and_no_name_or_mac(patterns, air, tag, usb, tmp_path):
+    air.access_points = [anchor(1, ssid=b"Neighbour"), anchor(2, ssid=b"Other", responder=False)]
+    usb["1-1"] = responder = tag(role="responder", name="door", bandwidth_mhz=40)
+    responder.wait("hello")
+    usb["1-2"] = initiator = tag(anchors=patterns)
+    with suppress(typer.Exit):
+        hardware.doctor(report=tmp_path / "report.md")
+    report = (tmp_path / "report.md").read_text()
+    assert not re.search(r"(?i)neighbour\b|\bother\b|door|([0-9a-f]{2}:){3}", report)
+    assert {"- role: responder", "- code: frozen", "- networks: 3"} <= {*report.splitlines()}
+    sessions = re.findall(r"(?m)^\| \d \| 1 \| 40 \| 40 \| (\d+) \| ok \| (\d+) \| (\d+)", report)
+    assert len(sessions) == 5 * (patterns != ["none"])
+    assert all(0 <= int(ms) - int(expected_ms) < 20 for _, ms, expected_ms in sessions)
+    initiator.wait("hello", 2, boot="1")
+    assert responder.starts == [POWER_ON]
+
+
+def test_the_report_has_the_drivers_own_words_for_a_failure(air, tag):
+    air.access_points = [anchor(1, usually=Report(status=NO_VALID_MSMT))]
+    *_, (_, check) = doctor.examine(tag().port)
+    assert "wifi:No valid FTM Measurements found out of 0 received" in check.public
+
+
+def test_with_no_board_there_is_a_report_too(cli, tmp_path):
+    cli("doctor", "--port", "none", "--report", "report.md", ok=False)
+    assert "FAIL, port: Cannot open none" in (tmp_path / "report.md").read_text()

@@ -104,12 +104,12 @@ def test_what_is_refused_on_a_blank_chip_writes_nothing(new_board, mock_bootload
 
 def test_an_update_keeps_model_and_settings_unless_told_otherwise(new_board, models):
     board = new_board()
-    first = flashed(board, INITIATOR | {"frames": 64, "period_s": 1.5}, model=models["tree"])
+    first = flashed(board, INITIATOR | {"frames": 24, "period_s": 1.5}, model=models["tree"])
     assert (first.wrote_image, first.hello["model"]) == (False, models["tree"].name)
     assert flashed(board).hello | {"boot": "1"} == first.hello | {"boot": "1"}
     hello = flashed(board, {"frames": None}, model=models["linear"], native=False).hello
     assert [hello[key] for key in ("frames_requested", "period_s", "model")] == [
-        32,
+        64,  # those of the model
         "1.5",
         models["linear"].name,
     ]
@@ -456,3 +456,11 @@ def test_esptool_waits_for_a_native_usb_port_after_each_reset(new_board, usb, mo
     away()
     monkeypatch.setattr(subprocess, "run", esptool)
     assert (bootloader.identify(port).name, tries) == ("ESP32-S2", [True, True])
+
+
+def test_a_model_keeps_its_frames_and_a_preset_overrules_earlier_settings(tag, models, caplog):
+    board, model = tag(frames=64, window_s=1), models["linear"]
+    hello = flashed(board, {"preset": "fast"}).hello
+    assert (hello["frames_requested"], hello["window_s"], caplog.text) == (8, "6", "")
+    hello = flashed(board, model=model.changed(set_up={"frames_requested": ["32"]})).hello
+    assert (hello["frames_requested"], "keeps the 32 frames" in caplog.text) == (32, True)

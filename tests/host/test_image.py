@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from ftmkit import boards
+from ftmkit.device import bundle
 from ftmkit.errors import UserError
 from ftmkit.flashing.image import read_image
 from ftmtag import FTM_API
@@ -67,7 +69,8 @@ endmacro()
 macro(project)
     _project(${ARGV} NONE)
     include(${CMAKE_SOURCE_DIR}/../../py/usermod.cmake)
-    file(WRITE ${CMAKE_BINARY_DIR}/found "${IDF_TARGET} ${MICROPY_SOURCE_USERMOD}")
+    file(WRITE ${CMAKE_BINARY_DIR}/found
+        "${IDF_TARGET} ${MICROPY_SOURCE_USERMOD} ${MICROPY_FROZEN_MANIFEST}")
 endmacro()
 """
 
@@ -94,7 +97,7 @@ def tools(source, tmp_path):
         tree / "ports/esp32/makeimg.py",
         f"import shutil, sys\nshutil.copy('{tmp_path}/made.bin', sys.argv[5])",
     )
-    numbers = zip(("MAJOR", "MINOR", "PATCH"), "551", strict=True)
+    numbers = zip(("MAJOR", "MINOR", "PATCH"), "553", strict=True)
     version = "".join(f"#define ESP_IDF_VERSION_{name}   {n}\n" for name, n in numbers)
     write(idf / "components/esp_common/include/esp_idf_version.h", version)
     write(idf / "export.sh", 'test $# = 0 && export PATH="$IDF_PATH/tools:$PATH"')
@@ -111,13 +114,17 @@ def test_each_board_configures_as_the_generic_one_with_ftm(board, tools, cli, tm
 
     port = tmp_path / "micropython/ports/esp32"
     build = port / f"build-ftmkit-{board.name}"
-    target, module = (build / "found").read_text().split()
+    target, module, manifest = (build / "found").read_text().split()
     assert target == board.chip.replace("-", "").lower()
     assert (build / module).read_text() == (ROOT / "firmware/cmodule/modftm.c").read_text()
+    assert (Path(manifest).parent / "../frozen/ftmtag/tag.py").exists()
     options = (build / "sdkconfig.combined").read_text().splitlines()
     assert {"CONFIG_ESP_WIFI_FTM_ENABLE=y", "CONFIG_ESP_SYSTEM_MEMPROT_FEATURE=n"} <= {*options}
+    assert [each for each in options if "CONFIG_BT_ENABLED" in each][-1].endswith("=n")
     header = boards.FOLDER / board.name / "mpconfigboard.h"
-    macros = subprocess.check_output(["gcc", "-Werror", "-dM", "-E", "-I", port, header], text=True)
+    twice = ["gcc", "-Werror", "-dM", "-E", "-I", port, "-include", header, header]
+    macros = subprocess.check_output(twice, text=True)
+    assert "MICROPY_PY_BLUETOOTH (0)" in macros
     assert f'BOARD_NAME "ftmkit-{board.name}"' in macros
     assert f'MCU_NAME "{target.upper()}"' in macros
 
@@ -126,7 +133,7 @@ def test_the_container_runs_the_same_script_on_the_mounted_tree(tools, cli, tmp_
     docker = f'''#!/bin/sh
 echo "$@" >> {tmp_path}/docker.log
 [ "$1" = info ] && exit
-while [ "$1" != espressif/idf:v5.5.1 ]; do shift; done
+while [ "$1" != espressif/idf:v5.5.3 ]; do shift; done
 shift; IDF_PATH={tools["IDF_PATH"]} exec "$@"'''
     write(tmp_path / "bin/docker", docker)
     (tmp_path / "made.bin").write_bytes(images.image())
@@ -135,22 +142,48 @@ shift; IDF_PATH={tools["IDF_PATH"]} exec "$@"'''
     assert (tmp_path / "build/ftmkit-esp32s2.bin").exists()
 
 
-def test_an_image_without_the_module_is_not_handed_on(tools, cli, tmp_path):
-    (tmp_path / "made.bin").write_bytes(images.image(marks="MicroPython"))
-    assert "lacks the FTM module" in cli("firmware", ok=False, **tools).stderr
+def test_micropythons_own_tool_finds_the_firmware_by_the_manifest(source, tmp_path):
+    shutil.copytree(boards.FOLDER, tmp_path / "boards")
+    bundle.write_sources(tmp_path / "frozen")
+    write(tmp_path / "port/boards/manifest.py", 'module("own.py")')
+    write(tmp_path / "port/boards/own.py", "")
+    program = f"""from manifestfile import MODE_FREEZE, ManifestFile
+manifest = ManifestFile(MODE_FREEZE, dict(PORT_DIR="{tmp_path}/port", MPY_LIB_DIR="{source}"))
+manifest.execute("{tmp_path}/boards/manifest.py")
+print(*(file.target_path[:-3] for file in manifest.files()))"""
+    found = subprocess.check_output(
+        [sys.executable, "-Bc", program], cwd=source / "tools", text=True
+    )
+    firmware = {f"ftmtag/{name[:-4]}" for name in bundle.firmware_files(None)}
+    assert {*found.split()} == firmware | {"own", bundle.DIGEST_MODULE}
+
+
+def test_a_later_release_of_the_series_is_taken_with_a_note(tools, cli, tmp_path):
+    (tmp_path / "made.bin").write_bytes(images.image())
+    header = tmp_path / "idf/components/esp_common/include/esp_idf_version.h"
+    header.write_text(header.read_text().replace("PATCH   3", "PATCH   10"))
+    assert "ESP-IDF 5.5.10 is untried" in cli("firmware", **tools).stderr
+    header.write_text(header.read_text().replace("MAJOR   5", "MAJOR   6"))
+    assert "which is 6.5.10" in cli("firmware", ok=False, **tools).stderr
+
+
+@pytest.mark.parametrize(("marks", "lack"), [("", "the FTM module"), (FTM_API, "this firmware")])
+def test_an_incomplete_image_is_not_handed_on(marks, lack, tools, cli, tmp_path):
+    (tmp_path / "made.bin").write_bytes(images.image(marks=f"MicroPython {marks}"))
+    assert f"lacks {lack}" in cli("firmware", ok=False, **tools).stderr
     assert not (tmp_path / "build").exists()
 
 
 def test_it_names_all_that_is_missing_and_how_to_get_it(cli, source, tools, tmp_path):
     said = cli("firmware", "--micropython", "none", ok=False, IDF_PATH="").stderr
     assert re.search(
-        r"\n- .*git clone .*v1.28.0.*\n- .*IDF_PATH is not set.*CONTAINER=1.*v5.5.1", said
+        r"\n- .*git clone .*v1.28.0.*\n- .*IDF_PATH is not set.*CONTAINER=1.*v5.5.3", said
     )
     header = tmp_path / "idf/components/esp_common/include/esp_idf_version.h"
-    header.write_text(header.read_text().replace("PATCH   1", "PATCH   2"))
+    header.write_text(header.read_text().replace("PATCH   3", "PATCH   2"))
     said = cli("firmware", "--micropython", source, ok=False, **tools).stderr
     assert re.search(r"is MicroPython 1\.2\d\.\d, not 1.28.0.*\n.*which is 5.5.2", said)
-    header.write_text(header.read_text().replace("PATCH   2", "PATCH   1"))
+    header.write_text(header.read_text().replace("PATCH   2", "PATCH   3"))
     (tmp_path / "idf/export.sh").write_text("true")
     assert "tools are not installed" in cli("firmware", ok=False, **tools).stderr
     assert "Docker is not installed" in cli("firmware", "--container", ok=False, PATH="").stderr

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mpy_cross
 import pytest
@@ -58,17 +59,16 @@ def built_program():
 
 
 @contextmanager
-def started_tag(folder, air, **chosen):
+def started_with(files, air, **options):
     """For the benchmarks, which have no fixtures."""
-    board = Board(built_program(), folder, air, SPEED=10**5).start()
-    try:
-        with board.prompt() as prompt:
-            install.install(
-                prompt, bundle.native_files("x86") | settings.file_of(chosen), None, True
-            )
-        yield board
-    finally:
-        board.stop()
+    with TemporaryDirectory() as folder:
+        board = Board(built_program(), Path(folder), air, SPEED=10**5, **options).start()
+        try:
+            with board.prompt() as prompt:
+                install.install(prompt, files, None, True)
+            yield board
+        finally:
+            board.stop()
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import ftmtag
 from ftmkit.boards import board_named
+from ftmkit.device import bundle
 from ftmtag import FTM_API
 from sk2mpy.mpycross import cross_compile
+
+_MARKS = f"MicroPython\0{FTM_API}\0{bundle.digest()}\0"
 
 
 def program(chip_id, content):
@@ -23,7 +26,7 @@ def program(chip_id, content):
     return body + hashlib.sha256(body).digest()
 
 
-def image(board="esp32s2", marks=f"MicroPython\0{FTM_API}\0", files_at=0x200000):
+def image(board="esp32s2", marks=_MARKS, files_at=0x200000):
     board = board_named(board)
     parts = [(1, 2, 0x9000, 0x6000, b"nvs"), (0, 0, 0x10000, files_at - 0x10000, b"factory")]
     table = b"".join(struct.pack("<2sBBII16s4x", b"\xaa\x50", *part) for part in parts)

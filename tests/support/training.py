@@ -1,5 +1,6 @@
 """Models for tests that are not about the search."""
 
+from ftmkit import simulation
 from ftmkit.ranging.examples import examples_of
 from ftmkit.ranging.learn import Learner, Plan
 from sk2mpy import DEFAULT_BUDGET
@@ -17,3 +18,11 @@ def learnt(*arguments, **options):
 
 def summaries(truths_m, chip_m, **more):
     return [{"true_m": t, "dist_est_m": c} | more for t, c in zip(truths_m, chip_m, strict=True)]
+
+
+def tree_at_budget():
+    """One that fills the default budget, and its data."""
+    rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=110)
+    model = bound(rows, "tree", "frames", DEFAULT_BUDGET + 2000)  # a tree leaves some spare
+    assert DEFAULT_BUDGET - 200 < model.built().footprint.ram_bytes <= DEFAULT_BUDGET
+    return rows, model

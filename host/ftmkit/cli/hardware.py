@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,7 +29,7 @@ def firmware(
         bool, Option("--container", help="Use Espressif's Docker image, not IDF_PATH.")
     ] = False,
 ) -> None:
-    """Build MicroPython with the FTM module, as build/ftmkit-BOARD.bin."""
+    """Build MicroPython with the FTM module and the firmware, as build/ftmkit-BOARD.bin."""
     from ..flashing.build import build
 
     chosen = board_named(board)
@@ -57,12 +58,15 @@ def flash(
     ] = False,
     assignments: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as frames=64."),
+        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as preset=fast."),
     ] = None,
     defaults: Annotated[bool, Option("--defaults", help="Reset the other settings.")] = False,
     image: Annotated[
         Path | None, Option(metavar="FILE", help="Write this image, even if the board has one.")
     ] = None,
+    new_image: Annotated[
+        bool, Option("--new-image", help="Write the built or released image in any case.")
+    ] = False,
     stock: Annotated[bool, Option("--stock", help="Keep stock MicroPython: RSSI only.")] = False,
     keep_main: Annotated[
         bool, Option("--keep-main", help="Leave main.py, for a program that imports ftm.")
@@ -84,6 +88,8 @@ def flash(
 
     if model_file and builtin:
         raise UserError("Give only one of --model-file and --builtin.")
+    if new_image and stock:
+        raise UserError("Give only one of --new-image and --stock.")
     if same_site and not model_file:
         raise UserError("--same-site needs the model again: give --model-file (make: MODEL=).")
     if no_site and (site or anchors):
@@ -95,6 +101,7 @@ def flash(
         changes=changes,
         board=board_named(board) if board else None,
         image=image,
+        new_image=new_image,
         model=load_model(model_file, same_site) if model_file else None,
         builtin=builtin,
         site=for_tag(locator_of(site, anchors, height)) if site or anchors else None,
@@ -133,22 +140,34 @@ def doctor(
     port: Annotated[
         str | None, Option("--port", metavar="PORT", help="Default: every USB serial port.")
     ] = None,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also run a self-test, and write what a bug report needs."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Check the ports, the boards and what they hear, and name each remedy."""
+    from ..files import replacing
+    from ..flashing.bug_report import write_report
     from ..flashing.doctor import examine
 
-    results, heading = [], None
-    for name, check in examine(port):
-        results.append({"port": name} | check._asdict())
-        if not as_json:
-            if name != heading:
-                print(printable(heading := name or ""))
-            mark = "ok" if check.ok else "FAIL"
-            print(f"  {mark:4} {check.name:12} {printable(check.text)}", flush=True)
+    found, heading = [], None
+    with replacing(report) if report else nullcontext() as file:
+        for name, check in examine(port):
+            found.append((name, check))
+            if not as_json:
+                if name != heading:
+                    print(printable(heading := name or ""))
+                mark = "ok" if check.ok else "FAIL"
+                print(f"  {mark:4} {check.name:12} {printable(check.text)}", flush=True)
+        if file:
+            write_report(file, found)
+    if report:
+        log.info("Wrote %s. It names no network and no MAC.", report)
     if as_json:
-        print(json.dumps(results))
-    if not all(result["ok"] for result in results):
+        each = [{"port": name, "name": c.name, "ok": c.ok, "text": c.text} for name, c in found]
+        print(json.dumps(each))
+    if not all(check.ok for _, check in found):
         raise typer.Exit(1)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, urlsplit
 
+from ..downloads import DownloadError, address_in, download
 from ..errors import UserError
 from ..files import cache_folder
 from ..text import counted
@@ -87,25 +88,12 @@ def _some(files: list[File]) -> str:
 
 
 def _download(file: File, folder: str) -> Path:
-    import pooch  # with requests, a fifth of a second that only a download needs
-
-    server = (os.environ.get(MIRROR_SETTING) or _RAW_FILES).rstrip("/")
+    server = address_in(MIRROR_SETTING) or _RAW_FILES
     url = f"{server}{urlsplit(file.repository).path}/{file.commit}/{quote(file.path)}"
-    pooch.get_logger().setLevel(logging.WARNING)
     try:
-        return Path(pooch.retrieve(url, f"sha256:{file.sha256}", "file", folder))
-    except OSError as error:  # the errors of requests are among these
-        if error.errno:  # from the disk
-            raise
-        if (response := getattr(error, "response", None)) is not None:
-            cause = f"the server answers {response.status_code} {response.reason}"
-        else:
-            cause = "the connection failed or was cut. Check the network"
-    except ValueError:
-        cause = "what arrived has the wrong checksum, and was thrown away"
-        if urlsplit(url).scheme not in ("http", "https"):
-            cause = f"{MIRROR_SETTING} must start with http:// or https://"
-    raise UserError(
-        f"Cannot download {url}: {cause}. Another try goes on from this file. "
-        f"{DATA_SETTING} can name a folder that holds the set already."
-    )
+        return download(url, file.sha256, Path(folder, "file"))
+    except DownloadError as cause:
+        raise UserError(
+            f"Cannot download {url}: {cause}. Another try goes on from this file. "
+            f"{DATA_SETTING} can name a folder that holds the set already."
+        ) from None

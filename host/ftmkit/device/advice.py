@@ -7,11 +7,12 @@ from ..table import Row
 
 STOCK = (
     "The board has stock MicroPython, so it reports RSSI only. For own_est, flash a model from "
-    "`ftmkit train --features rssi`. For FTM, run `make firmware` and `make flash`."
+    "`ftmkit train --features rssi`. For FTM, run `ftmkit flash --new-image`."
 )
 NOT_FROZEN = (
     "The board's image holds another firmware, so this one goes on as files. They start more "
-    "slowly and take more heap. `make firmware` and --new-image freeze it."
+    "slowly and take more heap. --new-image brings this version's image; after an edit of the "
+    "firmware, run `make firmware` first."
 )
 ASLEEP = "If it has ftmkit already, it may be asleep: press RESET, and try again within 20 s."
 OWN_BOOT = (
@@ -21,7 +22,7 @@ OWN_BOOT = (
 
 _BY_STATUS = {
     "unsupported": "it does not do FTM. Leave it out with the anchors setting",
-    "conf_rejected": "it refuses the session. Try --set frames=16, or restart it",
+    "conf_rejected": "it stays busy with other tags, or refuses the session. Restart it",
     "no_response": "it is off, out of reach or on another channel",
     "timeout": "the session did not end in time and was cancelled",
     "no_valid_msmt": "no frame was valid. Move the boards three metres apart or more",
@@ -80,7 +81,7 @@ def faults(hello: Row) -> dict[str, str]:
     if hello.get("image", FTM_API) != FTM_API:
         found["FTM support"] = (
             "The board's image is of another version of ftmkit, so it reports RSSI only. "
-            "Run `make firmware` and `make flash`."
+            "Run `make flash`."
         )
     if "settings_error" in hello:
         found["settings"] = (
@@ -109,7 +110,7 @@ def faults(hello: Row) -> dict[str, str]:
     if "responder_error" in hello:
         found["responder"] = (
             f"The responder is off the air: {spoken(hello['responder_error'])}. "
-            "Run `make firmware`, and flash with --image."
+            "Run `ftmkit flash --new-image`."
         )
     return found
 

@@ -76,7 +76,8 @@ def _fetch(folder: Path) -> Interpreter:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             staged = Path(scratch, "prefix")
-            command = [sys.executable, "-m", "ftmkit.device.fetch", _FETCHED_VERSION, str(staged)]
+            wanted = f"micropython {_FETCHED_VERSION}.*"
+            command = [sys.executable, "-m", "ftmkit.device.fetch", str(staged), wanted]
             result = subprocess.run(command, capture_output=True, text=True, timeout=_FETCH_S)
             if _probe_in(staged):
                 if folder.exists() and not _probe_in(folder):  # an earlier one that is broken

@@ -9,13 +9,14 @@ import sys
 from pathlib import Path
 
 from .. import boards
+from ..device import bundle
 from ..errors import UserError
 from .image import read_image
 
 log = logging.getLogger(__name__)
 
 MICROPYTHON = "1.28.0"
-IDF = "5.5.1"
+IDF = "5.5.3"  # earlier ones corrupt the heap when a session ends as the standard says
 CONTAINER = f"espressif/idf:v{IDF}"
 
 # Inside the MicroPython tree, whose git ignores build-*. The container then needs only one folder.
@@ -41,6 +42,7 @@ def build(board: boards.Board, tree: Path, container: bool) -> None:
     shutil.rmtree(tree / _STAGE, ignore_errors=True)
     shutil.copytree(boards.FOLDER, tree / _STAGE / "boards")
     shutil.copytree(boards.C_MODULE, tree / _STAGE / "cmodule")
+    bundle.write_sources(tree / _STAGE / "frozen")
     folder = f"build-ftmkit-{board.name}{'-container' * container}"
     command = ["bash", f"{_STAGE}/boards/build.sh", board.name, folder]
     if container:
@@ -66,8 +68,9 @@ def build(board: boards.Board, tree: Path, container: bool) -> None:
 
     built = read_image(tree / "ports/esp32" / folder / "firmware.bin")
     built.require_for(board)
-    if not built.api:
-        raise UserError(f"{built.path} lacks the FTM module. Delete its folder, and build again.")
+    if not built.api or built.frozen != bundle.digest():
+        part = "this firmware" if built.api else "the FTM module"
+        raise UserError(f"{built.path} lacks {part}. Delete its folder, and build again.")
     board.image.parent.mkdir(exist_ok=True)
     shutil.copyfile(built.path, board.image)
 
@@ -101,15 +104,23 @@ def _idf_lacks(idf: str | None) -> str | None:
     version = _version(header, "ESP_IDF_VERSION", ("MAJOR", "MINOR", "PATCH"))
     if not idf:
         problem = "IDF_PATH is not set"
-    elif version != IDF:
+    elif not _will_do(version):
         problem = f"IDF_PATH names {idf}, which is {version or 'no ESP-IDF'}"
     elif missing := [tool for tool in ("bash", "cc", "git", "make") if not shutil.which(tool)]:
         return (
             f"The build needs {', '.join(missing)}: install your system's build tools. {otherwise}"
         )
     else:
+        if version != IDF:
+            log.warning("ESP-IDF %s is untried. If the build fails, use %s.", version, IDF)
         return None
     return f"ESP-IDF {IDF} is needed, and {problem}. {otherwise} To install it: {_GET_IDF}"
+
+
+def _will_do(version: str | None) -> bool:
+    """IDF itself, or a later release of its series."""
+    (series, _, patch), (wanted, _, first) = (each.rpartition(".") for each in (version or "", IDF))
+    return series == wanted and int(patch) >= int(first)
 
 
 def _container_lacks() -> str | None:

@@ -1,5 +1,6 @@
 """`ftmkit doctor`: from the port to the first session, each check with its remedy."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
@@ -20,6 +21,10 @@ from . import bootloader, repl
 from .install import MAIN, read_installed
 
 LISTEN_S = 12  # a scan and two sessions that time out
+# Only its plain words, which end before any MAC, and before a network's name after a colon.
+_DRIVER_ERROR = re.compile(r"E \(\d+\) wifi:[\w ]*FTM[\w ]*(?![\w:])")
+_UNNAMED = {"such_as": "those of neighbours"}
+_NEW_IMAGE = "Run `ftmkit flash --new-image`."
 _FLASH = "Run `make flash ROLE=initiator` or `ROLE=responder`."
 
 
@@ -27,6 +32,8 @@ class Check(NamedTuple):
     name: str
     ok: bool
     text: str  # the finding, and after a failure its remedy
+    public: str | None = None  # the same, where that may name a network
+    hello: Row | None = None
 
 
 def examine(port_name: str | None) -> Iterator[tuple[str | None, Check]]:
@@ -60,11 +67,8 @@ def _of_port(port: Port, may_interrupt: bool) -> Iterator[Check]:
                 yield from _of_running(link)
                 return
         said = f" It said: {link.other_text[-1][:200]}" if link.other_text else ""
-        checks = [
-            Check(
-                "firmware", False, f"It is installed, but does not start. {advice.OWN_BOOT}{said}"
-            )
-        ]
+        text = f"It is installed, but does not start. {advice.OWN_BOOT}"
+        checks = [Check("firmware", False, text + said, f"{text} {link.crash or ''}")]
     yield from checks
 
 
@@ -82,7 +86,7 @@ def _of_silent(port: Port) -> list[Check]:
         except UserError as error:
             return [Check("chip", False, f"No ESP32 answers. {error}")]
         bootloader.leave(port)
-        no_firmware = f"No MicroPython answers. {advice.ASLEEP} Else run `make firmware`. {_FLASH}"
+        no_firmware = f"No MicroPython answers. {advice.ASLEEP} {_FLASH}"
         return [_chip(chip.name), Check("firmware", False, no_firmware)]
     if not installed:
         firmware = Check("firmware", False, f"MicroPython has no usable filesystem. {_FLASH}")
@@ -102,13 +106,13 @@ def _of_silent(port: Port) -> list[Check]:
 
 def _of_running(link: Link) -> Iterator[Check]:
     hello, faults = link.hello, advice.faults(link.hello)
-    checks = [Check("firmware", True, f"{advice.introduction(hello)}.")]
+    checks = [Check("firmware", True, f"{advice.introduction(hello)}.", "It runs.", hello)]
     if "chip" in hello:  # the virtual board has none
         version = tuple(map(int, hello["micropython"].split(".")))
         checks = [_chip(hello["chip"]), *checks, _ftm(hello.get("image"))]
         checks.append(_mpy(version, int(hello["mpy"])))
     yield from (check for check in checks if check.name not in faults)
-    yield from (Check(name, False, text) for name, text in faults.items())
+    yield from (Check(name, False, text, hello=hello) for name, text in faults.items())
     if hello.get("role") != RESPONDER:
         yield from _of_ranging(link)
 
@@ -123,7 +127,7 @@ def _of_ranging(link: Link) -> Iterator[Check]:
         if note["text"] == "anchor_found":
             anchors.append(note.get("name") or note["anchor"])
         elif note["text"] == "no_responders":
-            yield Check("responders", False, advice.of_note(note))
+            yield Check("responders", False, advice.of_note(note), advice.of_note(note | _UNNAMED))
             return
         elif note["text"] == "last_sweep" and int((sweep := note)["good"]):
             break
@@ -133,7 +137,7 @@ def _of_ranging(link: Link) -> Iterator[Check]:
         yield Check("responders", False, trouble)
         return
     heard = ", ".join(dict.fromkeys(anchors)) or sweep["sessions"]
-    yield Check("responders", True, f"It hears {heard}.")
+    yield Check("responders", True, f"It hears {heard}.", "It hears some.")
     if reason := sweep.get("trouble"):
         flag = FLAG_MEANINGS.get(reason)
         trouble = f"A session {flag}." if flag else advice.of_failure({"status": reason})
@@ -141,7 +145,8 @@ def _of_ranging(link: Link) -> Iterator[Check]:
         found = f"{sweep['good']} of the last sweep's {sweep['sessions']} sessions went well."
         yield Check("ranging", True, f"{found} {trouble}" if reason else found)
     else:
-        yield Check("ranging", False, trouble)
+        errors = _DRIVER_ERROR.findall("\n".join(link.other_text))
+        yield Check("ranging", False, trouble, " ".join([trouble, *errors]))
 
 
 def _chip(name: str) -> Check:
@@ -154,13 +159,11 @@ def _ftm(api: str | None) -> Check:
     if api == FTM_API:
         return Check("FTM support", True, "The image has ftmkit's module.")
     has = "the module of another version" if api else "stock MicroPython, which gives RSSI only"
-    return Check("FTM support", False, f"It has {has}. Run `make firmware` and `make flash`.")
+    return Check("FTM support", False, f"It has {has}. {_NEW_IMAGE}")
 
 
 def _mpy(version: tuple[int, ...], mpy: int) -> Check:
     found = f"MicroPython {'.'.join(map(str, version))} loads {mpy & 0xFF}.{mpy >> 8 & 3}"
     if not bundle.runs_our_bytecode(version, mpy):
-        return Check(
-            ".mpy version", False, f"{found}, not 6.3. Run `make firmware` and `make flash`."
-        )
+        return Check(".mpy version", False, f"{found}, not 6.3. {_NEW_IMAGE}")
     return Check(".mpy version", True, f"{found}, {bundle.native_arch(mpy) or 'bytecode only'}.")

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ftmtag import FTM_API, VERSION
+from ftmtag import FTM_API, VERSION, rate
 from ftmtag.settings import INITIATOR, RESPONDER
 
 from ..boards import Board, board_of_chip
@@ -19,7 +19,7 @@ from ..positioning.on_tag import TagSite
 from ..ranging import setups
 from ..ranging.model import Model
 from ..table import Row
-from . import bootloader, repl, settings
+from . import bootloader, release, repl, settings
 from .bootloader import Chip
 from .image import Image, read_image
 from .install import MAIN, Installed, install, read_installed
@@ -39,6 +39,7 @@ class Request:
     changes: Settings = field(default_factory=dict)  # the role is one of them
     board: Board | None = None
     image: Path | None = None
+    new_image: bool = False  # write one even if the board has one
     model: Model | None = None
     builtin: bool = False  # take the model off
     site: TagSite | None = None
@@ -69,7 +70,7 @@ def flash(port: Port, request: Request, confirm: Confirm) -> Result:
             before = read_installed(prompt) if system.files_at is not None else before
             _require_fit(system.chip, request)
             chosen = _agreed_settings(port, request, before, confirm)
-            needs_image = bool(image) or not _will_do(system, before, request)
+            needs_image = bool(image) or request.new_image or not _will_do(system, before, request)
             if not needs_image:
                 _install(prompt, system, before.slot, before, chosen, request)
     if needs_image or chosen is None:
@@ -232,17 +233,28 @@ def _image_for(chip: Chip, given: Image | None, system: System | None, request: 
             f"{lacks}For RSSI only, it needs MicroPython 1.23 or later, from "
             "micropython.org/download, and then --stock."
         )
-    if not given and not board.image.exists():
+    try:
+        image = given or _usable(_built_or_released(board), request)
+    except UserError as error:
         other_way = "" if system else f" {advice.ASLEEP}"
         if system and not system.api:
             other_way = " With --stock it keeps its MicroPython, for RSSI only."
-        raise UserError(
-            f"The {chip.name} needs ftmkit's image, and there is no {board.image}. Build it with "
-            f"`make firmware BOARD={board.name}`, or give one with --image.{other_way}"
-        )
-    image = given or _usable(read_image(board.image), request)
+        raise UserError(f"{error}{other_way}") from None
     image.require_for(board)
     return image
+
+
+def _built_or_released(board: Board) -> Image:
+    built = read_image(board.image) if board.image.exists() else None
+    if not (built and built.api == FTM_API) and (address := release.address()):
+        return read_image(release.fetch(board, address))
+    if not built:
+        raise UserError(
+            f"The {board.chip} needs ftmkit's image, and there is no {board.image}. Build it with "
+            f"`make firmware BOARD={board.name}`, give one with --image, or name the address of a "
+            f"release in {release.SETTING}."
+        )
+    return built
 
 
 def _install(
@@ -291,6 +303,13 @@ def _report(port: Port, chosen: Settings, request: Request) -> Row:
         raise UserError(" ".join(faults.values()))
     if mismatch := setups.mismatch(setups.of_model_on(hello), setups.of_rows([hello])):
         log.warning("%s", mismatch)
+    usual, used = rate.PRESETS[hello.get("preset", rate.DEFAULT)][0], hello.get("frames_requested")
+    if used not in (None, usual) and "frames" not in chosen:
+        log.warning(
+            "The tag keeps the %d frames that its model was made with. For the preset's %d, "
+            "give --set frames=%d, and then collect and calibrate or train again.",
+            *(used, usual, usual),
+        )
     expected = {"role": chosen.get("role", INITIATOR)}
     expected |= {key: each.name for key, each in given.items() if each}
     for key, value in expected.items():

@@ -25,6 +25,7 @@ class Image:
     table: bytes  # of the partitions
     files_at: int  # where MicroPython keeps its filesystem
     api: str | None  # of ftmkit's C module, if it has that
+    frozen: str | None  # the digest of the firmware that it holds
 
     def require_for(self, board: Board) -> None:
         if self.chip_id != board.chip_id:
@@ -61,8 +62,9 @@ def read_image(path: Path) -> Image:
         raise UserError(f"{path} is cut short or damaged. Fetch or build it again.") from None
     if b"MicroPython" not in app:
         raise UserError(f"{path} is not MicroPython. {remedy}")
-    api = re.search(rb"ftmkit-api-[0-9]+", app)
-    return Image(path, offsets[0], chip_id, table, files_at, api[0].decode() if api else None)
+    marks = (re.search(mark, app) for mark in (rb"ftmkit-api-[0-9]+", rb"ftmtag-[0-9a-f]{16}"))
+    api, frozen = (found[0].decode() if found else None for found in marks)
+    return Image(path, offsets[0], chip_id, table, files_at, api, frozen)
 
 
 def _layout(table: bytes) -> tuple[int, int]:

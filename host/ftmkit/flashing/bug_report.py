@@ -1,0 +1,81 @@
+"""`doctor --report`: the checks and a self-test, as Markdown that names no network and no MAC."""
+
+import logging
+import platform
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from itertools import groupby
+from typing import Any, TextIO
+
+from ftmtag import VERSION
+
+from ..device import bundle
+from ..device.ports import Port, usb_ports
+from ..energy import session_s
+from ..errors import UserError
+from ..table import Row
+from ..text import printable
+from . import repl
+from .doctor import Check
+
+log = logging.getLogger(__name__)
+
+_TOOLS = ("esptool", "mpremote", "mpy-cross", "pyserial")
+_PRIVATE = ("name", "mac", "tag")  # of a greeting's fields
+_COLUMNS = (
+    *("anchor", "channel", "anchor_mhz", "session_mhz", "frames", "status", "ms", "expected_ms"),
+    *("readings", "dist_est_cm", "least_rtt_ps", "rssi_dbm"),
+)
+
+
+def write_report(file: TextIO, found: Sequence[tuple[str | None, Check]]) -> None:
+    lines = ["# ftmkit doctor", ""]
+    lines += _listed(
+        {"ftmkit": VERSION, "firmware": bundle.digest(), "python": platform.python_version()}
+        | {"system": platform.platform()}
+        | {tool: version(tool) for tool in _TOOLS}
+    )
+    for number, (port, group) in enumerate(groupby(found, lambda each: each[0]), 1):
+        lines += ["", f"## Board {number}", "", *_of_board(port, [check for _, check in group])]
+    file.writelines(f"{printable(line)}\n" for line in lines)
+
+
+def _of_board(port: str | None, checks: Sequence[Check]) -> Iterator[str]:
+    for each in usb_ports():
+        if each.device == port:
+            yield f"- USB: {each.vid:04x}:{each.pid:04x}"
+    for check in checks:
+        yield f"- {'ok' if check.ok else 'FAIL'}, {check.name}: {check.public or check.text}"
+    hello: Row = next((check.hello for check in checks if check.hello), {})
+    if hello:
+        yield from ("", "### Greeting", "")
+        yield from _listed({key: value for key, value in hello.items() if key not in _PRIVATE})
+    if port and hello.get("radio") == "ftm" and "tag" in hello:  # a responder stays on the air
+        log.info("Running the self-test on %s, which restarts the tag ...", port)
+        yield from ("", "### Self-test", "")
+        try:
+            yield from _self_test(Port(port))
+        except UserError as error:
+            yield from ("", f"It did not finish. {error}")
+
+
+def _self_test(port: Port) -> Iterator[str]:
+    with repl.entered(port) as prompt:
+        if not prompt:
+            raise UserError("The tag does not stop for Ctrl-C.")
+        system = repl.inspect(prompt)
+        yield from _listed({"revision": system.chip.revision, "frozen": system.frozen})
+        prompt.exec("import ftm; from ftmtag import selftest; findings = selftest.findings()")
+        yield from _listed(dict(sorted(prompt.eval("next(findings)").items())))
+        yield from ("", _row(_COLUMNS), _row(["---"] * len(_COLUMNS)))
+        while session := prompt.eval("next(findings, None)"):
+            session["expected_ms"] = round(1000 * session_s(session["frames"]))
+            yield _row([session[name] for name in _COLUMNS])
+
+
+def _listed(facts: dict[str, Any]) -> list[str]:
+    return [f"- {key}: {value}" for key, value in facts.items()]
+
+
+def _row(cells: Sequence[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
