@@ -29,8 +29,10 @@ POLL_MS = 20
 # A busy responder is asked again after a random number of polls, below this.
 _BACK_OFF_POLLS = 4
 # 8 frames are one ASAP burst, which a responder refuses while it has any session. Among slower tags
-# that may be always. So after longer than their sessions, ask for two bursts and keep the first.
-_ASAP_FRAMES, _ASAP_PATIENCE_MS = 8, 400
+# that may be always. So a tag that has waited longer than any one session lasts answers its next
+# few refusals by asking for two bursts, and keeps the first. Any sooner, and the longer sessions
+# would make other fast tags do the same, without end.
+_ASAP_FRAMES, _ASAP_PATIENCE_MS, _LONGER_SESSIONS = 8, 1600, 12
 # What network.WLAN raises for a driver's error.
 ERRORS = (OSError, RuntimeError)
 
@@ -99,6 +101,7 @@ class Measurement:
     """
 
     _owner: "Measurement | None" = None
+    _longer_sessions = 0  # still to come
 
     def __init__(
         self, anchor: "Anchor | AccessPoint", session: s.Session, frames: int, burst_period_ms: int
@@ -142,13 +145,20 @@ class Measurement:
             count = min(count, self._frames - 1)
         session.rtt_count = session.rssi_count = count
         if status == s.CONF_REJECTED and passed_ms < self._limit_ms // 2:
-            if self._frames == _ASAP_FRAMES and passed_ms > _ASAP_PATIENCE_MS:
-                self._frames_asked = 2 * _ASAP_FRAMES
-            self._polls_to_start = os.urandom(1)[0] % _BACK_OFF_POLLS
+            self._back_off(passed_ms)
             return None
         if status == s.OK and count == 0:  # its dist_est would pass for a measurement
             return s.NO_VALID_MSMT
         return status if status <= s.USER_TERM else s.FAIL
+
+    def _back_off(self, passed_ms: int) -> None:
+        self._polls_to_start = os.urandom(1)[0] % _BACK_OFF_POLLS
+        if self._frames_asked == _ASAP_FRAMES:
+            if passed_ms > _ASAP_PATIENCE_MS:
+                Measurement._longer_sessions = _LONGER_SESSIONS
+            if Measurement._longer_sessions:
+                Measurement._longer_sessions -= 1
+                self._frames_asked = 2 * _ASAP_FRAMES
 
     def _start(self) -> int | None:
         if not self._polls_to_start:

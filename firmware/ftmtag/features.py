@@ -109,6 +109,6 @@ def need_frames(names: "Sequence[str]") -> bool:
 def _native_kernels() -> "Any":
     """None if they are not installed, are for another MicroPython, or find no executable RAM."""
     try:
-        return installed("kernels_native")
+        return installed("kernels_native")  # on a board the name ends in their checksum
     except (ImportError, ValueError, MemoryError):
         return None

@@ -2,8 +2,7 @@
 
 import time
 
-from . import FOLDER, driver, heap, settings
-from .anchors import matches
+from . import driver, heap
 from .rate import SWEEP_S
 from .session import STATUSES, Session
 
@@ -15,15 +14,15 @@ _MOST_ANCHORS = 2
 _BURST_PERIOD_MS = 200
 
 
-def findings() -> "Iterator[dict[str, object]]":
-    """A scan, and then a session of each length with the tag's strongest anchors."""
+def findings(macs: list[str]) -> "Iterator[dict[str, object]]":
+    """A scan, and then a session of each length with the strongest of these anchors."""
     driver.stop()  # the firmware may have been stopped in the middle of a session
     driver.station().active(True)
-    patterns, flags = settings.load(FOLDER)[0]["anchors"], []
+    flags = []
 
     def is_ours(heard: driver.AccessPoint) -> bool:
         flags.append(heard.responder)
-        return (heard.responder or heard.mac in patterns) and matches(heard, patterns)
+        return heard.mac in macs
 
     began_ms = time.ticks_ms()
     anchors = driver.scan(is_ours, _MOST_ANCHORS)

@@ -34,17 +34,17 @@ def test_a_sweep_over_four_anchors_with_its_share_of_rescans(chosen, most_s, tag
 @pytest.mark.slow
 @pytest.mark.usefixtures("four")
 @pytest.mark.parametrize(
-    ("presets", "apart_ms", "part"),
+    ("presets", "apart_ms"),
     [
-        (["moving"] * 8, 0, 1 / 2),
-        (["fast"] * 8, 0, 1 / 2),
-        (["precise"] * 8, 0, 1 / 2),
-        (["moving"] * 7 + ["fast"], 0, 1 / 2),
-        (["moving"] * 7 + ["fast"], 211, 1 / 3),  # so that no anchor is ever idle
+        (["moving"] * 8, 0),
+        (["fast"] * 8, 0),
+        (["precise"] * 8, 0),
+        (["moving"] * 7 + ["fast"], 0),
+        (["moving"] * 7 + ["fast"], 211),  # so that no anchor is ever idle
     ],
 )
-def test_each_of_eight_tags_gets_its_part_of_each_anchor(presets, apart_ms, part, air, tag):
-    """Of what the first would get with the anchors to itself, which is at least a fair share."""
+def test_each_of_eight_tags_gets_half_its_share_of_each_anchor(presets, apart_ms, air, tag):
+    """A fair share is at most what the first would get with the anchors to itself."""
     until_ms = 10_000 if presets[0] == "fast" else 60_000
     with air.shared_by(8):
         boards = [
@@ -62,9 +62,19 @@ def test_each_of_eight_tags_gets_its_part_of_each_anchor(presets, apart_ms, part
     counts = [Counter(r["anchor"] for r in each if r["time_s"] < until_ms / 1000) for each in rows]
     session_ms = {"moving": 370, "fast": 50, "precise": 1640}[presets[0]]
     alone = (until_ms - 2500) / session_ms / 4  # sessions with each anchor
-    assert min(each[ap.mac] for each in counts for ap in air.access_points) >= part * alone
+    assert min(each[ap.mac] for each in counts for ap in air.access_points) >= alone / 2
     assert sum(len(board.asked("random")) for board in boards) > 8  # so they did meet
     assert {len(row["frame_rtt_ps"]) + 1 for row in rows[-1]} == {PRESETS[presets[-1]][0]}
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("four")
+def test_fast_tags_are_fast_again_after_a_slower_one_has_been(air, tag):
+    with air.shared_by(9):
+        boards = [tag(preset="fast", SPEED=10**5) for _ in range(8)]
+        tag(period_s=10, SPEED=10**5).wait("ftm", 5)
+    rows = [row for board in boards for row in board.said("ftm", status="ok")]
+    assert sum(6 <= row["time_s"] < 9 for row in rows) > 8 * 3 * 15
 
 
 def test_an_anchor_that_always_refuses_costs_no_scan_and_no_restart(air, tag):

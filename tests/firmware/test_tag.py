@@ -9,7 +9,6 @@ from itertools import pairwise
 import pytest
 
 from ftmkit.device import advice, bundle
-from ftmkit.device.bundle import NATIVE_KERNELS
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.on_tag import for_tag
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
@@ -24,6 +23,7 @@ from support.board import DEEP_SLEEP, HARD_RESET, POWER_ON, WATCHDOG
 from support.training import learnt
 from tag_position import ring
 
+[NATIVE_KERNELS] = bundle.native_files("x86")
 TEN_M = pytest.approx(10, abs=0.01)
 
 

@@ -114,7 +114,7 @@ def test_a_campaign_survives_a_kill_an_unplugging_and_ctrl_c(air, tag, terminal,
     stored = Counter((row["anchor"], row["true_m"], round(row["own_est_m"])) for row in rows)
     assert stored == {(ours.mac, 4, 4): 12, (ours.mac, 8, 8): 12}
     set_ups = {(row["chip"], row["bandwidth_mhz"], row["frames_requested"]) for row in rows}
-    assert set_ups == {("ESP32-S2", 20, 32)}
+    assert set_ups == {("ESP32-S2", 20, 16)}
 
 
 def test_the_simulated_tag_stands_where_it_is_asked_to(micropython, tmp_path):

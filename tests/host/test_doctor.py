@@ -10,6 +10,8 @@ import typer
 from ftmkit.cli import hardware
 from ftmkit.device.link import Link
 from ftmkit.flashing import doctor, repl
+from ftmkit.positioning.geometry import Geometry
+from ftmkit.positioning.on_tag import for_tag
 from ftmtag.model import CHECKSUM_FILE
 from support.air import NO_RESPONSE, NO_VALID_MSMT, Report, anchor, at
 from support.board import POWER_ON
@@ -143,19 +145,23 @@ def test_ports_that_do_not_open(new_board, monkeypatch, cli, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("patterns", [["ftm_*"], ["*"], ["none"]])
-def test_the_report_has_the_self_test_and_no_name_or_mac(patterns, air, tag, usb, tmp_path):
+@pytest.mark.parametrize(
+    ("patterns", "site"), [(["*"], False), (["none"], False), (["none"], True)]
+)
+def test_the_report_has_the_self_test_and_no_name_or_mac(patterns, site, air, tag, usb, tmp_path):
     air.access_points = [anchor(1, ssid=b"Neighbour"), anchor(2, ssid=b"Other", responder=False)]
     usb["1-1"] = responder = tag(role="responder", name="door", bandwidth_mhz=40)
     responder.wait("hello")
-    usb["1-2"] = initiator = tag(anchors=patterns)
+    usb["1-2"] = initiator = tag(
+        for_tag(Geometry({"door": (0, 0)})).files if site else {}, anchors=patterns
+    )
     with suppress(typer.Exit):
         hardware.doctor(report=tmp_path / "report.md")
     report = (tmp_path / "report.md").read_text()
     assert not re.search(r"(?i)neighbour\b|\bother\b|door|([0-9a-f]{2}:){3}", report)
     assert {"- role: responder", "- code: frozen", "- networks: 3"} <= {*report.splitlines()}
     sessions = re.findall(r"(?m)^\| \d \| 1 \| 40 \| 40 \| (\d+) \| ok \| (\d+) \| (\d+)", report)
-    assert len(sessions) == 5 * (patterns != ["none"])
+    assert len(sessions) == 5 * (site or patterns != ["none"])
     assert all(0 <= int(ms) - int(expected_ms) < 20 for _, ms, expected_ms in sessions)
     initiator.wait("hello", 2, boot="1")
     assert responder.starts == [POWER_ON]
@@ -167,6 +173,15 @@ def test_the_report_has_the_drivers_own_words_for_a_failure(air, tag):
     assert "wifi:No valid FTM Measurements found out of 0 received" in check.public
 
 
+@pytest.mark.slow
+def test_the_report_keeps_only_the_kind_of_a_boot_pys_error(tag, tmp_path):
+    board = tag({"/boot.py": b"import time; time.sleep(100); raise OSError('cannot join HomeNet')"})
+    with pytest.raises(typer.Exit):
+        hardware.doctor(board.port, tmp_path / "report.md")
+    report = (tmp_path / "report.md").read_text()
+    assert ("OSError" in report, "HomeNet" in report) == (True, False)
+
+
 def test_with_no_board_there_is_a_report_too(cli, tmp_path):
-    cli("doctor", "--port", "none", "--report", "report.md", ok=False)
-    assert "FAIL, port: Cannot open none" in (tmp_path / "report.md").read_text()
+    cli("doctor", "--port", "/dev/none_7CDFA1000001-if00", "--report", "report.md", ok=False)
+    assert "FAIL, port: Cannot open ...: " in (tmp_path / "report.md").read_text()

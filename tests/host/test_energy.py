@@ -36,7 +36,7 @@ def test_the_command_states_what_it_assumes(cli):
     assert ("26.3 days" in said, "The wake-up is a guess" in said) == (True, True)
     assert "61.5 days" in cli(*command, "--paper").stdout
     own = ("--sleep-ma", 1, "--active-ma", 101, "--session", 2, "--anchors", 4, "--wake", 2)
-    figures = json.loads(cli(*command, "--board", "esp32c3", *own, "--json").stdout)
+    figures = json.loads(cli(*command, "--preset=", "--board", "esp32c3", *own, "--json").stdout)
     assert figures["average_ma"] == pytest.approx(1 + 100 * (10 + 2.5 / 30) / 60)
 
 

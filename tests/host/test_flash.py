@@ -464,3 +464,17 @@ def test_a_model_keeps_its_frames_and_a_preset_overrules_earlier_settings(tag, m
     assert (hello["frames_requested"], hello["window_s"], caplog.text) == (8, "6", "")
     hello = flashed(board, model=model.changed(set_up={"frames_requested": ["32"]})).hello
     assert (hello["frames_requested"], "keeps the 32 frames" in caplog.text) == (32, True)
+
+
+def test_cut_off_after_a_new_image_the_tag_takes_no_machine_code_of_the_old(air, new_board, models):
+    air.access_points = [anchor(1)]
+    board, model = new_board(), models["linear"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bundle, "_for_a_board", lambda _: "rank = None")
+        files = bundle.native_files("x86")
+    with board.prompt() as prompt:
+        files |= bundle.model_files(model, "x86") | settings.file_of(INITIATOR)
+        install.install(prompt, files, None, True)
+    assert "own_est_m" in board.wait("ftm")[0]
+    [hello] = board.said("hello")
+    assert (hello["features"], hello["model"]) == ("bytecode", model.name)

@@ -8,7 +8,7 @@ from ftmkit.readers import read
 from ftmkit.readers.truth import distance_in_name
 from ftmkit.table import write_table
 from support import signed
-from support.other_firmware import driver_session
+from support.other_firmware import MAC, driver_session
 
 
 def ftm(seq, anchor="aa", scan=0):
@@ -199,16 +199,20 @@ DRIVER_ERROR = "E (1500) wifi:No valid FTM Measurements found out of 31 received
 
 
 @pytest.mark.parametrize(
-    "order", ["hE1E2E3", "E1E2E3", "Eg1E2E3", "hEg1E2E3E", "hE1EE3"], ids=lambda order: order
+    "order",
+    ["hE1E2E3", "E1E2E3", "Eg1E2E3", "hEg1E2E3E", "hE1EE3", "EcE2", "hW1W2"],
+    ids=lambda order: order,
 )
 def test_the_drivers_error_before_a_line_of_the_firmware_is_no_session(order, read_log):
-    """A capture may start or end anywhere, hold an answer to `?`, and lose a line."""
+    """A capture may start or end anywhere, hold an answer to `?`, lose a line, or log more."""
     lines = {"h": hello(), "E": DRIVER_ERROR, "g": signed("hello seq=0 protocol=1")}
-    lines |= {str(n): signed(f"ftm seq={n} anchor=aa status=no_valid_msmt") for n in (1, 2, 3)}
+    lines |= {"c": "ftm seq=1 anch\r\n", "W": driver_session(MAC)}
+    lines |= {str(n): signed(f"ftm seq={n} anchor={MAC} status=no_valid_msmt") for n in (1, 2, 3)}
     rows = read_log("".join(map(lines.get, order)))
-    assert [row.get("anchor") for row in rows] == ["aa"] * sum(map(str.isdigit, order))
+    assert [row.get("anchor") for row in rows] == [MAC] * sum(map(str.isdigit, order))
 
 
 def test_another_firmware_after_ours_keeps_the_drivers_errors(read_log):
     rows = read_log(hello() + ftm(1) + driver_session() + 2 * DRIVER_ERROR + hello() + ftm(1))
     assert [row["status"] for row in rows].count("no_valid_msmt") == 2
+    assert [row["anchor"] for row in read_log(driver_session() + ftm(1))] == [MAC, "aa"]

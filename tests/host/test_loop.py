@@ -34,7 +34,7 @@ def test_an_anchors_calibration_shows_in_the_boards_own_estimate(air, new_board,
     assert "made with" not in cli("flash", *port, "--model-file", "m.json").stderr
     assert own_est_m()[0] == pytest.approx({long: 12, sound: 12}, abs=0.3)
 
-    mismatch = "made with 32 frames, and is used with 64 frames"
+    mismatch = "made with 16 frames, and is used with 64 frames"
     assert mismatch in cli("flash", *port, "--set", "frames=64").stderr
     assert mismatch in own_est_m()[1]
 

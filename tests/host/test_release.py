@@ -55,6 +55,8 @@ def test_an_image_is_fetched_once_and_again_if_it_has_changed(served):
     assert fetched().read_bytes() == images.image()
     served.publish(b"replaced")
     assert fetched().read_bytes() == b"replaced"
+    (served.folder / "SHA256SUMS").write_text("<html>Log in to this network")
+    assert fetched().read_bytes() == b"replaced"
     served.server.shutdown()
     served.server.server_close()
     assert fetched().read_bytes() == b"replaced"

@@ -12,6 +12,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import mpy_cross
 import pytest
@@ -19,7 +20,7 @@ import serial
 from serial.tools.list_ports_common import ListPortInfo
 
 from ftmkit.device import bundle, ports
-from ftmkit.flashing import install, settings
+from ftmkit.flashing import install, repl, settings
 
 from . import ROOT, lacking
 from .air import Air
@@ -102,9 +103,8 @@ def files_with(program, tmp_path_factory):
     def on_a_board(files, action):
         board = Board(program, tmp_path_factory.mktemp("board"), Air(), files).start()
         try:
-            with board.prompt() as prompt:
+            with mock.patch.object(repl, "_restart"), board.prompt() as prompt:
                 action(prompt)
-                board.settings["IMAGE"] = "blank"  # so that the restart runs nothing
                 return board.files
         finally:
             board.stop()

@@ -198,7 +198,7 @@ def energy(
     from ..flashing.settings import typed
 
     chosen = typed(
-        [f"{key}={value}" for key, value in _given(preset=preset, frames=frames).items()]
+        [f"{key}={value}" for key, value in _given(preset=preset or None, frames=frames).items()]
     )
     if paper and chosen:
         raise UserError("The paper's tag has no --preset or --frames. Leave out those or --paper.")

@@ -45,6 +45,10 @@ _BY_NOTE = {
     "Name them by their MACs, and flash again.",
     "no_distance": "A session with {anchor} gave no distance ({reason}).",
 }
+_FOR_ROOM = (
+    "Train a smaller one. Or flash it with --bytecode, which needs no executable RAM, or with "
+    "--new-image, whose frozen firmware leaves more heap than files do."
+)
 _BY_SITE_FAULT = {
     NO_ROOM: "Flash a smaller model or none (--builtin), or a site with fewer anchors",
     "it needs ranges": "For RSSI, fit one with `ftmkit locate fit --method cascade --inputs rssi`",
@@ -89,10 +93,9 @@ def faults(hello: Row) -> dict[str, str]:
             "`ftmkit flash` writes them anew."
         )
     if "model_error" in hello:
-        found["model"] = (
-            f"The board cannot use its model: {spoken(hello['model_error'])}. It ranges without. "
-            "Flash it again with --model-file; with --bytecode too, it needs no executable RAM."
-        )
+        fault = spoken(hello["model_error"])
+        remedy = _FOR_ROOM if fault == NO_ROOM else "Flash it again with --model-file."
+        found["model"] = f"The board cannot use its model: {fault}. It ranges without. {remedy}"
     elif hello.get("radio") == "rssi" and not hello.get("model", "builtin").startswith(
         ("builtin", "rssi-")
     ):

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from binascii import crc32
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -15,7 +16,6 @@ from ..ranging.model import Model
 
 Files = dict[str, bytes]
 
-NATIVE_KERNELS = "kernels_native.mpy"
 DIGEST_MODULE = "_ftm_frozen"  # in an image, beside the frozen firmware
 
 _FIRMWARE = Path(ftmtag.__file__).parent
@@ -53,7 +53,12 @@ def firmware_files(arch: str | None) -> Files:
 def native_files(arch: str | None) -> Files:
     """What a board needs of the firmware beside a frozen one."""
     source = _for_a_board(_FIRMWARE / "kernels.py")
-    return {NATIVE_KERNELS: cross_compile(source, "kernels.py", arch)} if arch else {}
+    return {f"{_native_name()}.mpy": cross_compile(source, "kernels.py", arch)} if arch else {}
+
+
+def _native_name() -> str:
+    """After their content, so that a new image cannot take an older firmware's for its own."""
+    return f"kernels_{crc32(_for_a_board(_FIRMWARE / 'kernels.py').encode()):08x}"
 
 
 def digest() -> str:
@@ -71,7 +76,8 @@ def write_sources(folder: Path) -> None:
 
 def _sources() -> dict[str, str]:
     files = [file for file in sorted(_FIRMWARE.glob("*.py")) if file.stem != "native"]
-    return {file.stem: _for_a_board(file).replace(_VIPER, "\n\n") for file in files}
+    sources = {file.stem: _for_a_board(file).replace(_VIPER, "\n\n") for file in files}
+    return sources | {"features": sources["features"].replace("kernels_native", _native_name())}
 
 
 def _for_a_board(file: Path) -> str:

@@ -2,12 +2,13 @@
 
 import logging
 import platform
+import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from itertools import groupby
 from typing import Any, TextIO
 
-from ftmtag import VERSION
+from ftmtag import FTM_API, VERSION
 
 from ..device import bundle
 from ..device.ports import Port, usb_ports
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _TOOLS = ("esptool", "mpremote", "mpy-cross", "pyserial")
 _PRIVATE = ("name", "mac", "tag")  # of a greeting's fields
+_MAC_OR_PORT = re.compile(r"(?i)/dev/[^\s,]*\w|([0-9a-f]{2}:){5}[0-9a-f]{2}")  # which may spell one
 _COLUMNS = (
     *("anchor", "channel", "anchor_mhz", "session_mhz", "frames", "status", "ms", "expected_ms"),
     *("readings", "dist_est_cm", "least_rtt_ps", "rssi_dbm"),
@@ -37,7 +39,7 @@ def write_report(file: TextIO, found: Sequence[tuple[str | None, Check]]) -> Non
     )
     for number, (port, group) in enumerate(groupby(found, lambda each: each[0]), 1):
         lines += ["", f"## Board {number}", "", *_of_board(port, [check for _, check in group])]
-    file.writelines(f"{printable(line)}\n" for line in lines)
+    file.writelines(_MAC_OR_PORT.sub("...", printable(line)) + "\n" for line in lines)
 
 
 def _of_board(port: str | None, checks: Sequence[Check]) -> Iterator[str]:
@@ -46,26 +48,27 @@ def _of_board(port: str | None, checks: Sequence[Check]) -> Iterator[str]:
             yield f"- USB: {each.vid:04x}:{each.pid:04x}"
     for check in checks:
         yield f"- {'ok' if check.ok else 'FAIL'}, {check.name}: {check.public or check.text}"
-    hello: Row = next((check.hello for check in checks if check.hello), {})
+    hello: Row = {key: value for check in checks for key, value in (check.facts or {}).items()}
+    macs = hello.pop("anchors", [])
     if hello:
         yield from ("", "### Greeting", "")
         yield from _listed({key: value for key, value in hello.items() if key not in _PRIVATE})
-    if port and hello.get("radio") == "ftm" and "tag" in hello:  # a responder stays on the air
+    if port and hello.get("image") == FTM_API and "tag" in hello:  # a responder stays on the air
         log.info("Running the self-test on %s, which restarts the tag ...", port)
         yield from ("", "### Self-test", "")
         try:
-            yield from _self_test(Port(port))
+            yield from _self_test(Port(port), macs)
         except UserError as error:
             yield from ("", f"It did not finish. {error}")
 
 
-def _self_test(port: Port) -> Iterator[str]:
+def _self_test(port: Port, macs: list[str]) -> Iterator[str]:
     with repl.entered(port) as prompt:
         if not prompt:
             raise UserError("The tag does not stop for Ctrl-C.")
         system = repl.inspect(prompt)
         yield from _listed({"revision": system.chip.revision, "frozen": system.frozen})
-        prompt.exec("import ftm; from ftmtag import selftest; findings = selftest.findings()")
+        prompt.exec(f"import ftm, ftmtag.selftest; findings = ftmtag.selftest.findings({macs!a})")
         yield from _listed(dict(sorted(prompt.eval("next(findings)").items())))
         yield from ("", _row(_COLUMNS), _row(["---"] * len(_COLUMNS)))
         while session := prompt.eval("next(findings, None)"):

@@ -21,8 +21,7 @@ from . import bootloader, repl
 from .install import MAIN, read_installed
 
 LISTEN_S = 12  # a scan and two sessions that time out
-# Only its plain words, which end before any MAC, and before a network's name after a colon.
-_DRIVER_ERROR = re.compile(r"E \(\d+\) wifi:[\w ]*FTM[\w ]*(?![\w:])")
+_DRIVER_ERROR = re.compile(r"E \(\d+\) wifi:.*FTM.*")
 _UNNAMED = {"such_as": "those of neighbours"}
 _NEW_IMAGE = "Run `ftmkit flash --new-image`."
 _FLASH = "Run `make flash ROLE=initiator` or `ROLE=responder`."
@@ -33,7 +32,7 @@ class Check(NamedTuple):
     ok: bool
     text: str  # the finding, and after a failure its remedy
     public: str | None = None  # the same, where that may name a network
-    hello: Row | None = None
+    facts: Row | None = None  # the greeting, or the MACs of the tag's `anchors`
 
 
 def examine(port_name: str | None) -> Iterator[tuple[str | None, Check]]:
@@ -67,8 +66,9 @@ def _of_port(port: Port, may_interrupt: bool) -> Iterator[Check]:
                 yield from _of_running(link)
                 return
         said = f" It said: {link.other_text[-1][:200]}" if link.other_text else ""
+        kind = (link.crash or "").partition(":")[0]
         text = f"It is installed, but does not start. {advice.OWN_BOOT}"
-        checks = [Check("firmware", False, text + said, f"{text} {link.crash or ''}")]
+        checks = [Check("firmware", False, text + said, f"{text} {kind}")]
     yield from checks
 
 
@@ -112,20 +112,20 @@ def _of_running(link: Link) -> Iterator[Check]:
         checks = [_chip(hello["chip"]), *checks, _ftm(hello.get("image"))]
         checks.append(_mpy(version, int(hello["mpy"])))
     yield from (check for check in checks if check.name not in faults)
-    yield from (Check(name, False, text, hello=hello) for name, text in faults.items())
+    yield from (Check(name, False, text, facts=hello) for name, text in faults.items())
     if hello.get("role") != RESPONDER:
         yield from _of_ranging(link)
 
 
 def _of_ranging(link: Link) -> Iterator[Check]:
     """The tag tells of its last sweep when asked, whatever its period and its line format."""
-    anchors: list[str] = []
+    anchors: dict[str, str] = {}  # their names, by MAC
     sweep: Row = {}
     trouble = f"No sweep has ended in {LISTEN_S} s. With a long burst period, try again later."
     asked = chain.from_iterable(link.listen(LISTEN_S / 6) for _ in range(6))
     for note in (fields for kind, fields in asked if kind == "note"):
         if note["text"] == "anchor_found":
-            anchors.append(note.get("name") or note["anchor"])
+            anchors[note["anchor"]] = note.get("name") or note["anchor"]
         elif note["text"] == "no_responders":
             yield Check("responders", False, advice.of_note(note), advice.of_note(note | _UNNAMED))
             return
@@ -136,8 +136,8 @@ def _of_ranging(link: Link) -> Iterator[Check]:
     if not anchors and not sweep:
         yield Check("responders", False, trouble)
         return
-    heard = ", ".join(dict.fromkeys(anchors)) or sweep["sessions"]
-    yield Check("responders", True, f"It hears {heard}.", "It hears some.")
+    heard = ", ".join(dict.fromkeys(anchors.values())) or sweep["sessions"]
+    yield Check("responders", True, f"It hears {heard}.", "It hears some.", {"anchors": [*anchors]})
     if reason := sweep.get("trouble"):
         flag = FLAG_MEANINGS.get(reason)
         trouble = f"A session {flag}." if flag else advice.of_failure({"status": reason})

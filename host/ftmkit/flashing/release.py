@@ -35,33 +35,31 @@ def address() -> str | None:
 
 
 def fetch(board: Board, release: str) -> Path:
-    """The image that the release lists, from the cache if that has it."""
-    folder = cache_folder() / "images" / hashlib.sha256(release.encode()).hexdigest()[:16]
+    """The image that the release lists now. Failing that, the one that it last listed."""
     name = board.image.name
+    cached = cache_folder() / "images" / hashlib.sha256(release.encode()).hexdigest()[:16] / name
+    log.info("Taking %s from %s", name, release)
     try:
-        listed = _checksums(release, folder)
-        if not (found := re.search(rf"(?im)^([0-9a-f]{{64}}) [ *]{re.escape(name)}$", listed)):
-            raise DownloadError(f"its {_CHECKSUMS} does not list that file")
-        log.info("Taking %s from %s", name, release)
-        return download(f"{release}/{name}", found[1], folder / name)
+        return download(f"{release}/{name}", _listed(release, name), cached)
     except DownloadError as cause:
+        if cached.exists():
+            log.warning("Using the copy that was fetched before, since %s.", cause)
+            return cached
         raise UserError(
             f"Cannot download {name} from {release}: {cause}. Name another release in {SETTING}, "
             f"give an image with --image, or build one with `make firmware BOARD={board.name}`."
         ) from None
 
 
-def _checksums(release: str, folder: Path) -> str:
-    """Fetched each time, as a release can be replaced. Offline, the last list will do."""
-    folder.mkdir(parents=True, exist_ok=True)
-    kept = folder / _CHECKSUMS
-    with TemporaryDirectory(dir=folder) as scratch:
-        try:
-            download(f"{release}/{_CHECKSUMS}", None, Path(scratch, _CHECKSUMS)).replace(kept)
-        except DownloadError:
-            if not kept.exists():
-                raise
-    return kept.read_text(encoding="utf-8-sig", errors="replace")
+def _listed(release: str, name: str) -> str:
+    """The file's checksum."""
+    with TemporaryDirectory() as scratch:
+        listing = download(f"{release}/{_CHECKSUMS}", None, Path(scratch, _CHECKSUMS)).read_bytes()
+    if found := re.search(
+        rb"([0-9a-fA-F]{64}) [ *]%s\r?$" % re.escape(name).encode(), listing, re.M
+    ):
+        return found[1].decode()
+    raise DownloadError(f"its {_CHECKSUMS} does not list that file")
 
 
 def _origin() -> str:

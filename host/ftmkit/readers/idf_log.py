@@ -104,9 +104,11 @@ class Parser:
         self._session.row |= result
         self.finish()
 
-    def discard(self) -> None:
-        """The firmware reports the session under way by itself."""
-        self._session = _Session()
+    def give_way(self, anchor: str | None) -> None:
+        """A firmware that reports its sessions itself has spoken, perhaps of the one under way."""
+        if self._session.row.get("anchor") in (None, anchor):
+            self._session = _Session()
+        self.finish()
 
     def finish(self) -> None:
         session, self._session = self._session, _Session()

@@ -71,12 +71,13 @@ class Parser:
         return self._take()
 
     def _own_line(self, line: str) -> None:
+        self._is_own = self._is_own or firmware_log.recognises(line)
         if not (message := self._own.decode(line)):
             return
         kind, fields = message
-        # Its driver's lines are of the same sessions. Only before its start are they another's.
-        (self._idf.finish if "boot" in fields else self._idf.discard)()
-        self._is_own = True
+        if "boot" in fields:
+            self._idf.finish()
+        self._idf.give_way(fields.get("anchor"))
         if kind == "hello":
             self._set_up = self._own.set_up
         if kind == "position" or (kind == "hello" and "site" in fields):
