@@ -106,9 +106,10 @@ class Parser:
 
     def give_way(self, anchor: str | None) -> None:
         """A firmware that reports its sessions itself has spoken, perhaps of the one under way."""
-        if self._session.row.get("anchor") in (None, anchor):
+        if self._session.row.get("anchor") not in (None, anchor):
+            self.finish()
+        elif self._session.kinds:
             self._session = _Session()
-        self.finish()
 
     def finish(self) -> None:
         session, self._session = self._session, _Session()
