@@ -95,8 +95,7 @@ class Estimator:
 
     def update(self, session: Session, mac: str = "") -> None:
         """`mac` is the anchor's. Allocates nothing."""
-        self.features.update(session)
-        values, model, flag = self.features.values, self.model, None
+        values, model, flag = self.features.update(session), self.model, None
         if session.status:  # it failed
             pass
         elif (

@@ -7,7 +7,7 @@ in bytecode, and nothing is allocated. The arithmetic is in kernels.py.
 from array import array
 
 from . import installed
-from .native import const
+from .native import const, ptr32
 from .session import MAX_FRAMES, Session
 
 TYPE_CHECKING = False
@@ -70,7 +70,8 @@ class Features:
             from . import kernels
         self.kernels: Any = kernels
 
-    def update(self, session: Session) -> None:
+    def update(self, session: Session) -> ptr32:
+        """Fill `values`, and return it."""
         # One variable serves throughout: with more, each call would put its frame on the heap.
         values = self.values
         value = session.rtt_raw_ns
@@ -99,6 +100,7 @@ class Features:
             values[FRAME_COUNT] = 0 if session.rtt_count else MISSING
             for value in range(RTT_MIN_PS, RTT_EDGE_PS + 1):
                 values[value] = MISSING
+        return values
 
 
 def need_frames(names: "Sequence[str]") -> bool:
