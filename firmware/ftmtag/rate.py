@@ -15,10 +15,10 @@ DEFAULT = "moving"
 
 def frames_of(given: int | None, trained_on: str | None, preset: str) -> int:
     """A model's bias belongs to its frames, so they come before the preset's."""
-    usual, spelled = PRESETS[preset][0], (trained_on or "").split("/")[-1].split("+")
-    of_model = sorted([count for count in SWEEP_S if str(count) in spelled])
     if given is not None:
         return given
+    usual, spelled = PRESETS[preset][0], (trained_on or "").split("/")[-1].split("+")
+    of_model = sorted([count for count in SWEEP_S if str(count) in spelled])
     return of_model[0] if of_model and usual not in of_model else usual
 
 

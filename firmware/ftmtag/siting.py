@@ -14,21 +14,21 @@ _MODULES = "site site_ranging site_placing locator by_cascade by_geometry interv
 
 
 def load(initiator: "Initiator", has_ranges: bool, refusal: str | None) -> None:
-    if refusal:
-        return drop(initiator, refusal)
     try:
+        if refusal:
+            raise ValueError(refusal)
         from .locator import Locator
 
         initiator.locator = Locator(has_ranges)
         initiator.console.facts["site"] = initiator.locator.name
     except Exception as error:
-        drop(initiator, fault_of(error))
+        drop(initiator)
+        initiator.console.facts["site_error"] = word(fault_of(error))
 
 
-def drop(initiator: "Initiator", fault: str) -> None:
+def drop(initiator: "Initiator") -> None:
     """Give its heap back, that of its code too."""
     initiator.locator = None
     for name in _MODULES.split():
         unload(name)
     gc.collect()
-    initiator.console.facts.update({"site": None, "site_error": word(fault)})

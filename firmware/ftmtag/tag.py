@@ -95,7 +95,7 @@ class Tag:
             from . import siting
 
             self._radio.locator = None
-            siting.drop(self._initiator, "")
+            siting.drop(self._initiator)
         roster = self._radio.roster
         del self._initiator, self._radio  # these make room for the text that is kept
         for name in _NOT_NEEDED_TO_SLEEP.split():

@@ -19,6 +19,7 @@ import pytest
 import serial
 from serial.tools.list_ports_common import ListPortInfo
 
+from emulator import MICROPYTHON_SOURCE
 from ftmkit.device import bundle, ports
 from ftmkit.flashing import install, repl, settings
 
@@ -27,7 +28,6 @@ from .air import Air
 from .board import Board
 
 BUILD = ROOT / "build" / "test-board"
-SOURCE = ROOT / "build" / "micropython-source"
 
 
 def make_board(source, *arguments):
@@ -41,9 +41,9 @@ def make_board(source, *arguments):
 @pytest.fixture(scope="session")
 def source():
     """MicroPython's source tree."""
-    if not SOURCE.is_dir() or not shutil.which("gcc"):
+    if not MICROPYTHON_SOURCE.is_dir() or not shutil.which("gcc"):
         lacking("The test board needs gcc and MicroPython's source: make test-tools")
-    return SOURCE
+    return MICROPYTHON_SOURCE
 
 
 def built_program():
@@ -55,7 +55,7 @@ def built_program():
             shutil.rmtree(frozen, ignore_errors=True)
             bundle.write_sources(frozen / digest)
             (frozen / "manifest.py").write_text(f"freeze({digest!r})")
-        make_board(SOURCE)
+        make_board(MICROPYTHON_SOURCE)
     return BUILD / "board"
 
 
