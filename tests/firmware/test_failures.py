@@ -72,7 +72,8 @@ def test_a_station_that_boot_py_joined_to_a_router_leaves_it(air, tag):
     air.access_points = [anchor(1)]
     boot = b"import network\nw = network.WLAN(0)\nw.active(True)\nw.connect('home', 'key')"
     board = tag({"/boot.py": boot})
-    assert len(board.wait("ftm")[0]["frame_rtt_ps"]) == 15  # and not those of one burst
+    [row] = board.wait("ftm")
+    assert (outcome(row), len(row["frame_rtt_ps"])) == (TEN_M, 15)  # and not those of one burst
     assert board.asked("connect")
 
 

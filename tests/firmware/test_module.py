@@ -187,6 +187,7 @@ def test_bad_arguments_are_refused(run):
         "ftm.respond(channel=14)",
         "ftm.respond('a b')",
         "_ftm.start(b'12345', 1, 32, 2)",
+        "_ftm.start(b'123456', 1, 32, 0)",
         "_ftm.start(b'123456', 1, 32, 1)",
         "_ftm.set_bandwidth(2, 20)",
         "_ftm.result(bytearray(255), bytearray(64), None)",

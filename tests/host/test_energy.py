@@ -38,11 +38,13 @@ def test_the_command_states_what_it_assumes(cli):
     own = ("--sleep-ma", 1, "--active-ma", 101, "--session", 2, "--anchors", 4, "--wake", 2)
     figures = json.loads(cli(*command, "--preset=", "--board", "esp32c3", *own, "--json").stdout)
     assert figures["average_ma"] == pytest.approx(1 + 100 * (10 + 2.5 / 30) / 60)
+    assert figures["days"] == pytest.approx(4.68, abs=0.005)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ("--period 0.5 --battery 1 --paper", "A sweep takes 0.636 s"),
         ("--period 5 --battery 1 --preset precise", "A sweep takes 7.08 s"),
         ("--period nan --battery 1", "period must be a number above 0"),
         ("--period 9 --battery -1", "capacity must be a number above 0"),

@@ -418,6 +418,7 @@ def test_a_typed_setting(text, value):
         ("frame=64", "Did you mean frames"),
         ("frames=12", "8, 16, 24, 32 or 64"),
         ("preset=quick", "fast, moving or precise"),
+        ("burst_period_ms=0", "multiple of 100 from 200"),
         ("burst_period_ms=100", "multiple of 100 from 200"),
         ("period_s=1,5", "a number from 0"),
         ("period_s=nan", "a number from 0"),

@@ -39,6 +39,7 @@ def served(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv(release.SETTING, f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("FTMKIT_CACHE", str(tmp_path / "cache"))
         yield SimpleNamespace(folder=folder, asked=asked, publish=publish, server=server)
         server.shutdown()
