@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftmkit import simulation
+from ftmkit.data.table import Row, succeeded
 from ftmkit.datasets import rows_of
 from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.filtering import link_of
@@ -23,7 +24,6 @@ from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
 from ftmkit.ranging.sessions import chip_m
 from ftmkit.ranging.train import train
 from ftmkit.readers import read
-from ftmkit.table import Row, succeeded
 from ftmtag.lines import FILTERED
 from tables import header, line, percent
 

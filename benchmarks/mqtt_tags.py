@@ -19,11 +19,11 @@ from pathlib import Path
 import numpy as np
 
 from ftmkit.anchors import write_anchors
+from ftmkit.data.table import Row
 from ftmkit.monitor.show import json_line
 from ftmkit.positioning.fit import fit
 from ftmkit.ranging.predict import estimates
 from ftmkit.simulation import RadioPath
-from ftmkit.table import Row
 
 loopback = import_module("support.broker")  # by name, as mypy is not to check its package
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftmkit import datasets, simulation
-from ftmkit.table import succeeded
+from ftmkit.data.table import succeeded
 from sk2mpy.form import Floats
 
 _TRAIN_ROWS, _HELD_OUT_ROWS = 7000, 2000

@@ -16,13 +16,13 @@ import numpy as np
 
 from ftmkit import simulation
 from ftmkit.anchors import Position
+from ftmkit.data.table import Row, write_table
 from ftmkit.datasets import anchors_of, rows_of
 from ftmkit.positioning.fit import fit
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
 from ftmkit.readers import read
 from ftmkit.report.positions import Located, by_run
-from ftmkit.table import Row, write_table
 
 METHODS = ("neighbours", "map", "cascade", "auto")
 ROOMS = ("lecture", "office", "corridor")

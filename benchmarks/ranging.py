@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from ftmkit import simulation
+from ftmkit.data.table import Row, succeeded
 from ftmkit.datasets import rows_of
 from ftmkit.ranging.evaluate import evaluate, score
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.train import train
 from ftmkit.report.tables import title_of
-from ftmkit.table import Row, succeeded
 from indoors import Sets, real_sets
 from tables import header, line, percent
 

@@ -15,11 +15,11 @@ import numpy as np
 
 from ftmkit import energy
 from ftmkit.boards import DEFAULT, board_named
+from ftmkit.data.table import Row
 from ftmkit.datasets import rows_of
 from ftmkit.device import bundle
 from ftmkit.flashing.settings import file_of
 from ftmkit.ranging.predict import predict
-from ftmkit.table import Row
 from ftmtag.range_filter import WINDOW_S
 from ftmtag.rate import PRESETS, SWEEP_S
 from support.air import Air, anchor

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from emulator import ARCHS, Chip
 from ftmkit import datasets
 from ftmkit.anchors import Position
+from ftmkit.data.table import Row
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
 from ftmkit.positioning.fit import fit
@@ -20,7 +21,6 @@ from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import Locator
 from ftmkit.positioning.on_tag import for_tag
 from ftmkit.positioning.scans import scans_of
-from ftmkit.table import Row
 
 _SWEEPS = 300  # of each real set, evenly spread
 # The heap is what a tag has: it sets how often garbage is collected, and what that costs.

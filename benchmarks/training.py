@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from ftmkit import simulation
-from ftmkit.table import write_table
+from ftmkit.data.table import write_table
 
 _PLACEMENTS = 200
 

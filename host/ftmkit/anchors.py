@@ -8,8 +8,8 @@ from pathlib import Path
 
 import webencodings
 
+from .data.table import COLUMNS, TOTAL, simplified, unquoted, write_table
 from .errors import UserError
-from .table import COLUMNS, TOTAL, simplified, unquoted, write_table
 
 # In metres: x and y, and z where heights are given.
 Position = tuple[float, ...]

@@ -8,6 +8,7 @@ import numpy as np
 from rich.console import Console
 
 from . import boards, simulation
+from .data.table import Row, succeeded
 from .livemap import LiveMap
 from .monitor.dashboard import Dashboard
 from .monitor.sources import from_virtual_board
@@ -18,7 +19,6 @@ from .ranging.calibrate import calibrate
 from .ranging.predict import predict
 from .ranging.score import Score
 from .ranging.train import train
-from .table import Row, succeeded
 from .text import counted
 from .walk import walk
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ftmtag.kernels import mean_rssi_cdbm
 
-from .table import Row
+from .data.table import Row
 
 SESSION_S = 0.25
 SITE_M = {"desk": 2.5, "door": 6.0, "shed": 12.0, "oak": 19.0, "gate": 27.0, "barn": 36.0}

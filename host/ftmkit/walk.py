@@ -7,8 +7,8 @@ from itertools import count, cycle, pairwise
 import numpy as np
 
 from .anchors import Position
+from .data.table import Row
 from .simulation import SESSION_S, RadioPath
-from .table import Row
 
 TAG = "walker"
 ANCHORS: dict[str, Position] = {

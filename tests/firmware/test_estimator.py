@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from ftmkit import simulation
+from ftmkit.data.table import succeeded
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
 from ftmkit.ranging.model import load_model
 from ftmkit.ranging.predict import estimates
 from ftmkit.ranging.sessions import session_of
-from ftmkit.table import succeeded
 from ftmtag.correction import Model
 from ftmtag.estimator import Estimator
 from support import ROOT, UINT32_MAX, row_of, run_micropython

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.monitor.sources import from_virtual_board
 from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
-from ftmkit.table import write_table
 from ftmtag.lines import FILTERED
 from support.air import anchor, at
 from support.board import DEEP_SLEEP

@@ -8,12 +8,12 @@ from itertools import pairwise
 
 import pytest
 
+from ftmkit.data.table import succeeded
 from ftmkit.device import advice, bundle
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.on_tag import for_tag
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
 from ftmkit.readers import read
-from ftmkit.table import succeeded
 from ftmtag.lines import SEQ_MODULUS
 from ftmtag.model import CHECKSUM_FILE, FILE
 from sk2mpy.mpycross import cross_compile

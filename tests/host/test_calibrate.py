@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from ftmkit import simulation
+from ftmkit.data.table import succeeded, write_table
 from ftmkit.errors import UserError
 from ftmkit.monitor.sources import from_virtual_board
 from ftmkit.ranging.calibrate import calibrate
@@ -13,7 +14,6 @@ from ftmkit.ranging.placements import next_distance_m
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
 from ftmkit.readers import read
-from ftmkit.table import succeeded, write_table
 from support import row_of
 from support.training import learnt, summaries
 

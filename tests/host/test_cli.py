@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from ftmkit.data.table import write_table
 from ftmkit.readers import read
-from ftmkit.table import write_table
 from support import signed
 
 LINE = signed("ftm seq=1 anchor=aa dist_est_m=5.40 frame_rtt_ps=10,20")

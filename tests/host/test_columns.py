@@ -5,10 +5,10 @@ import logging
 
 import pytest
 
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.monitor.show import json_line, plain_line
 from ftmkit.readers import read
-from ftmkit.table import write_table
 from support.other_firmware import ARDUINO
 
 THEIRS = "Time (ms),AP,Result,Range (mm),Tape [cm]\n0,007,0,2692.5,250\n59,007,1,0,250\n"

@@ -15,10 +15,10 @@ import pytest
 
 from ftmkit import datasets
 from ftmkit.anchors import AXES, read_anchors
+from ftmkit.data.table import succeeded
 from ftmkit.datasets import descriptor
 from ftmkit.errors import UserError
 from ftmkit.readers import read
-from ftmkit.table import succeeded
 
 NEAR, FAR = b"dist_est_m,true_m\n3.5,3\n", b"dist_est_m,true_m\n21.25,20\n"
 FAR_URL = "/bob/far/c2/a b+c.csv"

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from ftmkit.data.table import write_table
 from ftmkit.ranging.evaluate import evaluate, score
 from ftmkit.ranging.learn import Plan
 from ftmkit.ranging.predict import predict
@@ -13,7 +14,6 @@ from ftmkit.ranging.train import train
 from ftmkit.report.plots import page_of
 from ftmkit.report.segments import segments_of
 from ftmkit.report.tables import as_text
-from ftmkit.table import write_table
 from support.training import summaries
 
 LINE = Plan("linear")

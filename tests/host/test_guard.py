@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 
 from ftmkit import simulation
+from ftmkit.data.table import succeeded
 from ftmkit.ranging import setups
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.train import train
-from ftmkit.table import succeeded
 from support import row_of
 from support.strategies import extreme_rows
 from support.training import learnt, summaries

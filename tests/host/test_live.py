@@ -15,6 +15,7 @@ import pytest
 from rich.console import Console
 
 from ftmkit.anchors import write_anchors
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.monitor import streams
 from ftmkit.monitor.positions import Roster, recording
@@ -25,7 +26,6 @@ from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
 from ftmkit.positioning.locate import locate
 from ftmkit.ranging.predict import estimates
-from ftmkit.table import write_table
 from support import signed
 
 ANCHORS = {"a": (0, 0), "b": (10, 0), "c": (10, 8), "d": (0, 8)}

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from ftmkit.anchors import write_anchors
-from ftmkit.table import write_table
+from ftmkit.data.table import write_table
 from support.sites import ROOM, anywhere, grid, scans_at, without
 
 

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from ftmkit import readers
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.readers import read
 from ftmkit.readers.truth import distance_in_name
-from ftmkit.table import write_table
 from support import signed
 from support.other_firmware import MAC, driver_session
 

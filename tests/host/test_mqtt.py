@@ -17,6 +17,7 @@ import trustme
 from jinja2 import Template
 
 from ftmkit.anchors import write_anchors
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.mqtt.broker import PASSWORD_VARIABLE, broker_at
 from ftmkit.mqtt.connection import Connection
@@ -26,7 +27,6 @@ from ftmkit.mqtt.ranges import Subscription
 from ftmkit.positioning.following import follow
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
-from ftmkit.table import write_table
 from support import lacking
 from support.broker import PROGRAM, Mosquitto, Peer, wait_until
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ftmkit import simulation
+from ftmkit.data.table import NUMBER_COLUMNS
 from ftmkit.errors import UserError
 from ftmkit.monitor.show import json_line
 from ftmkit.mqtt.broker import PASSWORD_VARIABLE, broker_at
@@ -19,7 +20,6 @@ from ftmkit.positioning.fit import fit
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
 from ftmkit.ranging.predict import estimates, predict
-from ftmkit.table import NUMBER_COLUMNS
 
 ANCHORS = {"a": (0, 0, 0), "b": (10, 0, 3), "c": (10, 8, 0), "d": (0, 8, 3)}
 

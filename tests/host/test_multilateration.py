@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from ftmkit.data.table import FILE
 from ftmkit.errors import UserError
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
 from ftmkit.positioning.scans import estimated, scans_of
 from ftmkit.ranging.predict import predict
-from ftmkit.table import FILE
 from support.sites import ROOM, anywhere, column, scans_at, without
 
 SIX = ROOM | {"e": (6.0, -2.0), "f": (6.0, 11.0)}

@@ -6,9 +6,9 @@ from itertools import product
 
 import pytest
 
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.readers import read
-from ftmkit.table import write_table
 from support import signed
 from support.other_firmware import (
     ARDUINO,

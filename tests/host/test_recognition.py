@@ -2,9 +2,9 @@
 
 import pytest
 
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.readers import read
-from ftmkit.table import write_table
 
 MAC = "90:ca:fa:8b:13:b4"
 FAILED = f"I (9) ftm_station: FTM procedure with Peer({MAC}) failed! (Status - 3)\n"

@@ -9,6 +9,7 @@ import pytest
 import synthesis as benchmark
 from ftmkit import datasets, readers
 from ftmkit.cli import synthesis as command
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.positioning import choice, synthesis, trials, vae
 from ftmkit.positioning.fit import _is_worth_trying, fit
@@ -20,7 +21,6 @@ from ftmkit.positioning.survey import survey_of
 from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.examples import examples_of
 from ftmkit.report.positions import Located
-from ftmkit.table import write_table
 from support import sites
 
 ANCHORS = {"a": (-1, -1), "b": (13, 0), "c": (6, 13)}

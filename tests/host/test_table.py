@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.files import replacing
 from ftmkit.readers import read
-from ftmkit.table import write_table
 
 CLEAN = "run,anchor,true_m,dist_est_m,frame_rtt_ps\n01,007,2.5,3.15,10 20\n01,007,5,6,\n"
 ROWS = [

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ftmkit import simulation
+from ftmkit.data.table import succeeded
 from ftmkit.errors import UserError
 from ftmkit.ranging import learn
 from ftmkit.ranging import train as training
@@ -19,7 +20,6 @@ from ftmkit.ranging.paper import train_as_the_paper
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.speed import suits_a_board
-from ftmkit.table import succeeded
 from support import ROOT, row_of
 from support.training import bound, learnt, summaries
 

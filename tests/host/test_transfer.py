@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from ftmkit.data.table import write_table
 from ftmkit.device import bundle
 from ftmkit.monitor.sources import from_virtual_board
 from ftmkit.ranging.calibrate import calibrate
@@ -13,7 +14,6 @@ from ftmkit.ranging.evaluate import evaluate
 from ftmkit.ranging.learn import Plan
 from ftmkit.ranging.model import load_model
 from ftmkit.ranging.predict import estimates, predict
-from ftmkit.table import write_table
 from support import ROOT, row_of
 from support.air import anchor
 from support.board import DEEP_SLEEP

@@ -8,9 +8,9 @@ from itertools import product
 import pytest
 
 from ftmkit import datasets
+from ftmkit.data.table import succeeded, write_table
 from ftmkit.errors import UserError
 from ftmkit.readers import read
-from ftmkit.table import succeeded, write_table
 
 THEIRS = (
     "X,Y,Room,door RTT(mm),desk RTT(mm),door RSS,desk RSS\n"

@@ -55,9 +55,9 @@ def collect(
     from ..collecting import campaign
     from ..collecting.points import at_distances, at_positions, distances_in, position_in
     from ..collecting.simulated import SimulatedSite
+    from ..data.table import Row
     from ..device.survey import choose_port
     from ..monitor.sources import from_port, window_of
-    from ..table import Row
 
     if simulate and (port or send):
         raise UserError("--simulate needs no board. Leave out --port and --send.")

@@ -35,8 +35,8 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Join logs, bags and tables into one measurement table."""
+    from ..data.table import succeeded, write_table
     from ..readers import read
-    from ..table import succeeded, write_table
     from .outputs import check_table_output
 
     check_table_output(output)
@@ -91,12 +91,12 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Add own_est_m and own_filtered_m to each session, exactly as the chip will give them."""
+    from ..data.table import columns_of, write_table
     from ..ranging import filtering
     from ..ranging import predict as ranging
     from ..ranging.model import load_model
     from ..ranging.score import Score
     from ..readers import read
-    from ..table import columns_of, write_table
     from .outputs import check_table_output
 
     model = load_model(model_file, same_site) if model_file else None

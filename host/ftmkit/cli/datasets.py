@@ -12,8 +12,8 @@ from ..text import counted
 from .options import Json
 
 if TYPE_CHECKING:
+    from ..data.table import Row
     from ..datasets import Dataset
-    from ..table import Row
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def get(
     """Download a data set unless it is present, verify it, and print its folder."""
     from .. import datasets
     from ..anchors import write_anchors
-    from ..table import write_table
+    from ..data.table import write_table
 
     dataset = datasets.dataset_named(name)
     if (run is not None or part is not None) and not (output or anchors):

@@ -17,10 +17,10 @@ from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
 from .options import Json, ModelFile, PortName, SameSite, Send
 
 if TYPE_CHECKING:
+    from ..data.table import Row
     from ..positioning.following import Sink, Stream
     from ..positioning.locate import Locator
     from ..ranging.model import Model
-    from ..table import Row
 
 log = logging.getLogger(__name__)
 

@@ -96,12 +96,12 @@ def run(
     from ftmtag.estimator import NEW_SITE
 
     from .. import readers
+    from ..data.table import write_table
     from ..positioning import fixes
     from ..positioning.locate import locate, warn_of_flags
     from ..ranging import predict as ranging
     from ..report import positions as reporting
     from ..report.table import text_of
-    from ..table import write_table
     from .outputs import check_positions_output, check_report
 
     locator = locator_of(site, anchors, height)

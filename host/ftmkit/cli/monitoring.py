@@ -56,6 +56,7 @@ def monitor(
     With --mqtt they are published too.
     """
     from .. import readers, simulation
+    from ..data.table import Row
     from ..device.survey import choose_port
     from ..monitor import sources, streams
     from ..monitor.recorder import recorded
@@ -64,7 +65,6 @@ def monitor(
     from ..ranging.model import load_model
     from ..ranging.predict import require_inputs, warn_of_flags, warn_of_misfits
     from ..ranging.score import Score
-    from ..table import Row
 
     if more_data and not replay:
         raise UserError(f"Put --replay or --port before {more_data[0]}.")

@@ -54,7 +54,7 @@ def _check(path: Path, own_kind: str, own_suffix: str | None = None) -> None:
 
 
 def _kind_of(path: Path) -> str | None:
-    from ..records import noun_of  # pydantic, which `import` can do without
+    from ..data.records import noun_of  # pydantic, which `import` can do without
 
     with path.open("rb") as file:
         header = file.readline(300)

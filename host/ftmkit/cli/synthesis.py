@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ..data.table import is_synthetic
 from ..errors import UserError
 from ..report.table import Table, text_of
-from ..table import is_synthetic
 from ..text import counted
 from .locators import AnchorsFile
 from .options import Data, Json, TableOut
@@ -43,10 +43,10 @@ def synth(
 
     from .. import readers
     from ..anchors import read_anchors, read_positions
+    from ..data.table import write_table
     from ..positioning import synthesis
     from ..positioning.generators import GENERATORS
     from ..positioning.survey import survey_of
-    from ..table import write_table
 
     if method not in GENERATORS:
         raise UserError(f"There is no method {method!r}. Choose from: {', '.join(GENERATORS)}.")

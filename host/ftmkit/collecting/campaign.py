@@ -12,8 +12,8 @@ from ftmtag.estimator import TOO_CLOSE
 from ftmtag.range_filter import WINDOW_S
 
 from ..anchors import anchor_key
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from ..text import counted
 from .choice import listen, with_anchor
 from .dialogue import Dialogue

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..anchors import anchor_key
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from .dialogue import Dialogue
 from .points import AtDistance, Point, key_of
 from .stream import Stream

@@ -5,10 +5,10 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
+from ..data.table import Row
 from ..errors import UserError
 from ..monitor.recorder import Recorder, next_number
 from ..ranging.filtering import Filter
-from ..table import Row
 from .points import Point, key_of
 
 SIMULATED = "simulated"  # in place of the chip

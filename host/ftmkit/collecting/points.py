@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..anchors import AXES, Position, anchor_key
+from ..data.table import COLUMNS, MAX_DISTANCE_M, Row
 from ..errors import UserError
-from ..table import COLUMNS, MAX_DISTANCE_M, Row
 
 
 def key_of(row: Row) -> str:

@@ -8,9 +8,9 @@ from itertools import count
 
 import numpy as np
 
+from ..data.table import Row
 from ..monitor.sources import from_virtual_board
 from ..simulation import RadioPath
-from ..table import Row
 from .ledger import SIMULATED
 from .points import Point
 

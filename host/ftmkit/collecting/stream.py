@@ -6,8 +6,8 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 
 # Longer than a line takes on the wire, and than a board's USB buffer takes to empty.
 SETTLE_S = 0.25

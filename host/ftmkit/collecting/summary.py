@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..table import Row
+from ..data.table import Row
 from ..text import counted, printable
 from .take import Quality, Take
 

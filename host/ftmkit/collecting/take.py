@@ -7,7 +7,7 @@ from statistics import median, stdev
 from ftmtag.estimator import FEW_FRAMES, NO_RTT, TOO_CLOSE
 
 from ..anchors import anchor_key
-from ..table import Row, succeeded
+from ..data.table import Row, succeeded
 from .points import Point, key_of
 
 _FEWEST_SWEEPS = 3  # before an anchor that has not answered counts as out of reach

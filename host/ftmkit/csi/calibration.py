@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.optimize import least_squares
 
-from .. import records
+from ..data import records
 from ..errors import UserError
 from .capture import LIGHT_M_S, Capture, Complexes, Floats
 from .cleaning import aligned, lines_of

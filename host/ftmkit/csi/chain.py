@@ -12,8 +12,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ..data.records import Record
 from ..errors import UserError
-from ..records import Record
 from .angles import Sighting
 from .capture import Complexes, Floats
 from .peaks import Axis

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..data.table import write_table
 from ..report.positions import Located, table_of
 from ..report.table import Table
-from ..table import write_table
 from .angles import Sighting, angles_of, sighting_of
 from .capture import Capture, Floats, line_of
 from .figures import path_figures, path_table

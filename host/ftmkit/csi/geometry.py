@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 from scipy.optimize import least_squares
 
+from ..data.records import Record
 from ..errors import UserError
-from ..records import Record
 from .angles import Sighting
 from .arrays import Subarrays
 from .capture import LIGHT_M_S, Floats

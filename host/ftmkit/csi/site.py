@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from .. import records
 from ..anchors import Position
+from ..data import records
 from ..errors import UserError
 from .angles import Sighting
 from .arrays import subarrays_of

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.spatial.distance import cdist
 
-from ..records import Record
+from ..data.records import Record
 from ..tuning import Setting, new_study, suggested
 from .angles import Sighting
 from .capture import Floats, Indices

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ..anchors import Position
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from .descriptor import Dataset, all_datasets, dataset_named
 from .layouts import LAYOUTS
 from .store import Absent, fetch, folder_of, state_of

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..anchors import Position
-from ..table import Row
+from ..data.table import Row
 
 # The authors' notes: when the tag arrived at 10, 20 ... 60 m. It stayed for 20 s.
 _ARRIVALS = {

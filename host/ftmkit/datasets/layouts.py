@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .. import readers
 from ..anchors import AXES, Position
-from ..table import Row
+from ..data.table import Row
 from . import carleton
 
 Anchors = dict[str, Position]

@@ -3,7 +3,7 @@
 from ftmtag import FTM_API, VERSION
 from ftmtag.model import NO_ROOM
 
-from ..table import Row
+from ..data.table import Row
 
 STOCK = (
     "The board has stock MicroPython, so it reports RSSI only. For own_est, flash a model from "

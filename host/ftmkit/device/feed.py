@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from ftmtag.lines import word
 
+from ..data.table import Row
 from ..ranging.filtering import Clocks, link_of, time_ms_of
 from ..ranging.sessions import is_mac, mac_of, session_of
-from ..table import Row
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from ..data.table import Row
 from ..errors import UserError
 from ..readers.firmware_log import OtherProtocol
-from ..table import Row
 from .link import Link
 from .ports import NONE_FOUND, Port, PortError, usb_ports
 

@@ -12,9 +12,9 @@ from typing import Self
 
 from ftmtag.range_filter import WINDOW_S
 
+from ..data.table import Row
 from ..ranging.model import Model
 from ..ranging.predict import site_test
-from ..table import Row
 from . import feed
 from .bundle import Files, write_bundle
 from .interpreter import Interpreter

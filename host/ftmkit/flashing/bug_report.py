@@ -10,11 +10,11 @@ from typing import Any, TextIO
 
 from ftmtag import FTM_API, VERSION
 
+from ..data.table import Row
 from ..device import bundle
 from ..device.ports import Port, usb_ports
 from ..energy import session_s
 from ..errors import UserError
-from ..table import Row
 from ..text import printable
 from . import repl
 from .doctor import Check

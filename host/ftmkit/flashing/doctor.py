@@ -10,13 +10,13 @@ from ftmtag import FTM_API
 from ftmtag.settings import RESPONDER
 
 from ..boards import board_of_chip
+from ..data.table import Row
 from ..device import advice, bundle
 from ..device.link import Link
 from ..device.ports import NONE_FOUND, Port, PortError, usb_ports
 from ..device.survey import ANSWER_S, greeting
 from ..errors import UserError
 from ..ranging.predict import FLAG_MEANINGS
-from ..table import Row
 from . import bootloader, repl
 from .install import MAIN, read_installed
 

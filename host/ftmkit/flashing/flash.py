@@ -10,6 +10,7 @@ from ftmtag import FTM_API, VERSION, rate
 from ftmtag.settings import INITIATOR, RESPONDER
 
 from ..boards import Board, board_of_chip
+from ..data.table import Row
 from ..device import advice, bundle
 from ..device.link import Link
 from ..device.ports import Port
@@ -18,7 +19,6 @@ from ..errors import UserError
 from ..positioning.on_tag import TagSite
 from ..ranging import setups
 from ..ranging.model import Model
-from ..table import Row
 from . import bootloader, release, repl, settings
 from .bootloader import Chip
 from .image import Image, read_image

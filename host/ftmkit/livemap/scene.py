@@ -10,12 +10,12 @@ from typing import Any
 
 from ftmtag.multilateration import AMBIGUOUS
 
+from ..data.table import Row, succeeded
 from ..positioning.fixes import ESTIMATES
 from ..positioning.geometry import Geometry
 from ..positioning.live import FORGET_S, MAX_TAGS
 from ..positioning.locate import Locator
 from ..ranging.sessions import mac_of
-from ..table import Row, succeeded
 
 TRAIL_POINTS = 60
 MAX_RANGES = 32  # of a tag

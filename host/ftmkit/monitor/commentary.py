@@ -5,9 +5,9 @@ import time
 
 from ftmtag.session import STATUSES
 
+from ..data.table import Row, succeeded
 from ..device import advice
 from ..ranging import setups
-from ..table import Row, succeeded
 
 log = logging.getLogger(__name__)
 

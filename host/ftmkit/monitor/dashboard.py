@@ -12,8 +12,8 @@ from rich.text import Text
 
 from ftmtag.estimator import FALLBACK, NEW_SITE, UNFAMILIAR
 
+from ..data.table import Row, succeeded
 from ..ranging.score import Score
-from ..table import Row, succeeded
 from ..text import counted, printable
 
 _BARS = "▁▂▃▄▅▆▇█"

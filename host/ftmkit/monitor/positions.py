@@ -17,11 +17,11 @@ from rich.table import Table
 from rich.text import Text
 
 from ..anchors import AXES
+from ..data.table import SYNTHETIC, Row, cells_of
 from ..errors import UserError
 from ..positioning.fixes import ESTIMATES, columns_of
 from ..positioning.following import EachPosition, Sink
 from ..positioning.live import FORGET_S, MAX_TAGS
-from ..table import SYNTHETIC, Row, cells_of
 from ..text import counted, printable
 
 _LENGTHS = dict(zip(ESTIMATES, "xyz", strict=True)) | {"uncertainty_m": "±", "error_m": "error"}

@@ -8,9 +8,9 @@ from pathlib import Path
 import webencodings
 
 from .. import readers
+from ..data.table import COLUMNS, Row, cells_of, columns_of, write_table
 from ..errors import UserError
 from ..readers import measurement_table
-from ..table import COLUMNS, Row, cells_of, columns_of, write_table
 
 log = logging.getLogger(__name__)
 

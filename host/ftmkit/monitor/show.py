@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.live import Live
 
+from ..data.table import Row, columns_of, succeeded
 from ..ranging.predict import outdoor_low_m
-from ..table import Row, columns_of, succeeded
 from ..text import printable
 from .dashboard import Dashboard
 

@@ -10,6 +10,7 @@ from functools import cache
 from ftmtag.range_filter import WINDOW_S
 from ftmtag.settings import RESPONDER
 
+from ..data.table import Row
 from ..device import advice, feed
 from ..device.interpreter import NoInterpreter, find_interpreter
 from ..device.link import Link
@@ -25,7 +26,6 @@ from ..ranging.filtering import Filter
 from ..ranging.model import Model
 from ..ranging.predict import estimates, without_estimate
 from ..readers.serial_log import OTHER
-from ..table import Row
 from .commentary import Commentary
 
 log = logging.getLogger(__name__)

@@ -14,11 +14,11 @@ from threading import Event, Thread
 from ftmtag.anchors import MAX_ANCHORS
 from ftmtag.estimator import NEW_SITE
 
+from ..data.table import Row
 from ..errors import UserError
 from ..positioning.following import WAIT_S, Stream
 from ..ranging.model import Model
 from ..ranging.predict import estimates, warn_of_flags
-from ..table import Row
 from .sources import Sessions
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import time
 from hashlib import sha256
 
 from .. import __version__
-from ..table import Row
+from ..data.table import Row
 from ..text import printable
 from .connection import ONLINE, Connection
 from .topics import POSITIONS, STATUS, topic_of

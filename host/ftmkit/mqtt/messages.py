@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from ..data.table import COLUMNS, NUMBER_COLUMNS, Row, succeeded
 from ..ranging.sessions import RSSI_COLUMNS, RTT_COLUMNS
-from ..table import COLUMNS, NUMBER_COLUMNS, Row, succeeded
 from .topics import MAX_NAME, tag_of
 
 MAX_BYTES = 16_384  # a session with all its time stamps has 6 KB

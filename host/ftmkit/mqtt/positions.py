@@ -1,7 +1,7 @@
 """Positions to a broker."""
 
+from ..data.table import Row
 from ..monitor.positions import json_line
-from ..table import Row
 from .connection import Connection
 from .topics import POSITIONS, topic_of
 

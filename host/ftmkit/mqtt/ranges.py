@@ -4,9 +4,9 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..data.table import Row
 from ..monitor.show import json_line
 from ..positioning.following import WAIT_S, Stream
-from ..table import Row
 from .connection import Connection
 from .inbox import Inbox
 from .messages import MAX_BYTES, session_in

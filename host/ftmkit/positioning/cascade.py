@@ -8,8 +8,8 @@ from pydantic import Field
 
 from sk2mpy import Program
 
+from ..data.records import Record
 from ..ranging.model import MM
-from ..records import Record
 from .method import Guesses, batches
 from .survey import Channel, Floats
 

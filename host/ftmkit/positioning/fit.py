@@ -7,8 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..anchors import Position
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from . import cascade, choice, trials
 from .folds import folds_of
 from .generators import GENERATORS

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ftmtag.locator import NO_ANCHORS
 
 from ..anchors import AXES, Position
-from ..table import Row, is_synthetic
+from ..data.table import Row, is_synthetic
 from .scans import Scan
 
 UNFAMILIAR = "unfamiliar"

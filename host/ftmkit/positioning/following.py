@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Protocol
 
-from ..table import Row
+from ..data.table import Row
 
 if TYPE_CHECKING:  # `monitor` imports this module, and must not wait for scipy
     from .live import Tags

@@ -9,9 +9,9 @@ import numpy as np
 from ftmtag import multilateration as firmware
 
 from ..anchors import Position
+from ..data.table import Row
 from ..errors import UserError
 from ..ranging.sessions import mac_of
-from ..table import Row
 from .fixes import Fix
 from .scans import Reading, Scan, estimated
 

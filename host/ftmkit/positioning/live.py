@@ -5,9 +5,9 @@ import math
 from collections import OrderedDict
 from dataclasses import dataclass
 
+from ..data.table import Row, succeeded
 from ..errors import UserError
 from ..ranging.sessions import RTT_COLUMNS
-from ..table import Row, succeeded
 from ..text import some
 from .fixes import Fix, row_of
 from .geometry import Geometry

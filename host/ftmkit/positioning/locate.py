@@ -10,10 +10,10 @@ from statistics import median
 from ftmtag.locator import NO_ANCHORS
 from ftmtag.multilateration import AMBIGUOUS, AMBIGUOUS_HEIGHT
 
+from ..data.table import Row
 from ..errors import UserError
 from ..ranging.plausibility import require_possible
 from ..ranging.sessions import mac_of
-from ..table import Row
 from ..text import counted, some
 from .fixes import UNFAMILIAR, Fix, row_of
 from .geometry import Geometry

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ..records import Record
+from ..data.records import Record
 from .method import Guesses, batches, guesses_of, joined, require_shape
 from .survey import Channel, Floats
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from ..records import Record
+from ..data.records import Record
 from .method import Guesses, batches, guesses_of, joined, require_shape
 from .survey import Channel, Floats, Survey
 

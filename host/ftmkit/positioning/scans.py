@@ -11,9 +11,9 @@ from ftmtag.locator import key_of
 from ftmtag.model import OUTDOOR_BARS
 
 from ..anchors import AXES
+from ..data.table import FILE, MAX_DISTANCE_M, SYNTHETIC, Row, succeeded
 from ..ranging.predict import outdoor_low_m
 from ..ranging.sessions import chip_m, mac_of, session_of
-from ..table import FILE, MAX_DISTANCE_M, SYNTHETIC, Row, succeeded
 from ..text import some
 
 _LABELS = ("scan", "time_s", "run", "tag", *AXES, SYNTHETIC)

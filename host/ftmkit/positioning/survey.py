@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..anchors import AXES, Position
+from ..data.table import MAX_DISTANCE_M, Row, is_synthetic
 from ..errors import UserError
 from ..ranging.plausibility import require_pairs
 from ..ranging.sessions import mac_of
-from ..table import MAX_DISTANCE_M, Row, is_synthetic
 from ..text import counted, some
 from .scans import Scan, measured, scans_of, strangers
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..anchors import AXES, Position
-from ..table import SYNTHETIC, Row, is_synthetic
+from ..data.table import SYNTHETIC, Row, is_synthetic
 from ..text import counted
 from .folds import folds_of
 from .generators import GENERATORS, scans_near, spacing_m

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..table import Row
+from ..data.table import Row
 from .examples import Examples
 from .filtering import Filter
 from .model import SITE, Model

@@ -10,8 +10,8 @@ from typing import cast
 
 from ftmtag.features import need_frames
 
+from ..data.table import Row, is_synthetic, succeeded
 from ..errors import UserError
-from ..table import Row, is_synthetic, succeeded
 from ..text import counted, some
 from . import setups, splits
 from .bias import UNBIASED, Bias, Line, biases_of

@@ -14,8 +14,8 @@ from ftmtag.features import MISSING
 from ftmtag.range_filter import WINDOW_S
 from sk2mpy import DEFAULT_BUDGET
 
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from . import setups, splits
 from .answers import Answers, answers_of
 from .builtin import builtin_model

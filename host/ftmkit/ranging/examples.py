@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ftmtag import estimator, features
 
+from ..data.table import Row, is_synthetic, succeeded
 from ..errors import UserError
-from ..table import Row, is_synthetic, succeeded
 from ..text import counted
 from . import setups
 from .plausibility import require_possible

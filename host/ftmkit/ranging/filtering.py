@@ -10,8 +10,8 @@ from ftmtag import kernels
 from ftmtag.lines import FILTERED
 from ftmtag.range_filter import MAX_WINDOW_S, TIME_MASK, WINDOW_S, RangeFilter, new_history
 
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from .sessions import RTT_COLUMNS, mac_of
 
 log = logging.getLogger(__name__)

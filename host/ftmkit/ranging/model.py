@@ -14,8 +14,8 @@ from sk2mpy.deviation import Original
 from sk2mpy.targets import FLOAT_TARGET
 from sk2mpy.whole import Whole
 
+from ..data.records import Record, load, save
 from ..errors import UserError
-from ..records import Record, load, save
 from . import setups
 from .sessions import is_mac, mac_of
 

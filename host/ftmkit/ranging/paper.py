@@ -10,8 +10,8 @@ import numpy as np
 
 from sk2mpy import DEFAULT_BUDGET
 
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from . import splits
 from .answers import Answers, answers_of
 from .examples import FEATURE_SETS

@@ -11,8 +11,8 @@ import numpy as np
 
 from ftmtag.estimator import FALLBACK, TOO_CLOSE, UNFAMILIAR
 
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from . import splits
 from .bias import Placement
 from .builtin import BUILTIN

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from sk2mpy.form import Floats
 
+from ..data.table import Row, is_synthetic, succeeded
 from ..errors import UserError
-from ..table import Row, is_synthetic, succeeded
 from .sessions import M_PER_NS, chip_m
 
 _SAMPLE = 10_000  # rows enough to tell

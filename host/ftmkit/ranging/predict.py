@@ -10,8 +10,8 @@ from ftmtag.intervals import outdoor_low_mm
 from ftmtag.lines import FILTERED
 from ftmtag.range_filter import WINDOW_S
 
+from ..data.table import Row, succeeded
 from ..errors import UserError
-from ..table import Row, succeeded
 from ..text import counted
 from . import setups
 from .filtering import Filter

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..table import Row, succeeded
+from ..data.table import Row, succeeded
 from ..text import counted
 
 

@@ -10,7 +10,7 @@ from ftmtag.features import RTT_BITS
 from ftmtag.session import FAIL, STATUSES, Session
 
 from ..anchors import anchor_key
-from ..table import Row, succeeded
+from ..data.table import Row, succeeded
 
 M_PER_NS = 0.15  # the chip's own factor
 RTT_COLUMNS = {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}

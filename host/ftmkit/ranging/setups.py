@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ftmtag import lines, rate
 
-from ..table import Row
+from ..data.table import Row
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from sk2mpy import DEFAULT_BUDGET, CompileError
 
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from . import setups, splits
 from .answers import Answers, answers_of
 from .builtin import BUILTIN

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import webencodings
 
+from ..data.table import FILE, MAX_DISTANCE_M, Row
 from ..errors import UserError
-from ..table import FILE, MAX_DISTANCE_M, Row
 from . import (
     foreign_table,
     frame_log,

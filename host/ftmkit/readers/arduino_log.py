@@ -4,7 +4,7 @@ import re
 
 from ftmtag.session import STATUSES
 
-from ..table import Row
+from ..data.table import Row
 
 NAME = "Arduino's FTM example"
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..data.table import COLUMNS, simplified
 from ..errors import UserError
-from ..table import COLUMNS, simplified
 from . import units
 
 

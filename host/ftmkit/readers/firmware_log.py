@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ftmtag.lines import PROTOCOL, SEQ_MODULUS
 
+from ..data.table import COLUMNS, Row
 from ..errors import UserError
-from ..table import COLUMNS, Row
 from .skips import CUT, Skips
 
 _START = re.compile(r"(ftm|hello|note|position) seq=([0-9]{1,6}) ")

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from ..anchors import anchor_key
+from ..data.table import COLUMNS, MAX_DISTANCE_M, Row, simplified
 from ..errors import UserError
-from ..table import COLUMNS, MAX_DISTANCE_M, Row, simplified
 from ..text import counted
 from . import measurement_table, plausibility, units, wide_table, wide_titles
 from .column_option import Request

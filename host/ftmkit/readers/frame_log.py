@@ -13,7 +13,7 @@ from ftmtag.features import RTT_BITS
 from ftmtag.kernels import mean_rssi_cdbm
 from ftmtag.session import MAX_FRAMES
 
-from ..table import Row
+from ..data.table import Row
 from .skips import CUT, Skips
 from .terminal import chip_in, plain
 

@@ -7,7 +7,7 @@ from itertools import compress
 from ftmtag.features import RTT_BITS
 from ftmtag.kernels import mean_rssi_cdbm
 
-from ..table import Row
+from ..data.table import Row
 from .skips import Skips
 
 STAMPS = ("t1", "t2", "t3", "t4")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ftmtag.session import FAIL, MAX_FRAMES, STATUSES, USER_TERM
 
-from ..table import Row
+from ..data.table import Row
 from .frames import STAMPS, frame_columns
 from .skips import Skips
 

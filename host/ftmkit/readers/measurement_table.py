@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from ftmtag.session import STATUSES
 
+from ..data.table import COLUMNS, NUMBER_COLUMNS, TOTAL, Row, simplified, unquoted
 from ..errors import UserError
-from ..table import COLUMNS, NUMBER_COLUMNS, TOTAL, Row, simplified, unquoted
 from ..text import counted
 from .skips import CUT, Skips
 

@@ -7,7 +7,7 @@ import re
 
 from ftmtag.session import MAX_FRAMES
 
-from ..table import Row
+from ..data.table import Row
 from .frames import STAMPS, frame_columns
 from .skips import Skips
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from statistics import median_low
 
+from ..data.table import COLUMNS, MAX_DISTANCE_M, Row, succeeded
 from ..errors import UserError
-from ..table import COLUMNS, MAX_DISTANCE_M, Row, succeeded
 from . import units
 from .column_option import Request
 from .measurement_table import LIKE_RANGE, MEASURED

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Hashable
 from pathlib import Path
 
+from ..data.table import Row, succeeded
 from ..errors import UserError
-from ..table import Row, succeeded
 from ..text import counted
 
 log = logging.getLogger(__name__)

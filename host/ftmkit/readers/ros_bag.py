@@ -7,8 +7,8 @@ from typing import Any
 
 from ftmtag.session import MAX_FRAMES
 
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from ..text import counted
 from .frames import STAMPS, frame_columns
 from .skips import NoSessions, Skips

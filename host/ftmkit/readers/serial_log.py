@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..table import Row
+from ..data.table import Row
 from . import arduino_log, firmware_log, idf_log, paper_log
 from .firmware_log import Message
 from .skips import Skips

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from ..anchors import anchor_key
+from ..data.table import MAX_DISTANCE_M, Row
 from ..errors import UserError
-from ..table import MAX_DISTANCE_M, Row
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..table import Row
+from ..data.table import Row
 from .measurement_table import MEASURED
 
 _RSSI_LIMITS_DBM = (-110, 100)  # from these outwards, a value is a mark

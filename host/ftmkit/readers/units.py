@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from ..table import MAX_DISTANCE_M
+from ..data.table import MAX_DISTANCE_M
 
 _MILLI = Fraction(1, 1000)
 _METRES = {

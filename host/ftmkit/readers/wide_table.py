@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from ..anchors import anchor_key
+from ..data.table import Row
 from ..errors import UserError
-from ..table import Row
 from .measurement_table import MEASURED, Column
 from .unheard import MARK, without_marks
 

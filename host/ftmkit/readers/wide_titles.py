@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 
-from ..table import COLUMNS, simplified
+from ..data.table import COLUMNS, simplified
 from . import units
 from .column_option import Request
 from .measurement_table import EMPTY, LIKE_RANGE, MEASURED

@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import __version__
 from ..anchors import Position
+from ..data.table import Row
 from ..positioning.survey import Floats
-from ..table import Row
 from ..text import printable
 from .table import Table
 

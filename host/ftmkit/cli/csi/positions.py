@@ -17,7 +17,7 @@ from . import options as o
 
 if TYPE_CHECKING:
     from ...csi.capture import Capture
-    from ...table import Row
+    from ...data.table import Row
 
 log = logging.getLogger(__name__)
 
@@ -100,10 +100,10 @@ def locate(
     from ...csi.readers import Setup
     from ...csi.references import places_in
     from ...csi.site import Site
+    from ...data.table import write_table
     from ...positioning.fixes import UNFAMILIAR
     from ...report import positions as reporting
     from ...report.table import text_of
-    from ...table import write_table
     from ..outputs import check_positions_output, check_report
 
     if bool(captures) == bool(survey):

@@ -10,7 +10,7 @@ from typing import Any
 
 from ftmtag.session import MAX_FRAMES, STATUSES
 
-from .files import replacing
+from ..files import replacing
 
 # One session. An empty cell has no key, and a column of the user's own holds text.
 Row = dict[str, Any]

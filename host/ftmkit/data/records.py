@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from .errors import UserError
-from .files import replacing
+from ..errors import UserError
+from ..files import replacing
 
 MAX_FILE_BYTES = 20_000_000
 _NOUNS = "model", "site", "csi-site", "calibration"  # a csi-site holds a calibration
