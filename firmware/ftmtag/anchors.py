@@ -38,18 +38,23 @@ def anchor_of(heard: "AccessPoint") -> Anchor:
     return Anchor(heard.mac, heard.channel, heard.bandwidth_mhz, word(heard.ssid) or None)
 
 
-def matches(heard: "AccessPoint", patterns: list[str]) -> bool:
-    """A pattern is a MAC, or a name with or without `ftm_`. A final `*` stands for any ending.
+def key_of(name: str | bytes) -> str:
+    """What all spellings of a network's name share: as the lines show it, and without `ftm_`."""
+    key = word(name).lower()
+    return key[len(NAME_PREFIX) :] if key.startswith(NAME_PREFIX) else key
 
-    Names are compared as the lines show them, and in any letter case.
-    """
-    texts = (heard.mac, word(heard.ssid).lower())
+
+def matches(heard: "AccessPoint", patterns: list[str]) -> bool:
+    """A pattern is a MAC or a name. A final `*` stands for any ending."""
+    texts = (heard.mac, heard.mac.replace(":", ""), key_of(heard.ssid))
     for pattern in patterns:
-        start = word(pattern.rstrip("*")).lower()
-        for text in texts:
-            for wanted in (start, NAME_PREFIX + start):
-                if text == wanted or (pattern[-1] == "*" and text.startswith(wanted)):
+        if pattern[-1] == "*":
+            start = word(pattern.rstrip("*")).lower()
+            for text in (heard.mac, texts[2], word(heard.ssid).lower()):
+                if text.startswith(start):
                     return True
+        elif key_of(pattern) in texts:
+            return True
     return False
 
 

@@ -2,8 +2,9 @@
 
 import gc
 
-from . import NAME_PREFIX, installed
-from .lines import decimal, word
+from . import installed
+from .anchors import key_of
+from .lines import decimal
 from .model import SITE_FILES, checksum, read
 
 TYPE_CHECKING = False
@@ -21,12 +22,6 @@ if TYPE_CHECKING:
 # Raise it with any change to what the site's module holds. The host's on_tag.py writes that.
 SITE_VERSION = 1
 NO_ANCHORS = "no_anchors"
-
-
-def key_of(name: str | bytes) -> str:
-    """What all spellings of a network's name share."""
-    key = word(name).lower()
-    return key[len(NAME_PREFIX) :] if key.startswith(NAME_PREFIX) else key
 
 
 class Locator:

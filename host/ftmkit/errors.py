@@ -6,3 +6,7 @@ class UserError(Exception):
 
     def __str__(self) -> str:
         return " ".join(self.args)
+
+
+class NoSessions(UserError):
+    """A file holds nothing to read. In a folder, that is no reason to stop."""

@@ -2,7 +2,8 @@
 
 import pytest
 
-from ftmkit.anchors import anchor_key, read_anchors, read_positions
+from ftmkit.anchors import read_anchors, read_positions
+from ftmkit.data.identity import anchor_key
 from ftmkit.errors import UserError
 
 ANCHORS = {"007": (0, 1.5), "=Küche": (-3.25, 8)}
@@ -50,7 +51,7 @@ def test_heights_and_a_table_of_points(saved):
         ('anchor,x_m,y_m\na,"1,234",2\n', "decimals or for thousands"),
         ("anchor;x_m;y_m\na;1.234;2,5\n", "decimals or for thousands"),
         ("anchor,x_m,y_m,z_m\na,1,2,3\nb,1,2,\n", "line 3: z_m is empty"),
-        ("title\nanchor,x_m,y_m\na,nan,2\n", "line 3: x_m 'nan'"),
+        ("title\nanchor,x_m,y_m\na,nan,2\n", "line 3: x_m is empty"),
         ("anchor,x_m,y_m\n,1,2\n", "has no name"),
         ("anchor,x_m,y_m\nDoor,1,2\ndoor,3,4\n", "door is listed twice"),
         ('anchor,x_m,y_m\n"a,1,2\n', "stray"),

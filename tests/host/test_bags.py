@@ -8,7 +8,7 @@ import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ftmkit.cli.outputs import check_table_output
+from ftmkit.data.kinds import require_kind
 from ftmkit.errors import UserError
 from ftmkit.readers import read
 from support.other_firmware import FRAMES, MAC, paper_line
@@ -82,7 +82,7 @@ def test_a_cut_bag_is_refused_and_not_written_over(tmp_path, storage):
     with pytest.raises(UserError, match=r"5m\.bag: the bag cannot be read .* reindex"):
         read([tmp_path])
     with pytest.raises(UserError, match="would be lost"):
-        check_table_output(file)
+        require_kind(file, "table")
 
 
 def test_a_bag_of_other_messages_lists_its_topics(tmp_path):

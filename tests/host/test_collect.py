@@ -92,7 +92,7 @@ def test_a_comma_that_may_be_a_decimal_mark_is_refused(text):
         distances_in(text)
 
 
-@pytest.mark.parametrize("text", ["", "nan", "5cm", "0", "-2", "3000", "2 2"])
+@pytest.mark.parametrize("text", ["", "nan", "5kg", "0", "-2", "3000", "2 2"])
 def test_other_bad_distances(text):
     with pytest.raises(UserError, match=r"takes metres|above 0|twice"):
         at_distances(distances_in(text))

@@ -5,6 +5,7 @@ import logging
 
 import pytest
 
+from ftmkit.data.kinds import require_kind
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.monitor.show import json_line, plain_line
@@ -108,7 +109,7 @@ def test_a_column_whose_name_is_taken_is_kept(mapped):
         ("AP,Result,Range\na,ok,3\n", [], "'AP', 'Result', 'Range'.* --column"),
         ("1.5,7\n2.5,8\n", [], r"no header.* 1: 1\.5, 2: 7.* --column"),
         (THEIRS, ["dist_est_m=Distance"], "no column 'Distance'. Its columns are .*'Result'"),
-        ("dist_est_m\n3\n", ["dist_est_m=d"], "Its columns are 'dist_est_m'"),
+        ("dist_est_m\n3\n", ["dist_est_m=d"], "No file has the columns that --column names"),
         (THEIRS, ["distance=AP"], "distance is no column of ftmkit.* dist_est_m"),
         (THEIRS, ["dist_est_m"], "must be OURS=THEIRS"),
         (THEIRS, ["dist_est_m=0"], "counted from 1"),
@@ -145,7 +146,7 @@ def test_a_folder_of_their_tables_with_a_log_and_a_table_of_ours(tmp_path):
     (tmp_path / "d.csv").write_text("true_m,dist_est_m\n1,2\n")
     assert len(read([tmp_path], columns=COLUMNS)) == 6
     with pytest.raises(UserError, match="would be lost"):
-        read([tmp_path], columns=COLUMNS, output=tmp_path / "a.csv")
+        require_kind(tmp_path / "a.csv", "table")
 
 
 def test_an_anchors_name_stays_text(tmp_path):
@@ -183,6 +184,6 @@ def test_real_tables_with_no_header(dataset):
 
 
 def test_a_distance_finds_its_anchor_in_any_spelling(tmp_path):
-    (tmp_path / "t.csv").write_text("anchor,dist_est_m\n02:00:8a:e5:54:2d,4\ndoor,9\n")
+    (tmp_path / "t.csv").write_text("anchor,dist_est_m\n02:00:8a:e5:54:2d,4\ndesk,9\n")
     rows = read([tmp_path / "t.csv"], true_m=3, anchor="02-00-8A-E5-54-2D")
     assert [row.get("true_m") for row in rows] == [3, None]

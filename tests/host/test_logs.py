@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from ftmkit import readers
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.readers import read
+from ftmkit.readers.inputs import MAX_FILE_BYTES
 from ftmkit.readers.truth import distance_in_name
 from support import signed
 from support.other_firmware import MAC, driver_session
@@ -190,7 +190,7 @@ def test_an_option_that_changes_nothing_is_pointed_out(read_log, caplog, option)
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "big.log").open("w") as file:
-        file.truncate(readers.MAX_FILE_BYTES + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     with pytest.raises(UserError, match="limit of 500 MB"):
         read([tmp_path / "big.log"])
 

@@ -138,7 +138,7 @@ def test_data_without_one_of_the_sites_inputs_are_refused(sites):
         (without(SURVEY, "anchor"), None, "anchor and"),
         (SURVEY[:48], None, "has 3 places"),
         ([row | {"x_m": 1000 * row["x_m"]} for row in SURVEY], None, "in metres"),
-        (SURVEY, {"p": (0, 0)}, "same names"),
+        (SURVEY, {"p": (0, 0)}, "the MAC or the network"),
     ],
 )
 def test_a_survey_that_cannot_teach_is_refused(rows, anchors, message):

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ftmkit.data.outputs import replacing
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
-from ftmkit.files import replacing
 from ftmkit.readers import read
 
 CLEAN = "run,anchor,true_m,dist_est_m,frame_rtt_ps\n01,007,2.5,3.15,10 20\n01,007,5,6,\n"
@@ -54,10 +54,10 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
     ("text", "message"),
     [
         (CLEAN.replace("3.15", "three"), "line 2: dist_est_m 'three' is not a number"),
-        (CLEAN.replace("3.15", "inf"), "line 2: dist_est_m 'inf' is out of range"),
+        (CLEAN.replace("3.15", "1e20"), "line 2: dist_est_m '1e20' is out of range"),
         (CLEAN.replace("2.5", "2,5"), "line 2: there are 6 cells under 5 columns"),
         (CLEAN.replace("2.5", "-1"), "true_m '-1' is not a distance"),
-        (CLEAN.replace(",", ";").replace("2.5", "2,5"), "both as 3.15 and as 2,5"),
+        (CLEAN.replace(",", ";").replace("2.5", "2,5"), "in 2,5 and 3.15, a mark may"),
         (CLEAN.replace("10 20", "1 " * 65), "65 frames"),
         (CLEAN.replace("10 20", "4294967296"), "whole numbers from 0 to 4294967295"),
         (CLEAN.replace("run", "TRUE_M"), "two columns named true_m"),
@@ -116,7 +116,7 @@ def test_a_scan_that_pandas_made_a_float_is_the_same_scan(tmp_path):
 
 def test_a_short_row_in_the_middle_is_pointed_out(tmp_path, caplog):
     read_text(tmp_path, CLEAN.replace("3.15,10 20", "3"))
-    assert "1 line with fewer cells than the header, from line 2" in caplog.text
+    assert "check 1 line with fewer cells than the header (line 2)" in caplog.text
 
 
 def test_what_is_written_is_read_again_and_opens_in_pandas(tmp_path, survey):

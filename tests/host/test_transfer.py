@@ -71,7 +71,7 @@ def test_one_option_says_that_it_is_the_site(model, cli, tmp_path):
     write_table(heard(OTHER, true_m=10), tmp_path / "t.csv")
     command = "predict", "t.csv", "--model-file", "m.json", "-o", "out.csv", "--json"
     away, home = cli(*command), cli(*command, "--same-site")
-    assert ("--same-site" in away.stderr, home.stderr) == (True, "")
+    assert ("--same-site" in away.stderr, "--same-site" in home.stderr) == (True, False)
     assert [round(json.loads(each.stdout)["own_error_m"]) for each in (away, home)] == [10, 0]
 
 

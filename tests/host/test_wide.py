@@ -93,8 +93,8 @@ def test_the_users_own_marks(wide, caplog):
         "A line is one scan of 3 anchors: a, b, c.",
         "Taken as not heard: -95, 100, ?.",
     ]
-    with pytest.raises(UserError, match="none is one"):
-        wide("rssi_dbm\n-50\n", missing=["-95"])
+    long = wide("rssi_dbm\n-50\n-95\n", missing=["-95"])
+    assert long == [{"rssi_dbm": -50}, {"status": "no_response"}]
 
 
 def test_a_lone_star_takes_what_can_be_an_anchor(wide):
@@ -187,10 +187,14 @@ def test_the_message_spells_out_a_command_that_works(wide, text, options):
         (THEIRS, ["rssi_dbm=WAP*"], "no column 'WAP*'"),
         (THEIRS, ["rssi_dbm=* RSS", "x_m=X:0.6"], "like :0.6m"),
         (THEIRS, ["rssi_dbm=* RSS", "x_m=X:0m"], "like :0.6m"),
-        (THEIRS, ["rssi_dbm=* RSS", "anchor=Room"], "Room cannot be anchor for all"),
-        (THEIRS, ["rssi_dbm=* RSS", "x_m=* RTT(mm)"], "takes no *"),
-        (THEIRS, ["rssi_dbm=d* RSS", "dist_est_m=* RTT(mm)"], "other names"),
-        ("rssi_a,RSSI_A\n-50,-60\n", ["rssi_dbm=rssi_*"], "two columns hold rssi_dbm of a"),
+        (THEIRS, ["rssi_dbm=* RSS", "anchor=Room"], "anchor=Room does not suit"),
+        (THEIRS, ["rssi_dbm=* RSS", "x_m=* RTT(mm)"], "these take a *, and no others"),
+        (
+            THEIRS,
+            ["rssi_dbm=d* RSS", "dist_est_m=* RTT(mm)"],
+            "not for 'esk' in d* RSS and 'desk' in",
+        ),
+        ("rssi_a,RSSI_A\n-50,-60\n", ["rssi_dbm=rssi_*"], "two columns named rssi_dbm of a"),
         ("rssi_a,rssi_b\n-50,60\n", [], "line 2: rssi_dbm of b '60' is no RSSI"),
         ("rssi_a,rssi_b\n-50,weak\n", [], "rssi_dbm of b 'weak' is not a number"),
         ("d_a,d_b\n2204,6069\n", ["dist_est_m=d_*"], '"dist_est_m=d_*:mm"'),

@@ -11,10 +11,10 @@ from collections import namedtuple
 from contextlib import contextmanager, suppress
 from itertools import count
 
+from ftmkit.data.skips import Skips
 from ftmkit.device import ports
 from ftmkit.flashing import repl
 from ftmkit.readers.firmware_log import Decoder
-from ftmkit.readers.skips import Skips
 
 POWER_ON, HARD_RESET, WATCHDOG, DEEP_SLEEP = 1, 2, 3, 4
 _CAUSE_OF_EXIT = {70: HARD_RESET, 71: WATCHDOG, 72: DEEP_SLEEP}

@@ -5,10 +5,12 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
+from ..errors import UserError
 from ..text import counted, printable
 from .options import Anchor, Data, Distance, Json, SameSite
+from .outputs import reserve
 from .training import ModelOut
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ _SHOWN_M = 5  # the estimate whose interval is the example
 
 
 def calibrate(
+    context: Context,
     data: Data,
     output: ModelOut,
     model_file: Annotated[
@@ -39,12 +42,17 @@ def calibrate(
     from .. import readers
     from ..ranging import calibrate as calibrating
     from ..ranging.model import load_model
-    from .outputs import check_model_output
 
+    reserve(context, output, "model", *data, model_file)
     base = load_model(model_file) if model_file else None
-    check_model_output(output)
     rows = readers.read(data, true_m=distance, anchor=anchor, output=output)
     model, adapted = calibrating.calibrate(rows, base, site, same_site)
+    if not base and _is_trained(output):
+        log.warning(
+            "%s held a trained model, and now holds the built-in one, calibrated. To calibrate the "
+            "trained one, give its backup to --model-file (with make: FROM=).",
+            output,
+        )
     model.save(output)
     if names := ", ".join(model.anchors_without_mac):
         log.warning("To flash it, name %s by MAC in the data, or give --site.", names)
@@ -57,6 +65,15 @@ def calibrate(
     if "" not in model.calibration:
         print("Other anchors stay as they are; --site makes one calibration for all.")
     print(_next_step(adapted))
+
+
+def _is_trained(path: Path) -> bool:
+    from ..ranging.model import load_model
+
+    try:
+        return load_model(path).training is not None
+    except UserError:
+        return False
 
 
 def _adapted_figures(each: "Adapted") -> dict[str, Any]:

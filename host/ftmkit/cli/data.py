@@ -1,18 +1,24 @@
 """Commands that write a table."""
 
 import json
+import logging
 from statistics import fmean
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
+from ..errors import UserError
 from ..text import counted
 from .options import Anchor, Data, Distance, Json, ModelFile, SameSite, TableOut, Window
+from .outputs import reserve
+
+log = logging.getLogger(__name__)
 
 _LISTED = 30  # so many distances are spelled out, for a misread name to be noticed
 
 
 def import_(
+    context: Context,
     data: Data,
     output: TableOut,
     column: Annotated[
@@ -25,7 +31,7 @@ def import_(
     ] = None,
     missing: Annotated[
         list[str] | None,
-        Option(metavar="VALUE", help='What stands for "not heard" in the anchors\' columns.'),
+        Option(metavar="VALUE", help="What stands for no reading, or no truth. Repeatable."),
     ] = None,
     distance: Distance = None,
     anchor: Anchor = None,
@@ -35,11 +41,10 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Join logs, bags and tables into one measurement table."""
-    from ..data.table import succeeded, write_table
+    from ..data.table import READINGS, succeeded, write_table
     from ..readers import read
-    from .outputs import check_table_output
 
-    check_table_output(output)
+    reserve(context, output, "table", *data)
     rows = read(
         data,
         columns=column or (),
@@ -49,8 +54,10 @@ def import_(
         run=run,
         output=output,
     )
-    write_table(rows, output)
     good = [row for row in rows if succeeded(row)]
+    if good and all(map(READINGS.isdisjoint, good)):
+        raise UserError("No session has a reading. Say which column holds it, with --column.")
+    write_table(rows, output)
     frames = sum(len(row.get("frame_rtt_ps", ())) for row in rows)
     errors_m = [
         abs(r["dist_est_m"] - r["true_m"]) for r in good if "dist_est_m" in r and "true_m" in r
@@ -63,6 +70,8 @@ def import_(
         "with_truth": sum("true_m" in row for row in rows),
         "chip_error_m": fmean(errors_m) if errors_m else None,
     }
+    if not good:
+        log.warning("No session succeeded.")
     if as_json:
         print(json.dumps(figures))
         return
@@ -83,6 +92,7 @@ def import_(
 
 
 def predict(
+    context: Context,
     data: Data,
     output: TableOut,
     model_file: ModelFile = None,
@@ -97,10 +107,9 @@ def predict(
     from ..ranging.model import load_model
     from ..ranging.score import Score
     from ..readers import read
-    from .outputs import check_table_output
 
     model = load_model(model_file, same_site) if model_file else None
-    check_table_output(output)
+    reserve(context, output, "table", *data)
     window = filtering.checked_window_s(window_s)
     rows = ranging.predict(read(data, output=output), model, window)
     if window_s:

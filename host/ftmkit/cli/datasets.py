@@ -5,11 +5,12 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from ..errors import UserError
 from ..text import counted
 from .options import Json
+from .outputs import reserve
 
 if TYPE_CHECKING:
     from ..data.table import Row
@@ -35,6 +36,7 @@ def list_(as_json: Json = False) -> None:
 
 @app.command()
 def get(
+    context: Context,
     name: Annotated[str, Argument(metavar="NAME", help="A name from `ftmkit datasets list`.")],
     output: Annotated[
         Path | None,
@@ -60,7 +62,11 @@ def get(
     dataset = datasets.dataset_named(name)
     if (run is not None or part is not None) and not (output or anchors):
         raise UserError("--run and --part choose the rows to write. Give -o TABLE.csv too.")
-    _check_outputs(output, anchors, datasets.folder_of(dataset))
+    for path in (output, anchors):
+        if path and path.resolve().is_relative_to(datasets.folder_of(dataset).resolve()):
+            raise UserError(f"{path} is among the set's own files. Write elsewhere.")
+    reserve(context, output, "table")
+    reserve(context, anchors, "anchors file")
     positions = datasets.anchors_of(name) if anchors else {}
     rows = datasets.rows_of(name) if output or anchors else []
     folder = datasets.get(name)
@@ -76,27 +82,6 @@ def get(
         write_anchors({anchor: at for anchor, at in positions.items() if anchor in used}, anchors)
         log.info("Wrote %s: %s.", anchors, counted(len(used), "anchor"))
     print(json.dumps(_described(dataset)) if as_json else folder)
-
-
-def _check_outputs(table: Path | None, anchors: Path | None, folder: Path) -> None:
-    from ..anchors import is_anchors_file
-    from .outputs import check_table_output
-
-    for path in (table, anchors):
-        if path and path.resolve().is_relative_to(folder.resolve()):
-            raise UserError(f"{path} is among the set's own files. Write elsewhere.")
-        if path and path.is_dir():
-            raise UserError(f"{path} is a folder. Give the output a file name.")
-    # On Windows and macOS, names that differ only in letter case are one file.
-    if table and anchors and str(table.resolve()).lower() == str(anchors.resolve()).lower():
-        raise UserError(f"-o and --anchors both name {table}. Give each a file of its own.")
-    if table:
-        check_table_output(table)
-    if anchors and anchors.is_file() and anchors.stat().st_size and not is_anchors_file(anchors):
-        raise UserError(
-            f"{anchors} holds something other than anchors and their positions, and would be lost. "
-            "Give --anchors another name."
-        )
 
 
 def _chosen(rows: list["Row"], column: str, value: str | None, where: str) -> list["Row"]:

@@ -5,17 +5,19 @@ import logging
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from ..errors import UserError
 from ..text import counted
 from .options import Anchor, Data, Json, SameSite, Window
+from .outputs import reserve
 from .training import Family, Features, Seed, Trials
 
 log = logging.getLogger(__name__)
 
 
 def evaluate(
+    context: Context,
     data: Data,
     hold_out: Annotated[
         str | None,
@@ -47,7 +49,6 @@ def evaluate(
     from ..ranging.learn import Plan
     from ..ranging.model import load_model
     from ..report import tables
-    from .outputs import check_page_output
     from .progress import progress_bar
 
     if model_file and (hold_out or family != "auto" or features != "auto" or repeats > 1):
@@ -58,8 +59,7 @@ def evaluate(
     plan = Plan(family, trials=Plan.trials if trials is None else trials, seed=seed)
     models = {str(path): load_model(path, same_site) for path in model_file or []}
     window = checked_window_s(window_s)
-    if report:
-        check_page_output(report)
+    reserve(context, report, "page", *data)
     rows = readers.read(data, anchor=anchor, output=report)
     log.info("Evaluating on %s ...", counted(len(rows), "session"))
     if window_s:

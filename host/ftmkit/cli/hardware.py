@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Context, Option
 
 from ..boards import DEFAULT, board_named
 from ..errors import UserError
 from ..text import counted, printable
 from .locators import AnchorsFile, Height, SiteFile, locator_of
 from .options import BoardName, Json, PortName, SameSite
+from .outputs import reserve
 
 log = logging.getLogger(__name__)
 
@@ -137,6 +138,7 @@ def _confirm(question: str) -> None:
 
 
 def doctor(
+    context: Context,
     port: Annotated[
         str | None, Option("--port", metavar="PORT", help="Default: every USB serial port.")
     ] = None,
@@ -147,10 +149,11 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check the ports, the boards and what they hear, and name each remedy."""
-    from ..files import replacing
+    from ..data.outputs import replacing
     from ..flashing.bug_report import write_report
     from ..flashing.doctor import examine
 
+    reserve(context, report, "bug report")
     found, heading = [], None
     with replacing(report) if report else nullcontext() as file:
         for name, check in examine(port):

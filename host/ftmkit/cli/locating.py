@@ -5,12 +5,13 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
 from ..text import counted
 from . import synthesis
 from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
 from .options import Data, Json, ModelFile, PositionsOut, SameSite, SiteOut
+from .outputs import reserve
 from .training import Seed
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Find where tags are.")
@@ -22,6 +23,7 @@ Report = Annotated[
 
 @app.command()
 def fit(
+    context: Context,
     data: Data,
     output: SiteOut,
     anchors: AnchorsFile = None,
@@ -49,11 +51,10 @@ def fit(
     from ..positioning.survey import KINDS
     from ..report import positions as reporting
     from ..report.table import text_of
-    from .outputs import check_report, check_site_output
     from .progress import progress_bar
 
-    check_site_output(output)
-    check_report(report, output)
+    reserve(context, output, "site", *data)
+    reserve(context, report, "page", *data)
     known = read_anchors(anchors) if anchors else None
     rows = readers.read(data, output=output, by_file=True)
     with progress_bar() as advance:
@@ -81,6 +82,7 @@ def fit(
 
 @app.command()
 def run(
+    context: Context,
     data: Data,
     output: PositionsOut,
     site: SiteFile = None,
@@ -102,12 +104,11 @@ def run(
     from ..ranging import predict as ranging
     from ..report import positions as reporting
     from ..report.table import text_of
-    from .outputs import check_positions_output, check_report
 
     locator = locator_of(site, anchors, height)
     model = model_of(model_file, site, same_site)
-    check_positions_output(output)
-    check_report(report, output)
+    reserve(context, output, "table of positions", *data)
+    reserve(context, report, "page", *data)
     rows = readers.read(data, output=output, by_file=True)
     if model:
         rows = ranging.predict(rows, model, None)

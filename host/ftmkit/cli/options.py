@@ -3,7 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
+
+
+def _length(text: str) -> float:
+    from ..readers.units import metres_in
+
+    try:
+        return metres_in(text)
+    except ValueError:
+        raise BadParameter(f"{text!r} is no length such as 2.5, 150cm or 5ft.") from None
+
 
 Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables, logs, bags and folders.")]
 TableOut = Annotated[
@@ -31,10 +41,14 @@ Window = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Distance = Annotated[
     float | None,
-    Option(metavar="METRES", help="The true distance, where a name such as 05m.log gives none."),
+    Option(
+        metavar="METRES",
+        parser=_length,
+        help="The true distance, such as 2.5 or 5ft, where a name such as 05m.log gives none.",
+    ),
 ]
 Anchor = Annotated[
-    str | None, Option(metavar="MAC", help="The anchor that the distance belongs to.")
+    str | None, Option(metavar="MAC|NAME", help="The anchor that the distance belongs to.")
 ]
 Native = Annotated[
     bool,

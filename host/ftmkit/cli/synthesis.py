@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
-from ..data.table import is_synthetic
 from ..errors import UserError
 from ..report.table import Table, text_of
 from ..text import counted
 from .locators import AnchorsFile
 from .options import Data, Json, TableOut
+from .outputs import reserve
 from .training import Seed
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ _TITLES = {"rssi_dbm": "RSSI, dB", "range_m": "range, m"}
 
 
 def synth(
+    context: Context,
     data: Data,
     output: TableOut,
     method: Annotated[
@@ -50,7 +51,7 @@ def synth(
 
     if method not in GENERATORS:
         raise UserError(f"There is no method {method!r}. Choose from: {', '.join(GENERATORS)}.")
-    _check_output(output)
+    reserve(context, output, "table", *data)
     known = read_anchors(anchors) if anchors else None
     wanted = read_positions(points) if points else None
     survey = survey_of(rows := readers.read(data, output=output, by_file=True), known)
@@ -90,18 +91,3 @@ def table_of(errors_m: dict[str, dict[str, float]], site: "Site") -> Table:
     remarks += ["-: the site does without this method."] * bool(errors_m.keys() - used.keys())
     title = "Mean error in metres at held-out real places, by the source of synthetic scans"
     return Table(title, ["", *next(iter(errors_m.values())), "used"], lines, remarks)
-
-
-def _check_output(path: Path) -> None:
-    """Only synthetic scans can be made again, so nothing else is replaced."""
-    from .. import readers
-    from ..readers import measurement_table
-
-    if not path.is_file() or not path.stat().st_size:
-        return
-    is_table = readers.format_of(path) is measurement_table
-    if not is_table or not all(map(is_synthetic, readers.read([path], output=path))):
-        raise UserError(
-            f"{path} holds more than synthetic scans, and would be lost. "
-            "Give the output another name."
-        )

@@ -5,11 +5,12 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from ..errors import UserError
 from ..text import counted, some
 from .options import Anchor, Data, Json
+from .outputs import reserve
 
 if TYPE_CHECKING:
     from ..ranging.fit import Candidate
@@ -39,6 +40,7 @@ Seed = Annotated[int, Option(metavar="N", min=0, max=2**31, help="For the folds 
 
 
 def train(
+    context: Context,
     data: Data,
     output: ModelOut,
     family: Family = "auto",
@@ -61,12 +63,11 @@ def train(
 ) -> None:
     """Train a model on sessions with a true distance."""
     from .. import readers
-    from .outputs import check_model_output
     from .progress import progress_bar
 
     if paper and features not in ("auto", "paper"):
         raise UserError("--paper has its own two features. Leave out --features.")
-    check_model_output(output)
+    reserve(context, output, "model", *data)
     rows = readers.read(data, anchor=anchor, output=output)
     log.info("Training on %s ...", counted(len(rows), "session"))
     from ..ranging import train as training

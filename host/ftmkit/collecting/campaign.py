@@ -4,21 +4,21 @@ import logging
 import re
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from enum import Enum, auto
 from pathlib import Path
 
 from ftmtag.estimator import TOO_CLOSE
 from ftmtag.range_filter import WINDOW_S
 
-from ..anchors import anchor_key
+from ..data.outputs import claim
 from ..data.table import Row
 from ..errors import UserError
 from ..text import counted
 from .choice import listen, with_anchor
 from .dialogue import Dialogue
 from .ledger import SIMULATED, Ledger
-from .points import Point, key_of
+from .points import Point, anchor_of
 from .stream import Stream
 from .summary import Summary, lines_of
 from .take import Take, is_good
@@ -62,8 +62,10 @@ def collect(
     if not points:
         raise UserError("There is no point to measure.")
     dialogue = dialogue or Dialogue()
-    ledger = Ledger(table, (run or "").strip() or table.stem.strip(), window_s)
-    with closing(Stream(source)) as stream:
+    with ExitStack() as stack:
+        stack.enter_context(claim(table, "recording", [table]))
+        ledger = Ledger(table, (run or "").strip() or table.stem.strip(), window_s)
+        stream = stack.enter_context(closing(Stream(source)))
         dialogue.say("Listening for anchors.")
         heard = listen(stream, points[0], patience_s)
         ledger.check_chip(sample := next(iter(heard.values())))
@@ -225,21 +227,21 @@ class _Walk:
         return step
 
     def _fill(self, take: Take, show: Callable[[list[str], int], None]) -> _Step:
-        keys = [anchor_key(name) for name in take.point.truths_m]
+        anchors = [*take.point.truths_m]
         bad, reminders, good_at = 0, 0, time.monotonic()
         for heard in self._stream.fresh():
             # Before the row is stored: whoever types a command may be moving the tag already.
             if (typed := self._dialogue.typed()) and (step := self._command(typed, take.point)):
                 return step
             if heard and (row := self._record(take.point, heard)) and take.add(row):
-                show(lines_of(take), keys.index(key_of(row)))
+                show(lines_of(take), anchors.index(anchor_of(take.point, row) or ""))
                 if take.whole:
                     return _Step.WHOLE
                 bad += 1
                 if is_good(row):
                     bad, reminders, good_at = 0, 0, time.monotonic()
             waited_s = time.monotonic() - good_at
-            if waited_s > self._patience_s or bad >= _BAD_IN_A_ROW * len(keys):
+            if waited_s > self._patience_s or bad >= _BAD_IN_A_ROW * len(anchors):
                 break
             if waited_s > _REMIND_S * (reminders + 1):
                 reminders += 1

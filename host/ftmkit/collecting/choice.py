@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..anchors import anchor_key
+from ..data.identity import anchor_in, anchor_key, by_mac
 from ..data.table import Row
 from ..errors import UserError
 from .dialogue import Dialogue
-from .points import AtDistance, Point, key_of
+from .points import AtDistance, Point, anchor_of, key_of
 from .stream import Stream
 
 _ROUNDS = 3  # of one anchor, which span two whole sweeps
@@ -17,7 +17,6 @@ _ROUNDS = 3  # of one anchor, which span two whole sweeps
 
 def listen(stream: Stream, point: Point, patience_s: float) -> dict[str, Row]:
     """The latest session of each anchor in range. It stops at one that `point` names."""
-    named = {anchor_key(name) for name in point.truths_m if name}
     heard: dict[str, Row] = {}
     rounds: Counter[str] = Counter()
     deadline = time.monotonic() + patience_s
@@ -25,7 +24,7 @@ def listen(stream: Stream, point: Point, patience_s: float) -> dict[str, Row]:
         if row:
             heard[key := key_of(row)] = row
             rounds[key] += 1
-            if key in named or rounds[key] == _ROUNDS:
+            if anchor_of(point, row) or rounds[key] == _ROUNDS:
                 break
         if time.monotonic() > deadline:
             break
@@ -41,10 +40,10 @@ def with_anchor(points: Sequence[Point], heard: dict[str, Row], dialogue: Dialog
     """The points, with each distance tied to one of the anchors that were heard."""
     names = sorted(row["anchor"] for row in heard.values() if "anchor" in row)
     if named := [name for name in points[0].truths_m if name]:
-        if not any(anchor_key(name) in heard for name in named):
+        if not any(anchor_of(points[0], row) for row in heard.values()):
             raise UserError(
                 f"The tag does not range {' or '.join(named)}. "
-                f"Name anchors as it does: {', '.join(names) or 'it names none'}."
+                f"Name anchors as it does: {_listed(names, heard) or 'it names none'}."
             )
         return list(points)
     alone = len(names) < 2
@@ -59,18 +58,26 @@ def with_anchor(points: Sequence[Point], heard: dict[str, Row], dialogue: Dialog
 def _asked(names: list[str], heard: dict[str, Row], dialogue: Dialogue) -> str | None:
     if dialogue.at_terminal:
         for number, name in enumerate(names, 1):
-            dialogue.say(f"  {number}  {name}  {_reading(heard[anchor_key(name)])}")
-        choices = {anchor_key(name): name for name in names}
-        choices |= {str(number): name for number, name in enumerate(names, 1)}
+            dialogue.say(
+                f"  {number}  {_listed([name], heard)}  {_reading(heard[anchor_key(name)])}"
+            )
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
         question = f"To which anchor do you measure the distance? Type 1 to {len(names)}."
         while (answer := dialogue.ask(question)) not in (None, "q"):
-            if chosen := choices.get(anchor_key(answer or "")):
+            typed = by_mac([answer or ""])
+            alike = (name for name in names if anchor_in(heard[anchor_key(name)], typed))
+            if chosen := numbered.get(answer or "") or next(alike, None):
                 return chosen
         return None
     raise UserError(
-        f"A distance belongs to one anchor, and several are in range: {', '.join(names)}. "
+        f"A distance belongs to one anchor, and several are in range: {_listed(names, heard)}. "
         "Say which with --anchor."
     )
+
+
+def _listed(anchors: list[str], heard: dict[str, Row]) -> str:
+    names = (heard[anchor_key(anchor)].get("anchor_name") for anchor in anchors)
+    return ", ".join(f"{a} ({name})" if name else a for a, name in zip(anchors, names, strict=True))
 
 
 def _reading(row: Row) -> str:

@@ -86,7 +86,7 @@ class Ledger:
         self._redoing.discard(point)
         self._new_rows = [row for row in self._new_rows if not self._is_of(point, row)]
         if self._new_rows:
-            self._aside.replace(lambda row: self._is_of(point, row))
+            self._aside.replace(lambda row: self._is_of(point, row), [])
         else:
             self._aside.path.unlink(missing_ok=True)
 

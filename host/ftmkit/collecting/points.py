@@ -5,9 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..anchors import AXES, Position, anchor_key
-from ..data.table import COLUMNS, MAX_DISTANCE_M, Row
+from ..anchors import AXES, Position
+from ..data.identity import anchor_in, anchor_key, by_mac
+from ..data.table import MAX_DISTANCE_M, Row
 from ..errors import UserError
+from ..readers.units import metres_in
 
 
 def key_of(row: Row) -> str:
@@ -37,15 +39,16 @@ class AtDistance:
 
     def labelled(self, row: Row) -> Row | None:
         """None for another anchor's session, of which nothing is known."""
-        if self.alone and "anchor" in row and key_of(row) != anchor_key(self.anchor):
+        ours = anchor_of(self, row) is not None
+        if self.alone and "anchor" in row and not ours:
             raise UserError(
                 f"{row['anchor']} is in range too, and a distance belongs to one anchor. Run again "
                 f"with --anchor. The sessions so far are with {self.anchor or 'no named anchor'}."
             )
-        return row | self.columns if key_of(row) == anchor_key(self.anchor) else None
+        return row | self.columns if ours else None
 
     def owns(self, row: Row) -> bool:
-        ours = key_of(row) == anchor_key(self.anchor)
+        ours = anchor_of(self, row) is not None
         return ours and row.get("true_m") == self.true_m and "x_m" not in row
 
 
@@ -71,8 +74,7 @@ class AtPosition:
 
     def labelled(self, row: Row) -> Row:
         """An anchor that the file lacks gets no true distance."""
-        truths = {anchor_key(name): {"true_m": m} for name, m in self.truths_m.items()}
-        truth = truths.get(key_of(row), {})
+        truth = {"true_m": self.truths_m[anchor]} if (anchor := anchor_of(self, row)) else {}
         return {name: row[name] for name in row if name != "true_m"} | self.columns | truth
 
     def owns(self, row: Row) -> bool:
@@ -80,6 +82,11 @@ class AtPosition:
 
 
 Point = AtDistance | AtPosition
+
+
+def anchor_of(point: Point, row: Row) -> str | None:
+    """Which of the point's anchors a session is with."""
+    return anchor_in(row, by_mac(point.truths_m))
 
 
 def at_distances(distances_m: Sequence[float], anchor: str = "") -> list[Point]:
@@ -123,13 +130,15 @@ def position_in(text: str) -> Position:
 
 def _numbers(text: str, option: str) -> list[float]:
     """Between semicolons, a comma is a decimal mark."""
-    words = text.replace(",", ".").split(";") if ";" in text else re.split(r"[,\s]", text)
+    words = text.replace(",", ".").split(";") if ";" in text else re.split(r",|\s(?![a-z])", text)
     try:
-        numbers = [float(COLUMNS["x_m"](w.strip().removesuffix("m"))) for w in words if w.strip()]
+        numbers = [metres_in(w) for w in words if w.strip()]
     except ValueError:
         numbers = []
-    if not numbers:
-        raise UserError(f"{option} takes metres, such as 2.5,4. It cannot read {text!r}.")
+    if not numbers or not all(map(math.isfinite, numbers)):
+        raise UserError(
+            f"{option} takes metres, such as 2.5,4, or a unit, as in 5ft. It cannot read {text!r}."
+        )
     return numbers
 
 

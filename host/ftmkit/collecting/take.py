@@ -6,9 +6,8 @@ from statistics import median, stdev
 
 from ftmtag.estimator import FEW_FRAMES, NO_RTT, TOO_CLOSE
 
-from ..anchors import anchor_key
 from ..data.table import Row, succeeded
-from .points import Point, key_of
+from .points import Point, anchor_of
 
 _FEWEST_SWEEPS = 3  # before an anchor that has not answered counts as out of reach
 
@@ -38,15 +37,15 @@ class Quality:
 class Take:
     def __init__(self, point: Point, wanted: int, rows: Iterable[Row]) -> None:
         self.point, self.wanted = point, wanted
-        self._rows: dict[str, list[Row]] = {anchor_key(name): [] for name in point.truths_m}
+        self._rows: dict[str, list[Row]] = {name: [] for name in point.truths_m}
         for row in rows:
             self.add(row)
 
     def add(self, row: Row) -> bool:
         """Whether it is a session with one of the point's anchors."""
-        if known := key_of(row) in self._rows:
-            self._rows[key_of(row)].append(row)
-        return known
+        if (anchor := anchor_of(self.point, row)) is not None:
+            self._rows[anchor].append(row)
+        return anchor is not None
 
     @property
     def begun(self) -> bool:
@@ -64,7 +63,7 @@ class Take:
 
     def qualities(self) -> list[Quality]:
         truths_m = self.point.truths_m.items()
-        return [_quality(name, true_m, self._rows[anchor_key(name)]) for name, true_m in truths_m]
+        return [_quality(name, true_m, self._rows[name]) for name, true_m in truths_m]
 
 
 def _quality(anchor: str, true_m: float, rows: list[Row]) -> Quality:

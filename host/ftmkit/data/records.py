@@ -8,10 +8,9 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ..errors import UserError
-from ..files import replacing
+from .outputs import replacing
 
 MAX_FILE_BYTES = 20_000_000
-_NOUNS = "model", "site", "csi-site", "calibration"  # a csi-site holds a calibration
 
 
 class Record(BaseModel):
@@ -19,12 +18,6 @@ class Record(BaseModel):
 
 
 Kind = TypeVar("Kind", bound=Record)
-
-
-def noun_of(path: Path) -> str | None:
-    """One of `_NOUNS`, for such a file of any version, whole or not."""
-    content = path.read_bytes() if path.stat().st_size <= MAX_FILE_BYTES else b""
-    return next((n for n in _NOUNS if f'"ftmkit-{n}"'.encode() in content), None)
 
 
 def save(data: Mapping[str, object], path: Path, separators: tuple[str, str] | None = None) -> None:

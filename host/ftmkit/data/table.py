@@ -1,6 +1,7 @@
 """The measurement table: its columns, and how a value is read from and written to a cell."""
 
 import csv
+import io
 import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +11,8 @@ from typing import Any
 
 from ftmtag.session import MAX_FRAMES, STATUSES
 
-from ..files import replacing
+from .outputs import append, replacing
+from .times import seconds_in
 
 # One session. An empty cell has no key, and a column of the user's own holds text.
 Row = dict[str, Any]
@@ -34,6 +36,13 @@ def _distance(cell: str) -> float:
     if not 0 <= (value := float(_number(cell))) <= MAX_DISTANCE_M:
         raise ValueError(f"is not a distance from 0 to {MAX_DISTANCE_M} metres")
     return value
+
+
+def _time(cell: str) -> float:
+    try:
+        return _number(cell)
+    except ValueError:
+        return seconds_in(cell)
 
 
 def _frames(typecode: str, span: str) -> Callable[[str], "array[int]"]:
@@ -66,7 +75,7 @@ def _status(cell: str) -> str:
 # In the order in which they are written.
 COLUMNS: dict[str, Callable[[str], Any]] = {
     "run": str,
-    "time_s": _number,
+    "time_s": _time,
     "scan": _scan,
     "recording": _scan,
     "anchor": str,
@@ -96,9 +105,10 @@ COLUMNS: dict[str, Callable[[str], Any]] = {
     "frame_rtt_ps": _frames("I", "from 0 to 4294967295"),
     **{f"frame_t{t}_ps": _frames("Q", "from 0 up") for t in range(1, 5)},
 }
-NUMBER_COLUMNS = {name for name, parse in COLUMNS.items() if parse in (_number, _distance)}
-
-TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)  # a row's label
+NUMBER_COLUMNS = {name for name, parse in COLUMNS.items() if parse in (_number, _distance, _time)}
+RANGES = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns"}
+MEASURED = {*RANGES, "rssi_dbm", "frame_rtt_ps"}
+READINGS = {*MEASURED, "frame_rssi_dbm", "own_est_m"}
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -108,6 +118,15 @@ _NUMBERS = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?( -?\d+)*")
 def simplified(title: str) -> str:
     """A column's title as we would spell it."""
     return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
+
+
+def name_of(title: str) -> str:
+    return ours if (ours := simplified(title)) in COLUMNS else unquoted(title)
+
+
+def is_header(titles: list[str]) -> bool:
+    names = {*map(simplified, titles)}
+    return bool(names & MEASURED) or {"status", "anchor"} <= names  # it may hold only failures
 
 
 def succeeded(row: Row) -> bool:
@@ -135,13 +154,16 @@ def unquoted(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def cells_of(row: Row, columns: Sequence[str]) -> list[str]:
-    return [cell_text(row.get(name, "")) for name in columns]
+def append_row(row: Row, path: Path, columns: Sequence[str]) -> None:
+    csv.writer(line := io.StringIO()).writerow(cell_text(row.get(name, "")) for name in columns)
+    append(path, line.getvalue())
 
 
-def write_table(rows: Sequence[Row], path: Path, columns: Sequence[str] | None = None) -> None:
+def write_table(
+    rows: Sequence[Row], path: Path, columns: Sequence[str] | None = None, backup: bool = True
+) -> None:
     columns = columns or columns_of(rows)
-    with replacing(path) as file:
+    with replacing(path, backup=backup) as file:
         writer = csv.writer(file)
         writer.writerow(map(cell_text, columns))
         writer.writerows(zip(*(_cells_in(rows, name) for name in columns), strict=True))

@@ -6,9 +6,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from ftmtag.lines import word
 
+from ..data.identity import is_mac, mac_of
 from ..data.table import Row
 from ..ranging.filtering import Clocks, link_of, time_ms_of
-from ..ranging.sessions import is_mac, mac_of, session_of
+from ..ranging.sessions import session_of
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from ftmtag.lines import ASK_HELLO
 
+from ..data.skips import Skips
 from ..data.table import Row
 from ..readers.firmware_log import Message
 from ..readers.serial_log import OTHER, Parser
-from ..readers.skips import Skips
 from .ports import Port, PortError, close
 
 log = logging.getLogger(__name__)

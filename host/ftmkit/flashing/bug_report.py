@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from itertools import groupby
-from typing import Any, TextIO
+from typing import IO, Any
 
 from ftmtag import FTM_API, VERSION
 
@@ -30,7 +30,7 @@ _COLUMNS = (
 )
 
 
-def write_report(file: TextIO, found: Sequence[tuple[str | None, Check]]) -> None:
+def write_report(file: IO[str], found: Sequence[tuple[str | None, Check]]) -> None:
     lines = ["# ftmkit doctor", ""]
     lines += _listed(
         {"ftmkit": VERSION, "firmware": bundle.digest(), "python": platform.python_version()}

@@ -10,12 +10,12 @@ from typing import Any
 
 from ftmtag.multilateration import AMBIGUOUS
 
+from ..data.identity import mac_of
 from ..data.table import Row, succeeded
 from ..positioning.fixes import ESTIMATES
 from ..positioning.geometry import Geometry
 from ..positioning.live import FORGET_S, MAX_TAGS
 from ..positioning.locate import Locator
-from ..ranging.sessions import mac_of
 
 TRAIL_POINTS = 60
 MAX_RANGES = 32  # of a tag

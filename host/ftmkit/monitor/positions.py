@@ -1,7 +1,7 @@
 """Sinks that show and record positions: a live table on a terminal, lines, or a file."""
 
-import csv
 import json
+import os
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -17,7 +17,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ..anchors import AXES
-from ..data.table import SYNTHETIC, Row, cells_of
+from ..data.outputs import append, claim
+from ..data.table import SYNTHETIC, Row, append_row, write_table
+from ..data.text_files import text_of
 from ..errors import UserError
 from ..positioning.fixes import ESTIMATES, columns_of
 from ..positioning.following import EachPosition, Sink
@@ -53,21 +55,16 @@ def shown(as_json: bool = False) -> Iterator[Sink]:
 @contextmanager
 def recording(path: Path) -> Iterator[Sink]:
     """An earlier recording is added to, since it could not be made again."""
-    header = ",".join(_RECORDED).encode()
-    if begun := path.is_file() and path.stat().st_size > 0:
-        with path.open("rb") as old:
-            if old.readline(1000).rstrip() != header:
-                raise UserError(f"{path} is no recording of `locate live`. Name another file.")
-            old.seek(-1, 2)
-            cut = old.read() != b"\n"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", buffering=1, encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        if not begun or cut:
-            writer.writerow([] if begun else _RECORDED)
-        yield EachPosition(
-            lambda row: writer.writerow(cells_of(row | {"recorded_at": _now()}, _RECORDED))
-        )
+    with claim(path, "recording", [path]):
+        if not (path.is_file() and path.stat().st_size):
+            write_table([], path, _RECORDED)
+        elif text_of(path, 1000).partition("\n")[0] != ",".join(_RECORDED):
+            raise UserError(f"{path} is no recording of `locate live`. Name another file.")
+        else:
+            with path.open("rb") as old:
+                old.seek(-1, os.SEEK_END)
+                append(path, "\r\n" * (old.read() != b"\n"))
+        yield EachPosition(lambda row: append_row(row | {"recorded_at": _now()}, path, _RECORDED))
 
 
 def _now() -> str:

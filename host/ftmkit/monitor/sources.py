@@ -79,7 +79,9 @@ def _sessions(
     """`model` is the one that the host will apply."""
     commentary, warn_at, start_s = Commentary(), 1, time.monotonic()
     for kind, fields in link.messages():
-        if (faults := link.skips.lost + link.skips.counts.total()) >= warn_at:
+        if (
+            faults := link.skips.lost + link.skips.counts.total() + len(link.skips.remarks)
+        ) >= warn_at:
             log.warning("%s so far: %s.", link.port, link.skips)
             warn_at = 10 * faults  # a bad cable must not flood the screen
         if kind == "hello":

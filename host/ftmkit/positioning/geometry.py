@@ -9,9 +9,9 @@ import numpy as np
 from ftmtag import multilateration as firmware
 
 from ..anchors import Position
+from ..data.identity import by_mac, mac_of
 from ..data.table import Row
 from ..errors import UserError
-from ..ranging.sessions import mac_of
 from .fixes import Fix
 from .scans import Reading, Scan, estimated
 
@@ -27,7 +27,7 @@ class Geometry:
 
     def __init__(self, anchors: Mapping[str, Position], height_m: float | None = None) -> None:
         self.anchors = dict(anchors)
-        self.macs = {mac_of(name): name for name in anchors}
+        self.macs = by_mac(anchors)
         self.places = {mac_of(name): (*at, 0.0)[:3] for name, at in anchors.items()}
         if len(self.places) < len(anchors):
             raise UserError("Two lines of the anchors file name the same MAC. Delete one.")

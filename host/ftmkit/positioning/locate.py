@@ -10,10 +10,10 @@ from statistics import median
 from ftmtag.locator import NO_ANCHORS
 from ftmtag.multilateration import AMBIGUOUS, AMBIGUOUS_HEIGHT
 
+from ..data.identity import mac_of
 from ..data.table import Row
 from ..errors import UserError
 from ..ranging.plausibility import require_possible
-from ..ranging.sessions import mac_of
 from ..text import counted, some
 from .fixes import UNFAMILIAR, Fix, row_of
 from .geometry import Geometry

@@ -12,14 +12,15 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from ftmtag import multilateration
-from ftmtag.locator import SITE_VERSION, key_of
+from ftmtag.anchors import key_of
+from ftmtag.locator import SITE_VERSION
 from ftmtag.model import SITE_FILES, checksum
 from sk2mpy import Built, Program
 from sk2mpy.footprint import of_mpy
 from sk2mpy.mpycross import cross_compile
 
+from ..data.identity import is_mac, mac_of
 from ..errors import UserError
-from ..ranging.sessions import is_mac, mac_of
 from .cascade import Cascade, Kind
 from .geometry import Geometry
 from .site import Site

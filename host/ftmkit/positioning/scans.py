@@ -7,13 +7,13 @@ from math import dist, inf, nan
 from typing import NamedTuple
 
 from ftmtag import estimator, features, multilateration
-from ftmtag.locator import key_of
 from ftmtag.model import OUTDOOR_BARS
 
 from ..anchors import AXES
+from ..data.identity import anchor_in, mac_of
 from ..data.table import FILE, MAX_DISTANCE_M, SYNTHETIC, Row, succeeded
 from ..ranging.predict import outdoor_low_m
-from ..ranging.sessions import chip_m, mac_of, session_of
+from ..ranging.sessions import chip_m, session_of
 from ..text import some
 
 _LABELS = ("scan", "time_s", "run", "tag", *AXES, SYNTHETIC)
@@ -110,18 +110,16 @@ def scans_of(rows: Iterable[Row], reader: Reader) -> list[Scan]:
 
 
 def as_named(row: Row, macs: Mapping[str, str]) -> Row:
-    """A tag gives MACs. An anchor that it knew by name gets that name, if `macs` has it."""
-    if "anchor_name" not in row or mac_of(row.get("anchor", "")) in macs:
-        return row
-    names = [name for name in macs.values() if key_of(name) == row["anchor_name"]]
-    return row | {"anchor": names[0]} if names else row
+    """A tag gives MACs. An anchor that `macs` has by its network's name gets that name."""
+    name = "anchor_name" in row and anchor_in(row, macs)
+    return row | {"anchor": name} if name else row
 
 
 def strangers(heard: list[str], known: list[str]) -> str:
     """What to say where the two lists of anchors have none in common."""
     return (
         f"The data name the anchors {some(heard)}, and the known ones are {some(known)}. "
-        "Give them the same names. A board gives MACs."
+        "Give each anchor the MAC or the network's name that the data have."
     )
 
 

@@ -12,11 +12,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from ftmtag.multilateration import AMBIGUOUS
 
 from ..anchors import Position
+from ..data.identity import mac_of
 from ..data.records import Record, load, save
 from ..data.table import Row
 from ..errors import UserError
 from ..ranging.model import MM
-from ..ranging.sessions import mac_of
 from .cascade import Cascade
 from .fixes import UNFAMILIAR, Fix
 from .maps import Maps

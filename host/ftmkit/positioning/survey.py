@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..anchors import AXES, Position
+from ..data.identity import by_mac, mac_of
 from ..data.table import MAX_DISTANCE_M, Row, is_synthetic
 from ..errors import UserError
 from ..ranging.plausibility import require_pairs
-from ..ranging.sessions import mac_of
 from ..text import counted, some
-from .scans import Scan, measured, scans_of, strangers
+from .scans import Scan, as_named, measured, scans_of, strangers
 
 log = logging.getLogger(__name__)
 
@@ -114,6 +114,8 @@ def survey_of(
     """The real scans that have a position, with at most `most` anchors."""
     if inputs not in INPUTS:
         raise UserError(f"There are no inputs {inputs!r}. Choose from: {', '.join(INPUTS)}.")
+    macs = by_mac(anchors or ())
+    rows = [as_named(row, macs) for row in rows]
     scans = [scan for scan in scans_of(rows, measured) if not is_synthetic(scan.labels)]
     placed = [scan for scan in scans if "x_m" in scan.labels and "y_m" in scan.labels]
     if not placed:
@@ -124,7 +126,7 @@ def survey_of(
     if unplaced := len(scans) - len(placed):
         log.warning("Left out %s without x_m and y_m.", counted(unplaced, "scan"))
     spelt = dict.fromkeys(row["anchor"] for row in rows if "anchor" in row)
-    names = {mac_of(name): name for name in [*spelt, *(anchors or ())]}
+    names = by_mac(spelt) | macs
     placed = _swept(_with_heights(placed))
     channels = _channels(placed, names, INPUTS[inputs], most)
     known = {name: at for name, at in (anchors or {}).items() if name in dict(channels)}

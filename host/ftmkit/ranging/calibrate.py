@@ -10,6 +10,7 @@ from typing import cast
 
 from ftmtag.features import need_frames
 
+from ..data.identity import mac_of
 from ..data.table import Row, is_synthetic, succeeded
 from ..errors import UserError
 from ..text import counted, some
@@ -20,7 +21,6 @@ from .model import MAX_ANCHORS, MAX_CALIBRATED, MM, SITE, Calibration, ErrorBar,
 from .placements import Measured, measured_of, next_distance_m
 from .predict import estimates, require_inputs, site_test
 from .score import Score
-from .sessions import mac_of
 
 log = logging.getLogger(__name__)
 

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from ftmtag import estimator, features
 
+from ..data.identity import mac_of
 from ..data.table import Row, is_synthetic, succeeded
 from ..errors import UserError
 from ..text import counted
 from . import setups
 from .plausibility import require_possible
 from .predict import columns_in
-from .sessions import RSSI_COLUMNS, RTT_COLUMNS, mac_of, session_of
+from .sessions import RSSI_COLUMNS, RTT_COLUMNS, session_of
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,10 @@ from ftmtag import kernels
 from ftmtag.lines import FILTERED
 from ftmtag.range_filter import MAX_WINDOW_S, TIME_MASK, WINDOW_S, RangeFilter, new_history
 
+from ..data.identity import mac_of
 from ..data.table import Row
 from ..errors import UserError
-from .sessions import RTT_COLUMNS, mac_of
+from .sessions import RTT_COLUMNS
 
 log = logging.getLogger(__name__)
 

@@ -14,10 +14,10 @@ from sk2mpy.deviation import Original
 from sk2mpy.targets import FLOAT_TARGET
 from sk2mpy.whole import Whole
 
+from ..data.identity import is_mac, mac_of
 from ..data.records import Record, load, save
 from ..errors import UserError
 from . import setups
-from .sessions import is_mac, mac_of
 
 VERSION = 4
 MAX_SAMPLES = 300

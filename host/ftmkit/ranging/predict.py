@@ -10,6 +10,7 @@ from ftmtag.intervals import outdoor_low_mm
 from ftmtag.lines import FILTERED
 from ftmtag.range_filter import WINDOW_S
 
+from ..data.identity import mac_of
 from ..data.table import Row, succeeded
 from ..errors import UserError
 from ..text import counted
@@ -17,7 +18,7 @@ from . import setups
 from .filtering import Filter
 from .model import SITE, Model
 from .plausibility import require_possible
-from .sessions import RSSI_COLUMNS, RTT_COLUMNS, mac_of, session_of
+from .sessions import RSSI_COLUMNS, RTT_COLUMNS, session_of
 
 log = logging.getLogger(__name__)
 

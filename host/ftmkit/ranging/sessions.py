@@ -1,34 +1,17 @@
 """From a row of the table to the session that the firmware would have held."""
 
-import re
 from array import array
-from binascii import crc32
-from functools import lru_cache
 from math import nan
 
 from ftmtag.features import RTT_BITS
 from ftmtag.session import FAIL, STATUSES, Session
 
-from ..anchors import anchor_key
 from ..data.table import Row, succeeded
 
 M_PER_NS = 0.15  # the chip's own factor
 RTT_COLUMNS = {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}
 RSSI_COLUMNS = {"rssi_dbm", "frame_rssi_dbm"}
 _CHIP_COLUMNS = (("dist_est_m", 1), ("rtt_est_ns", M_PER_NS), ("rtt_raw_ns", M_PER_NS))
-_MAC = re.compile(r"(?:ftm_)?" + "[:-]?".join(["([0-9a-f]{2})"] * 6), re.IGNORECASE)
-
-
-def is_mac(anchor: str) -> bool:
-    return _MAC.fullmatch(anchor) is not None
-
-
-@lru_cache(1024)
-def mac_of(anchor: str) -> str:
-    """The anchor as a board spells it. A name that holds no MAC gets a locally administered one."""
-    if match := _MAC.fullmatch(anchor):
-        return ":".join(match.groups()).lower()
-    return "02:00:" + crc32(anchor_key(anchor).encode()).to_bytes(4).hex(":")
 
 
 def session_of(row: Row) -> Session:

@@ -1,12 +1,17 @@
-"""The option `--column OURS=THEIRS[:UNIT]`."""
+"""The option `--column OURS=THEIRS[:UNIT]`: which column it means, and how its cells are read."""
 
+import math
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from ..data.table import COLUMNS, simplified
+from ..data.table import COLUMNS, MAX_DISTANCE_M, simplified
 from ..errors import UserError
 from . import units
+
+SUCCESSES = re.compile(r"successes|num_?success", re.IGNORECASE)
+_SUCCESS = re.compile(r"(^|_)(is)?(ok|success(ful)?|succeeded|valid)$")
+_SLIPS = {"m": "millimetres", "ns": "picoseconds", "s": "milliseconds"}
 
 
 class Request(NamedTuple):
@@ -15,13 +20,71 @@ class Request(NamedTuple):
     ours: str
     theirs: str
     unit: str | None = None
+    title: str = ""
+    places: Mapping[int, str] = {}  # its column, or those of a pattern with their anchors
 
     @property
     def number(self) -> int | None:
         return int(self.theirs) if re.fullmatch(r"[0-9]{1,6}", self.theirs) else None
 
+    def found_in(self, titles: Sequence[str]) -> "Request":
+        """With the place of its one column, if there is one."""
+        found = [self.number - 1] * (self.number <= len(titles)) if self.number else []
+        for form in () if self.number else (str, simplified):
+            wanted = {form(self.theirs), form(f"{self.theirs}:{self.unit}")} - {""}
+            found = found or [at for at, title in enumerate(titles) if form(title) in wanted]
+        if found[1:]:
+            raise UserError(
+                f"there are two columns named {self.theirs}. "
+                f"Choose one by its number, like --column {self.ours}={found[0] + 1}."
+            )
+        return self._replace(title=titles[found[0]], places={found[0]: ""}) if found else self
+
+    def stated(self) -> "Request":
+        """With the unit that the user or the title states."""
+        quantity = units.FRAMES if self.ours.endswith("_ps") else units.quantity_of(self.ours)
+        if not quantity:
+            return self
+        named = [self.unit] if self.unit else units.units_in(self.title)
+        # An anchor may be called "in" or "S", so the * holds a unit only if it does in each title.
+        in_each = [*map(units.units_in, self.places.values())]
+        if not named and all(any(map(quantity.takes, each)) for each in in_each):
+            named = sorted({unit for each in in_each for unit in each})
+        if (fitting := [*filter(quantity.takes, named)])[1:]:
+            both, example = " and ".join(fitting[:2]), self.with_unit(fitting[0])
+            raise UserError(f"{self.title} names both {both}. State its unit, like {example}.")
+        if not fitting and (self.unit or set(named) - {"min"}):
+            raise UserError(
+                f"{self.theirs} is in {named[-1]}, and {self.ours} takes "
+                f"{', '.join(quantity.sizes)}. Map a distance to dist_est_m and a round-trip time "
+                f"to rtt_raw_ns, or state the unit, like {self.with_unit(quantity.unit)}."
+            )
+        return self._replace(unit=fitting[0] if fitting else None)
+
+    def parser(self) -> Callable[[str], Any]:
+        parse, quantity = COLUMNS[self.ours], units.quantity_of(self.ours)
+        if not quantity:
+            is_success = SUCCESSES.search(self.title) or _SUCCESS.search(simplified(self.title))
+            return _success if self.ours == "status" and is_success else parse
+        times, per = quantity.factor(unit := self.unit or quantity.unit).as_integer_ratio()
+
+        def convert(cell: str) -> Any:
+            try:
+                value = float(cell) * times / per
+            except ValueError:
+                return parse(cell)
+            if (MAX_DISTANCE_M if self.ours == "true_m" else 1e15) < abs(value) < math.inf:
+                raise ValueError(f"is too large for {unit}. {self.remedy(quantity.unit)}")
+            return parse(cell if times == per else repr(round(value, 9)))
+
+        return convert
+
     def with_unit(self, unit: str) -> str:
         return f'--column "{self.ours}={self.theirs}:{unit}"'
+
+    def remedy(self, unit: str) -> str:
+        example = self.with_unit(units.unit_named(_SLIPS[unit]) or unit)
+        return f"It may be in another unit, such as {_SLIPS[unit]}. State it, like {example}"
 
 
 def requests_of(texts: Iterable[str]) -> list[Request]:
@@ -31,10 +94,7 @@ def requests_of(texts: Iterable[str]) -> list[Request]:
         if not theirs:
             raise UserError(f'--column {text} must be OURS=THEIRS, like "dist_est_m=Range (mm)".')
         if (ours := simplified(name)) not in COLUMNS:
-            raise UserError(
-                f"--column {text}: {name} is no column of ftmkit. "
-                f"Before the = comes one of: {', '.join(COLUMNS)}."
-            )
+            raise UserError(f"{name} is no column of ftmkit. Those are: {', '.join(COLUMNS)}.")
         if ours in requests:
             raise UserError(f"--column gives {ours} twice. Keep one.")
         title, _, word = theirs.rpartition(":")
@@ -45,3 +105,10 @@ def requests_of(texts: Iterable[str]) -> list[Request]:
         if requests[ours].number == 0:
             raise UserError(f"--column {text}: columns are counted from 1.")
     return list(requests.values())
+
+
+def _success(cell: str) -> str:
+    """Under a title such as `success`, 1 is the good value, and so is any count above 0."""
+    if re.fullmatch(r"true|yes|[1-9]\d*([.,]0+)?", word := cell.lower()):
+        return "ok"
+    return "fail" if re.fullmatch(r"false|no|0([.,]0+)?", word) else str(COLUMNS["status"](cell))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ftmtag.lines import PROTOCOL, SEQ_MODULUS
 
+from ..data.skips import CUT, Skips
 from ..data.table import COLUMNS, Row
 from ..errors import UserError
-from .skips import CUT, Skips
 
 _START = re.compile(r"(ftm|hello|note|position) seq=([0-9]{1,6}) ")
 _END = re.compile(r" \*([0-9a-f]{8})\b")

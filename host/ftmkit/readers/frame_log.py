@@ -13,8 +13,8 @@ from ftmtag.features import RTT_BITS
 from ftmtag.kernels import mean_rssi_cdbm
 from ftmtag.session import MAX_FRAMES
 
+from ..data.skips import CUT, Skips
 from ..data.table import Row
-from .skips import CUT, Skips
 from .terminal import chip_in, plain
 
 DESCRIPTION = "a terminal capture with eleven numbers on a line for each frame"

@@ -7,8 +7,8 @@ from itertools import compress
 from ftmtag.features import RTT_BITS
 from ftmtag.kernels import mean_rssi_cdbm
 
+from ..data.skips import Skips
 from ..data.table import Row
-from .skips import Skips
 
 STAMPS = ("t1", "t2", "t3", "t4")
 

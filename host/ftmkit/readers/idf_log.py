@@ -9,17 +9,18 @@ from dataclasses import dataclass, field
 
 from ftmtag.session import FAIL, MAX_FRAMES, STATUSES, USER_TERM
 
+from ..data.skips import Skips
 from ..data.table import Row
 from .frames import STAMPS, frame_columns
-from .skips import Skips
 
 NAME = "ESP-IDF's FTM example"
 
 _MAC = r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}"
 _RECORDS = {
     "peer": rf"Starting FTM with ({_MAC}) on channel (\d{{1,3}})\s",
-    "request": r"(?:Requesting FTM session|Starting FTM Initiator) with Frm Count\D+(\d{1,3}),",
-    "start": rf"Starting FTM session (?:with ({_MAC}) )?in ",
+    "request": r"(?:Requesting FTM session|Starting FTM Initiator) with "
+    r"(?:Frm Count\D+)?(\d{1,3})(?: frames)?,",
+    "start": rf"Starting FTM session (?:with ({_MAC})|in )",  # an ASAP session has no delay
     "summary": r"FTM session ends with (\d{1,3}) valid readings out of \d+(?: readings received)?, "
     r"Avg raw RTT: (\d{1,9})\.(\d{1,3}) nSec"
     r"(?:, Avg RSSI: (-?\d{1,3}))?(?:\s|(?<=-[2-9]\d)$)",  # at a file's end, -6 may be a cut -61
@@ -27,10 +28,17 @@ _RECORDS = {
     "estimate": r"Estimated RTT - (-?\d{1,10}) nSec, Estimated Distance - (-?\d{1,9}\.\d\d) meters",
     "failure": rf"FTM procedure with Peer\(({_MAC})\) failed! \(Status - (\d{{1,3}})\)",
     "given_up": r"(FTM procedure failed|FTM procedure timed out|Failed to start FTM session)",
+    "too_late": r"Start time delay for FTM too high",
+    "no_initiator": r"FTM Initiator mode not supported",
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _RECORDS.items()}
 _OPENING = {"peer", "request", "start"}
 _GIVEN_UP = {"FTM procedure timed out": "timeout", "Failed to start FTM session": "start_failed"}
+_CANNOT_INITIATE = (
+    "this chip cannot initiate FTM sessions, as an ESP32-C6 before revision v0.2 cannot. "
+    "Make it a responder, and range with another board"
+)
+_COMPLAINT = re.compile(r"[EW] \(\d+\) wifi: ?+(?!Mode|FTM report)(.*FTM.*)")
 _PREFIX = re.compile(r"[EWID] \((\d{1,12})\) ")
 _FRAGMENT = re.compile(r"FTM session ends|raw RTT|Estimated (RTT|Dist)|Peer\(|Starting FTM s")
 _TITLES = re.compile(r"\|(?: *(?:Diag|RTT|T[1-4]|RSSI|(?i:ppm)) *\|)+\s*")
@@ -38,13 +46,14 @@ _CELLS = re.compile(r"\| *(-?\d+|INVALID) *(\||$)")
 _CONNECTED = re.compile(rf"BSSID: ({_MAC}), Channel: (\d{{1,3}})\)")
 _LIMITS = {"rssi": range(-128, 128)} | dict.fromkeys(STAMPS, range(2**64))
 _INVALID = "-1"
+_MOST_REMARKS = 5
 _SAME_REPORT_S = 0.5  # a report's records follow each other at once, and sessions take longer
 _REPORT_DUE_S = 3
 
 
 def is_driver_error(line: str) -> bool:
-    """The one record that MicroPython's log level lets through."""
-    return _PATTERNS["nothing_valid"].search(line) is not None
+    """The records that MicroPython's log level lets through."""
+    return any(_PATTERNS[kind].search(line) for kind in ("nothing_valid", "no_initiator"))
 
 
 def recognises(line: str) -> bool:
@@ -66,6 +75,8 @@ class Parser:
         self._session = _Session()
         self._titles: list[str] = []
         self._channels: dict[str, int] = {}
+        self._anchors: set[str] = set()  # enough of them to tell whether there is only one
+        self._echoes = {"failure"}  # the records that may yet repeat how the last session ended
         self._time_s: float | None = None  # of the latest record
         self._has_estimates = False
         self._quiet_since_s: float | None = None  # by the host's clock
@@ -84,8 +95,14 @@ class Parser:
             text = following
         if (bar := text.find("|")) >= 0:
             self._table_line(text[bar:])
-        else:
-            self._record(text)
+        elif not self._record(text):
+            self.pass_on(line)
+
+    def pass_on(self, line: str) -> None:
+        """Quote an error or a warning of the driver that is no known record."""
+        if (said := _COMPLAINT.search(line)) and len(self._skips.remarks) < _MOST_REMARKS:
+            words = re.sub(r"\d+", "N", said[1].strip())
+            self._skips.remarks.add(f'the driver says "{words[:80]}"')
 
     def pause(self, now_s: float) -> None:
         """Where only the driver speaks, nothing but time tells that a session is whole."""
@@ -123,31 +140,44 @@ class Parser:
             row |= frame_columns(dict(columns), self._skips)
         if row.get("anchor") in self._channels:
             row.setdefault("channel", self._channels[row["anchor"]])
+        if "anchor" in row and len(self._anchors) < 2:
+            self._anchors.add(row["anchor"])
+        self._echoes = {"failure"} if row["status"] == "ok" else {"failure", "given_up"}
         self._emit(row)
 
-    def _record(self, text: str) -> None:
+    def _record(self, text: str) -> bool:
+        """Whether it is one, or a piece of one."""
         for kind, pattern in _PATTERNS.items():
             if match := pattern.search(text):
                 self._add(kind, match.groups())
-                return
-        if _FRAGMENT.search(text):
+                return True
+        if is_piece := bool(_FRAGMENT.search(text)):
             self._skip()
             if "Starting" in text or "Estimated" in text:
                 self.finish()
         elif connected := _CONNECTED.search(text):
             self._channels[connected[1]] = int(connected[2])
+        return is_piece
 
     def _add(self, kind: str, values: tuple[str, ...]) -> None:
         kinds = self._session.kinds
-        if not kinds and _is_echo(kind, values):
+        if kind == "no_initiator":
+            self._skips.remarks.add(_CANNOT_INITIATE)
             return
-        if kind in kinds or (kind in _OPENING and not kinds <= _OPENING):
+        if not kinds and kind in self._echoes and _is_echo(kind, values):
+            self._echoes.remove(kind)
+            return
+        if kind in kinds or (kind in (*_OPENING, "too_late") and not kinds <= _OPENING):
             self.finish()
         self._note(kind)
         row = self._session.row
         if self._time_s is not None and "status" not in row:
             row["time_s"] = self._time_s
         row |= _columns(kind, values, row)
+        if (
+            kind == "too_late" and len(self._anchors) == 1
+        ):  # it comes in place of the start's record
+            row.setdefault("anchor", *self._anchors)
         self._has_estimates |= kind in ("request", "estimate")
         if kind in ("estimate", "failure", "given_up"):
             self.finish()
@@ -185,7 +215,7 @@ class Parser:
 
 
 def _is_echo(kind: str, values: tuple[str, ...]) -> bool:
-    """Whether the record only repeats how a session ended, where none is under way."""
+    """Whether the record may only repeat how a session ended."""
     if kind == "failure":
         return int(values[1]) == USER_TERM
     return kind == "given_up" and values[0] not in _GIVEN_UP
@@ -205,6 +235,8 @@ def _columns(kind: str, values: tuple[str, ...], so_far: Row) -> Row:
             return row | {"rssi_dbm": int(rssi_dbm)} if rssi_dbm else row
         case "summary" | "nothing_valid", _:
             return {"status": "no_valid_msmt"}
+        case "too_late", _:
+            return {"status": "fail"}
         case "estimate", (rtt_ns, dist_m):
             status = so_far.get("status", "ok")
             return {"status": status, "rtt_est_ns": int(rtt_ns), "dist_est_m": float(dist_m)}

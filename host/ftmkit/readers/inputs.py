@@ -10,7 +10,7 @@ from . import ros_bag
 MAX_FILE_BYTES = 500_000_000
 
 
-def inputs_in(paths: Sequence[Path], output: Path | None) -> list[tuple[Path, bool]]:
+def inputs_in(paths: Sequence[Path], output: Path | None) -> dict[Path, bool]:
     """Each input once, and whether the user named it or only a folder above it."""
     found: dict[Path, tuple[Path, bool]] = {}
     for given in paths:
@@ -20,15 +20,11 @@ def inputs_in(paths: Sequence[Path], output: Path | None) -> list[tuple[Path, bo
             raise UserError(f"{given} is not a file. Save the data first; for a port, use monitor.")
         for file in files_in(given) if given.is_dir() else [given]:
             path = ros_bag.folder_of(file) or file
-            if file == given or not is_same(file, output):
+            if file == given or not (output and output.exists() and file.samefile(output)):
                 found.setdefault(path.resolve(), (path, given in (file, path)))
     for path, _ in found.values():
         _check_size(path)
-    return list(found.values())
-
-
-def is_same(path: Path, output: Path | None) -> bool:
-    return output is not None and output.exists() and path.samefile(output)
+    return dict(found.values())
 
 
 def _check_size(path: Path) -> None:

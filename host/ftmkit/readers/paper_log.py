@@ -7,9 +7,9 @@ import re
 
 from ftmtag.session import MAX_FRAMES
 
+from ..data.skips import Skips
 from ..data.table import Row
 from .frames import STAMPS, frame_columns
-from .skips import Skips
 
 NAME = "the paper's tag"
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from ftmtag.session import MAX_FRAMES
 
+from ..data.skips import Skips
 from ..data.table import Row
-from ..errors import UserError
+from ..errors import NoSessions, UserError
 from ..text import counted
 from .frames import STAMPS, frame_columns
-from .skips import NoSessions, Skips
 
 DESCRIPTION = "a ROS bag of the paper's tag"
 

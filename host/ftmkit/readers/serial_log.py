@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ftmtag.anchors import key_of
+
+from ..data.identity import mac_of
+from ..data.skips import Skips
 from ..data.table import Row
 from . import arduino_log, firmware_log, idf_log, paper_log
 from .firmware_log import Message
-from .skips import Skips
+from .placeholders import Placeholders
 from .terminal import chip_in, plain
 
 _FORMATS = (firmware_log, idf_log, arduino_log, paper_log)
@@ -44,6 +48,8 @@ class Parser:
         self._idf = idf_log.Parser(self._emit, self._own.skip_fragment, skips)
         self._set_up: Row = {}
         self._positions = 0
+        self._names: dict[str, str] = {}  # of the anchors in use, by MAC
+        self._placeholders = Placeholders()
         self._is_own = False  # whether the latest firmware to speak was ftmkit's
         self._ready: list[Message] = []
 
@@ -77,6 +83,11 @@ class Parser:
         kind, fields = message
         if "boot" in fields:
             self._idf.finish()
+            self._names.clear()
+        if kind == "note" and "anchor" in fields and "name" in fields:
+            self._note_name(fields)
+        elif self._names and kind == "ftm":
+            self._add_name(fields)
         self._idf.give_way(fields.get("anchor"))
         if kind == "hello":
             self._set_up = self._own.set_up
@@ -111,13 +122,30 @@ class Parser:
             self._set_up = self._set_up | arduino_log.set_up(line)
         elif "|" in line or "FTM" in line or "RTT" in line or "BSSID" in line:
             if self._is_own and (idf_log.is_driver_error(line) or not idf_log.recognises(line)):
+                if not idf_log.is_driver_error(line):  # which the firmware reports itself
+                    self._idf.pass_on(line)
                 return
             self._is_own = False
             self.writer = self.writer if self.writer == arduino_log.NAME else idf_log.NAME
             self._idf.feed(line)
 
     def _emit(self, row: Row) -> None:
-        self._ready.append(Message(OTHER, self._set_up | row))
+        row = self._placeholders.in_log(self._set_up | row)
+        if self._names:
+            self._add_name(row)
+        self._ready.append(Message(OTHER, row))
+
+    def _note_name(self, note: Row) -> None:
+        """A tag names each anchor as it finds it. A responder's default name is just its MAC."""
+        self._names.pop(note["anchor"], None)
+        if note.get("text") == "anchor_found" and mac_of(note["name"]) != note["anchor"]:
+            self._names[note["anchor"]] = key_of(note["name"])
+
+    def _add_name(self, session: Row) -> None:
+        """A name that several anchors share tells none of them."""
+        name = self._names.get(session.get("anchor", ""))
+        if name and [*self._names.values()].count(name) == 1:
+            session.setdefault("anchor_name", name)
 
     def _take(self) -> list[Message]:
         ready, self._ready = self._ready, []

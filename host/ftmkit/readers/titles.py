@@ -1,60 +1,95 @@
-"""The columns of a table that ftmkit does not know, for a message that lists them."""
+"""What the titles of other people's tables mean, and which of them are anchors'."""
 
+import math
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Collection, Sequence
 
-from . import wide_titles
-from .measurement_table import LIKE_RANGE, cells_in
+from ..data.identity import is_mac
+from ..data.sheet import Sheet
+from ..data.table import COLUMNS, MEASURED, simplified
+from .column_option import Request, requests_of
+from .placeholders import value_of
 
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]*\d([eE][-+]?\d+)?")
-_LISTED = 40
-
-
-def has_number(cells: list[str]) -> bool:
-    return any(map(_NUMBER.fullmatch, cells))
-
-
-def advice(head: Sequence[str]) -> str | None:
-    """How to read a table whose columns are unknown. None if it is no table."""
-    if not (titles := titles_in(head)):
-        return None
-    rows = [cells_in(line, delimiter_in(line)) for line in head]
-    if wide := wide_titles.advice(titles, cells_under(titles, rows[rows.index(titles) + 1 :])):
-        return f"{listing(titles)} {wide}"
-    if has_number(titles):
-        example = "NUMBER"
-    else:
-        example = next((t for t in titles if LIKE_RANGE.search(t)), "THEIR_NAME")
-    return (
-        f"{listing(titles)} Say which is which, like: "
-        f'ftmkit import DATA -o TABLE.csv --column "dist_est_m={example}"'
-    )
-
-
-def cells_under(titles: list[str], rows: Sequence[list[str]]) -> list[list[str]]:
-    """The cells of each column."""
-    return [[cells[at] for cells in rows if at < len(cells)] for at in range(len(titles))]
+# Android's WifiRttScan and WifiRttScanX. Each is known by its first three columns.
+_APPS = [
+    "dist_est_m=Est. Range(m);true_m=True Range(m);time_s=Time(ms);anchor=AP-MAC",
+    "dist_est_m=Distance:m;true_m=Truth:m;rssi_dbm=RSSI(range);time_s=Time:s;anchor=BSSID",
+]
+_PLAIN = {"rssi_dbm": ("rssi_dbm_*", "rssi_*"), "dist_est_m": ("dist_est_m_*",)}
+_TRUE = "(true|truth|real|actual|ground|gt|ref|reference|known|nominal|expected|tape|laser)"
+_SPREAD = r"std\w*|dev|sd|sigma|var|variance|spread|err|error|count|offset|bias|tx|noise"
+_STATISTIC = rf"(^|_)({_SPREAD}|mean|avg|average|median|min|max|raw|filtered|smoothed|true|real"
+_STATISTIC += "|actual|measured|est|estimated|dbm)(_|$)"
+_OF_THE_SCAN = r"unnamed_\d+|index|floor|level|building|room|label|point|heading|yaw|orientation"
+_OF_THE_SCAN += "|lat(itude)?|lon(gitude)?|lng|.*id"
+_ROLES = {
+    **{f"{a}_m": rf"^(.*(pos|position|{_TRUE})_?)?{a}(_[a-z]+)?$" for a in "xyz"},
+    "time_s": r"^(t|ts|time|sec|(time_?)?stamp|date_?time)(_[a-z]+)?$",
+    "anchor": r"^(ap_)?(anchor|ap|mac|b?ssid|beacon|responder)(_?(id|name|mac|address))*$",
+    "": rf"(^|_)({_SPREAD})(_|$)",
+    "rssi_dbm": r"rss|signal|dbm",
+    "true_m": rf"(^|_){_TRUE}_?(.*(dist|range)|(truth_?)?\w?\w?$)|(dist|range).*_{_TRUE}(_|$)",
+    "dist_est_m": r"dist|(?<![a-z])rang|rtt",
+}
 
 
-def delimiter_in(line: str) -> str:
-    return next((mark for mark in "\t;" if len(cells_in(line, mark)) > 1), ",")
+def role_of(title: str) -> str:
+    """The column of ours that it most likely is, if any."""
+    name = simplified(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", title))
+    return next((role for role, pattern in _ROLES.items() if re.search(pattern, name)), "")
 
 
-def titles_in(head: Sequence[str]) -> list[str]:
-    """The first line above one of the same width that holds a number."""
-    rows = [cells for line in head if any(cells := cells_in(line, delimiter_in(line)))]
-    candidates = [
-        above for above, below in pairwise(rows) if len(above) == len(below) and has_number(below)
-    ]
-    if not candidates or not "".join(candidates[0]).isprintable():
-        return []
-    return candidates[0]
+def known_requests(titles: Sequence[str]) -> list[Request]:
+    """Those for an app's log, or the patterns of titles such as rssi_dbm_door."""
+    for options in _APPS:
+        requests = [request.found_in(titles) for request in requests_of(options.split(";"))]
+        if all(request.places for request in requests[:3]):
+            return [request for request in requests if request.places]
+    requests = []
+    for ours, patterns in _PLAIN.items():
+        found = [Request(ours, p, None, p, names_under(p, titles)) for p in patterns]
+        requests += [request for request in found if request.places][:1]
+    anchors = {name.lower() for request in requests for name in request.places.values()}
+    return requests if are_anchors(anchors) and not is_long(titles) else []
 
 
-def listing(titles: list[str]) -> str:
-    more = ", and more" * (len(titles) > _LISTED)
-    if has_number(titles):
-        cells = ", ".join(f"{i}: {cell[:20]}" for i, cell in enumerate(titles[:_LISTED], 1))
-        return f"It has no header, and its columns by number begin {cells}{more}."
-    return f"Its columns are {', '.join(repr(t[:60]) for t in titles[:_LISTED] if t)}{more}."
+def needs_no_options(titles: Sequence[str]) -> bool:
+    """In a wide table, no place, time or range may be left as text."""
+    taken = {at: name for request in known_requests(titles) for at, name in request.places.items()}
+    left = (t for at, t in enumerate(titles) if at not in taken and simplified(t) not in COLUMNS)
+    return "" in taken.values() or (bool(taken) and {*map(role_of, left)} <= {"", "rssi_dbm"})
+
+
+def is_long(titles: Sequence[str]) -> bool:
+    return any(simplified(title) in MEASURED or role_of(title) == "anchor" for title in titles)
+
+
+def are_anchors(names: Collection[str]) -> bool:
+    """rssi_mean and rssi_std are not of two anchors, and rssi_a=-50 is no title."""
+    odd = (re.search(_STATISTIC, simplified(name)) or re.search("=|: ", name) for name in names)
+    return len(names) > 1 and not any(odd)
+
+
+def names_under(pattern: str, titles: Sequence[str]) -> dict[int, str]:
+    """What the * stands for, at the index of each title that fits."""
+    parts = ("[_ ]".join(map(re.escape, re.split("[_ ]", p))) for p in pattern.split("*", 1))
+    found = enumerate(map(re.compile(r"\s*(\S.*?)\s*".join(parts), re.I).fullmatch, titles))
+    return {at: fit[1] for at, fit in found if fit and simplified(fit[0]) not in COLUMNS}
+
+
+def anchors_among(ours: str, sheet: Sheet, missing: Sequence[str] = ()) -> dict[int, str]:
+    """The columns that a lone * takes. With no header, they are named by their numbers.
+
+    One with no reading in the sample must have only empty cells, 100, or the marks of the others.
+    """
+    numbers = [str(number) for number, _ in enumerate(sheet.titles, 1)]
+    named = names_under("*", sheet.titles if any(sheet.titles) else numbers)
+    cells = {
+        at: {*map(value_of, {*sheet.sample[at]})}
+        for at, name in named.items()
+        if role_of(name) in ("", ours) and not re.fullmatch(_OF_THE_SCAN, simplified(name))
+    }
+    low, high = (-1000, -10) if ours == "rssi_dbm" else (-math.inf, math.inf)
+    heard = [c for c in cells.values() if any(isinstance(v, float) and low < v < high for v in c)]
+    marks = {"", 100, -math.inf, *map(value_of, missing)}.union(*heard)
+    return {at: n for at, n in named.items() if is_mac(n) or (at in cells and cells[at] <= marks)}

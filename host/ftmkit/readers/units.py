@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from string import ascii_letters
 from typing import NamedTuple
 
 from ..data.table import MAX_DISTANCE_M
@@ -53,20 +54,28 @@ class Quantity(NamedTuple):
 DISTANCE = Quantity("m", _METRES, 100, MAX_DISTANCE_M)
 POSITION = Quantity("m", _METRES, 500, 1e8)  # a map's grid has its origin far away
 RTT = Quantity("ns", _SECONDS, 1000, MAX_DISTANCE_M / 0.15)
-FRAME_RTT = Quantity("ps", _SECONDS, 1e15, 1e15)
+FRAMES = Quantity("ps", {"ps": Fraction(1)}, 1e15, 1e15)  # lists, which are never converted
 TIME = Quantity("s", _SECONDS | {"min": Fraction(60)}, 1e10, 1e11)  # Unix time is 2e9 s
 
 
 def quantity_of(column: str) -> Quantity | None:
     if column in ("x_m", "y_m", "z_m"):
         return POSITION
-    return {"m": DISTANCE, "ns": RTT, "ps": FRAME_RTT, "s": TIME}.get(column.rpartition("_")[2])
+    return {"m": DISTANCE, "ns": RTT, "s": TIME}.get(column.rpartition("_")[2])
 
 
 def unit_named(word: str) -> str | None:
     word = word.strip().casefold()
     word = _SPELLINGS.get(word, word)
     return word if word in _METRES or word in TIME.sizes else None
+
+
+def metres_in(text: str) -> float:
+    """From 2.5, 150cm or 5 ft. Raises ValueError for anything else."""
+    number = text.strip().rstrip(ascii_letters)
+    if (unit := unit_named(text.strip()[len(number) :] or "m")) not in _METRES:
+        raise ValueError(f"{text!r} is no length")
+    return round(float(number) * float(_METRES[unit]), 9)
 
 
 def step_named(text: str) -> str | None:

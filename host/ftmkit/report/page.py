@@ -13,7 +13,7 @@ from jinja2 import Template
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..files import replacing
+from ..data.outputs import replacing
 from .table import Table
 
 log = logging.getLogger(__name__)

@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ...errors import UserError
 from ...text import counted, printable
 from ..options import Json
+from ..outputs import reserve
 from . import options as o
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def demo(
+    context: Context,
     keep: Annotated[
         Path | None, Option(metavar="FOLDER", help="Keep the captures, to try the commands on.")
     ] = None,
@@ -24,10 +26,9 @@ def demo(
     """Calibrate, and find angles, paths and positions, all on simulated data."""
     from ...csi.demo import ABOUT, Demo
     from ...report.table import text_of
-    from ..outputs import check_report
 
     o.check_no_capture(report)
-    check_report(report, None)
+    reserve(context, report, "page")
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
         raise UserError(f"{keep} is in use. Give --keep a new or an empty folder.")
     print(ABOUT, flush=True)
@@ -84,6 +85,7 @@ def angle(
 
 
 def paths(
+    context: Context,
     file: Annotated[Path, Argument(metavar="CAPTURE")],
     references: o.References = None,
     distance: o.Distance = None,
@@ -106,10 +108,9 @@ def paths(
     from ...csi.quality import FLAGS
     from ...csi.readers import read_capture
     from ...report.table import text_of
-    from ..outputs import check_report
 
     o.check_no_capture(report)
-    check_report(report, None)
+    reserve(context, report, "page", file)
     setup = o.setup_of(carrier, bandwidth, spacing, antennas, transmitter)
     calibration, setup = o.calibration_of(
         references, distance, calibration_file, uncalibrated, setup
@@ -142,6 +143,7 @@ def paths(
 
 
 def calibrate(
+    context: Context,
     output: Annotated[
         Path, Option("--output", "-o", metavar="CAL.json", help="The file to write.")
     ],
@@ -160,12 +162,11 @@ def calibrate(
 ) -> None:
     """Learn a receiver's errors, and store them for --calibration."""
     from ...csi.references import calibrated_ahead, calibrated_at, read_survey
-    from ..outputs import check_calibration_output
 
     if bool(references) == bool(survey) or (survey and distance is not None):
         raise UserError("Give either captures taken at 0° and their --distance, or --survey.")
     o.check_no_capture(output)
-    check_calibration_output(output)
+    reserve(context, output, "calibration", survey, *references or ())
     setup = o.setup_of(carrier, bandwidth, spacing, antennas, transmitter)
     if survey:
         calibration, astray_deg = calibrated_at(*read_survey(survey, setup))

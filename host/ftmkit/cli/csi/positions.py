@@ -7,11 +7,12 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ...errors import UserError
 from ...text import counted
 from ..options import Json, PositionsOut, SiteOut
+from ..outputs import reserve
 from ..training import Seed
 from . import options as o
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def fit(
+    context: Context,
     survey: Annotated[
         Path, Argument(metavar="SURVEY.csv", help="Captures and their places: file, x_m, y_m, z_m.")
     ],
@@ -52,12 +54,11 @@ def fit(
     from ...csi.references import read_survey
     from ...report import positions as reporting
     from ...report.table import text_of
-    from ..outputs import check_csi_site_output, check_report
     from ..progress import progress_bar
 
     o.check_no_capture(output, report)
-    check_csi_site_output(output)
-    check_report(report, output)
+    reserve(context, output, "csi-site", survey)
+    reserve(context, report, "page", survey)
     known = read_survey(survey, o.setup_of(carrier, bandwidth, spacing, antennas, transmitter))
     with progress_bar() as advance:
         site, found = fitting.fit(known, method, inputs, seed, advance)
@@ -82,6 +83,7 @@ def fit(
 
 
 def locate(
+    context: Context,
     site_file: Annotated[Path, Option("--site", metavar="SITE.json", help="From `csi fit`.")],
     output: PositionsOut,
     captures: Annotated[
@@ -104,13 +106,12 @@ def locate(
     from ...positioning.fixes import UNFAMILIAR
     from ...report import positions as reporting
     from ...report.table import text_of
-    from ..outputs import check_positions_output, check_report
 
     if bool(captures) == bool(survey):
         raise UserError("Give either captures, or --survey.")
     o.check_no_capture(output, report)
-    check_positions_output(output)
-    check_report(report, output)
+    reserve(context, output, "table of positions", survey, *captures or ())
+    reserve(context, report, "page")
     site = Site.load(site_file)
     truths = {str(file): at for file, at in places_in(survey).items()} if survey else {}
 

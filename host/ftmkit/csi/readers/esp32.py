@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...anchors import anchor_key
+from ...data.identity import anchor_key
 from ...errors import UserError
 from ...text import some
 from ..capture import Capture, Indices

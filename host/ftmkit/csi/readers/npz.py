@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.outputs import replacing
 from ...errors import UserError
-from ...files import replacing_bytes
 from ..capture import Capture, Floats
 from . import arrays
 from .setup import Setup, check_antennas
@@ -32,7 +32,7 @@ def write_capture(capture: Capture, path: Path) -> None:
     if capture.csi.size > arrays.MAX_VALUES:
         raise UserError(f"{path} would be over the limit of {arrays.MAX_VALUES:,} values.")
     members = {key: getattr(capture, key) for key in (*_NEEDED, *_OPTIONAL)}
-    with replacing_bytes(path) as file:
+    with replacing(path, "wb") as file:
         np.savez(file, version=VERSION, **{k: v for k, v in members.items() if v is not None})
 
 

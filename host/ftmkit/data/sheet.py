@@ -1,0 +1,151 @@
+"""The one reader of rows and cells: of measurement tables, other people's, anchors and points."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import islice, pairwise, zip_longest
+from typing import Any, NamedTuple
+
+from ftmtag.session import STATUSES
+
+from ..errors import UserError
+from .layout import EMPTY, NUMBER, Layout, cells_in, split
+from .skips import CUT, Skips
+from .table import COLUMNS, NUMBER_COLUMNS, Row, name_of, unquoted
+from .text_files import HEAD_LINES, lines_of
+
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
+_OF_A_SESSION = re.compile("|".join([*STATUSES, r"\d+( \d+)+"]))  # a status, or frames
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_CACHED_CELLS = 2**16  # most columns repeat a few values, and each is parsed only once
+
+
+class Column(NamedTuple):
+    at: int
+    name: str
+    parse: Callable[[str], Any] = str
+    ours: str = ""  # the column of the measurement table that its values are for
+    anchor: str = ""  # in a wide table
+
+
+class Sheet:
+    def __init__(self, text: str, layout: Layout) -> None:
+        self._text, (self._delimiter, self.titles, self._above) = text, layout
+        self.line_number = self._above
+        self._marks: dict[str, str] = {}  # each decimal mark seen, with an example
+
+    def columns(self) -> Iterator[Column]:
+        """Ours by their titles in any spelling, and all others as text."""
+        for at, title in enumerate(self.titles):
+            name = name_of(title) or f"column_{at + 1}"
+            yield Column(at, name, COLUMNS[name], name) if name in COLUMNS else Column(at, name)
+
+    @cached_property
+    def sample(self) -> list[Sequence[str]]:
+        """The cells of each column in some hundred lines, spread over the whole table."""
+        step = self._text.count("\n") // HEAD_LINES + 1
+        lines = islice(lines_of(self._text), self._above, None, step)
+        rows = [cells_in(line.replace("\N{MINUS SIGN}", "-"), self._delimiter) for line in lines]
+        return [cells[1:] for cells in zip_longest(self.titles, *rows, fillvalue="")]
+
+    def rows(
+        self,
+        columns: Sequence[Column],
+        skips: Skips,
+        check: Callable[[Row, Skips], None] | None = None,
+    ) -> Iterator[Row]:
+        """Each line's values. `check` may refuse them, and the error gains the line's number."""
+        if twice := [name for name, n in Counter(c.name for c in columns).items() if n > 1]:
+            raise UserError(f"there are two columns named {twice[0]}. Rename one.")
+        if "\ufffd" in self._text[:-1]:  # the last letter may be cut
+            line = self._text.partition("\ufffd")[0].count("\n") + 1
+            raise UserError(f'line {line}: the text is not UTF-8. Save the table as "CSV UTF-8".')
+        readers = [(column.at, column.name, self._reader(column)) for column in columns]
+        lengths = {column.at for column in columns if column.ours.endswith("_m")}
+        width, unended = len(self.titles), self._text.count("\n") + 1
+        last = self._text.rstrip().count("\n") + 1
+        for cells in self._records(skips, unended):
+            number, lacking = self.line_number, max(0, width - len(cells))
+            may_be_no_row = lacking and (number == last or not cells[1:] or cells[0][:1] == "#")
+            try:
+                if lacking and (number == unended or not cells[1:] or self._delimiter == " "):
+                    raise UserError("a cell is missing, and spaces do not show which. Write NaN.")
+                extra = self._untitled(cells, lengths, skips) if len(cells) > width else None
+                cells += [""] * lacking
+                row = {name: v for at, name, read in readers if (v := read(cells[at])) is not None}
+                if check:
+                    check(row, skips)
+            except UserError as error:
+                if not (may_be_no_row or number == unended):
+                    raise UserError(f"line {number}: {error}") from None
+                skips.add(CUT if number == unended else "with a remark or too few cells", number)
+                continue
+            if number == unended:
+                skips.remarks.add("the last line has no line end, so check that it is whole")
+            elif lacking and self.titles[-1]:
+                skips.add("with fewer cells than the header", number, "check")
+            yield row | extra if extra else row
+
+    def _records(self, skips: Skips, unended: int) -> Iterator[list[str]]:
+        """Without empty lines, totals and repeats of the header."""
+        reader: Any = split(islice(lines_of(self._text), self._above, None), self._delimiter)
+        try:
+            for cells in reader:
+                self.line_number = self._above + reader.line_num
+                if not (first := next(filter(str.strip, cells), "")) or cells == self.titles:
+                    continue
+                if _TOTAL.fullmatch(first) and not any(map(_OF_A_SESSION.fullmatch, cells)):
+                    skips.remarks.add("rows of totals are left out")
+                else:
+                    yield cells
+        except csv.Error as error:
+            if (number := self.line_number + 1) != unended:
+                raise UserError(f'line {number}: {error}. Look for a stray ".') from None
+            skips.add(CUT, number)
+
+    def _untitled(self, cells: list[str], lengths: set[int], skips: Skips) -> Row:
+        """The cells beyond the header, unless the delimiter may have split a cell before them."""
+        width = len(self.titles)
+        if not any(map(str.strip, cells[width:])):
+            return {}
+        has_point = any("." in cell and NUMBER.fullmatch(cell) for cell in cells)
+        has_comma = self._delimiter == "," and any(
+            a.removeprefix("-").isdigit() and b.isdigit() and (at in lengths or not has_point)
+            for at, (a, b) in enumerate(pairwise(cells[: width + 1]))
+            if (a, b) != ("0", "0")
+        )
+        if has_comma or self._delimiter == " ":
+            raise UserError(
+                f"there are {len(cells)} cells under {width} columns. Give each column a title, "
+                "and between commas write decimals with a point."
+            )
+        skips.remarks.add(f"cells with no title are kept, from column_{width + 1} on")
+        return {f"column_{i}": c.strip() for i, c in enumerate(cells[width:], width + 1) if c}
+
+    def _reader(self, column: Column) -> Callable[[str], Any]:
+        reader = partial(self._value, column)
+        return reader if column.ours.startswith("frame_") else lru_cache(_CACHED_CELLS)(reader)
+
+    def _value(self, column: Column, cell: str) -> object:
+        cell = unquoted(cell.strip())
+        if not cell or (column.parse is not str and cell.lower() in EMPTY):
+            return None
+        try:
+            return column.parse(self._with_point(cell) if column.ours in NUMBER_COLUMNS else cell)
+        except ValueError as error:
+            shown = cell if len(cell) < 40 else cell[:36] + " ..."
+            raise UserError(f"{column.name} {shown!r} {error}.") from None
+
+    def _with_point(self, cell: str) -> str:
+        cell = cell.replace("\N{MINUS SIGN}", "-")
+        if ("," in cell or ("." in cell and "." not in self._marks)) and NUMBER.fullmatch(cell):
+            self._marks |= {mark: cell for mark in ".," if mark in cell}
+            if len(self._marks) > 1 or (self._delimiter == "," and _THOUSANDS.fullmatch(cell)):
+                raise UserError(
+                    f"in {' and '.join(sorted({*self._marks.values()}))}, a mark may stand for "
+                    "decimals or for thousands. Use one decimal mark and no thousands separator."
+                )
+            return cell.replace(",", ".")
+        return cell

@@ -1,0 +1,61 @@
+"""From a file to text. Each sheet of a workbook becomes the text of a CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import webencodings
+
+from ..errors import NoSessions
+
+HEAD_LINES = 200  # a header is looked for among so many
+_MAX_CELLS = 20_000_000
+
+
+def text_of(path: Path, limit_bytes: int = -1) -> str:
+    with path.open("rb") as file:
+        text: str = webencodings.decode(file.read(limit_bytes), "utf-8")[0]  # noise becomes U+FFFD
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(".*\n|.+", text))
+
+
+def head_of(text: str) -> list[str]:
+    return [*islice(lines_of(text), HEAD_LINES)]
+
+
+def is_workbook(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def texts_of(path: Path) -> dict[Path, str]:
+    """Of several sheets, each is named as if it were a file in a folder."""
+    if not is_workbook(path):
+        return {path: text_of(path)}
+    from python_calamine import CalamineError, load_workbook
+
+    texts = {}
+    try:
+        with path.open("rb") as file, load_workbook(file) as book:
+            for name in book.sheet_names:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                if sheet.height * sheet.width > _MAX_CELLS:
+                    raise CalamineError(f"{name} spans over {_MAX_CELLS:,} cells")
+                if sheet.height:
+                    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+                    writer.writerows(map(_typed, row) for row in sheet.iter_rows())
+                    texts[path / name] = text.getvalue()
+    except CalamineError as error:
+        raise NoSessions(f"it cannot be read as a workbook ({error}). Save it as CSV.") from None
+    return texts if len(texts) > 1 else {path: "".join(texts.values())}
+
+
+def _typed(cell: object) -> object:
+    """A workbook holds every number as a float, also an anchor named 7."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
