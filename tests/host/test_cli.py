@@ -111,6 +111,7 @@ def test_import_lists_the_distances_that_it_took(cli, tmp_path):
     for name in ("2.5m.log", "150cm.log"):
         (tmp_path / name).write_text(LINE)
     assert "True distances: 1.5, 2.5 m." in cli("import", ".", "-o", "t.csv").stdout
+    assert "1.524 m." in cli("import", "2.5m.log", "-o", "u.csv", "--distance", "5ft").stdout
 
 
 def test_a_name_that_the_output_cannot_encode_is_spelled_out(cli, tmp_path):

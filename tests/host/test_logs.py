@@ -138,6 +138,9 @@ def test_a_later_protocol_is_refused(read_log):
         *[("2026-01-05.10m.log", 10), ("2026-01-05_12-30-05_2.5m.log", 2.5)],
         *[("01_02_12.5m.out", None), ("straight_20m.out", 20), ("straight_20m_h1m.out", None)],
         *[("1m50.log", None), ("run.2.5m.log", 2.5), ("run.5m.log", 5)],
+        *[("5ft.log", 1.524), ("desk_60in.log", 1.524), ("2 in hall.log", None), ("2_5ft", None)],
+        *[("5ft_6in.log", None), ("3m/putty.log", 3), ("3m/day1/a.log", 3), ("3m/4m.log", 4)],
+        *[("3m/2_5m.log", None), ("3m/a/b/c.log", None)],
     ],
 )
 def test_the_distance_in_a_name(name, true_m):

@@ -210,3 +210,49 @@ def test_real_logs_of_the_example(dataset, c3_at_1_m):
     three = read([folder / "s2-idf54-three-anchors.txt"])
     assert sorted(Counter(row.get("anchor") for row in three).values()) == [1, 20, 20, 20]
     assert (three[-1]["rtt_raw_ns"], three[-1]["chip"]) == (85.022, "ESP32-S2")
+
+
+def rows_of(tmp_path, text, name="log.txt"):
+    (tmp_path / name).write_text(text, newline="")
+    return read([tmp_path / name])
+
+
+@pytest.mark.parametrize(
+    "escape", ["\x1b", "\N{SYMBOL FOR ESCAPE}", "", "^[", "\N{LEFTWARDS ARROW}"]
+)
+@pytest.mark.parametrize("log", [idf_session() * 2, ARDUINO, paper_line()])
+def test_colour_codes_in_any_form_change_nothing(tmp_path, caplog, escape, log):
+    coloured = "".join(f"10:11:12.100 > {escape}[0;32m{x}{escape}[0m\n" for x in log.splitlines())
+    assert rows_of(tmp_path, coloured) == rows_of(tmp_path, log)
+    assert not caplog.text
+
+
+def test_asap_sessions_and_a_start_that_the_driver_refuses(tmp_path):
+    request = "I (900) ftm_station: Requesting FTM session with 8 frames, burst 200 ms\n"
+    late = "W (5000) wifi:Start time delay for FTM too high! (4227.5 Sec)\n"
+    asap = driver_session().replace(" in 50 mSec", "")
+    rows = rows_of(tmp_path, request + asap + request + late + asap + late)
+    assert [(row["anchor"], row["status"]) for row in rows] == [(MAC, "ok"), (MAC, "fail")] * 2
+    assert rows[0]["frames_requested"] == 8
+    rows = rows_of(tmp_path, driver_session() + driver_session(OTHER_MAC) + late)
+    assert (rows[-1].get("anchor"), rows[-1]["status"]) == (None, "fail")
+
+
+def test_a_chip_that_cannot_initiate_is_said_to(tmp_path):
+    with pytest.raises(UserError, match="this chip cannot initiate"):
+        rows_of(tmp_path, "E (3360) wifi:FTM Initiator mode not supported!\n")
+
+
+def test_no_failure_of_the_driver_is_dropped_without_a_word(tmp_path, caplog):
+    failed = "E (4010) ftm_station: FTM procedure failed!\n"
+    rows = rows_of(tmp_path, idf_session() + failed + idf_failure(3) + "E (9) wifi:FTM busy 12\n")
+    assert [row["status"] for row in rows] == ["ok", "fail", "no_response"]
+    assert 'the driver says "FTM busy N"' in caplog.text
+
+
+def test_a_wrapped_negative_distance_is_no_reading(tmp_path):
+    rows = rows_of(tmp_path, ARDUINO + ARDUINO.replace("6.00", "42949672.81"))
+    assert [(row["status"], row.get("dist_est_m"), row.get("rtt_est_ns")) for row in rows] == [
+        ("ok", 6, 40),
+        ("no_valid_msmt", None, None),
+    ]

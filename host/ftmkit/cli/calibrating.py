@@ -71,7 +71,7 @@ def _is_trained(path: Path) -> bool:
     from ..ranging.model import load_model
 
     try:
-        return load_model(path).training is not None
+        return load_model(path).family != "builtin"
     except UserError:
         return False
 

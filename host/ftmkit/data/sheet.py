@@ -18,6 +18,7 @@ from .text_files import HEAD_LINES, lines_of
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 _OF_A_SESSION = re.compile("|".join([*STATUSES, r"\d+( \d+)+"]))  # a status, or frames
+_VALUE = re.compile(r"[-+*\w]([-\w.,:/]*\w)?")  # and no remark, if it is alone in its row
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _CACHED_CELLS = 2**16  # most columns repeat a few values, and each is parsed only once
 
@@ -68,9 +69,9 @@ class Sheet:
         last = self._text.rstrip().count("\n") + 1
         for cells in self._records(skips, unended):
             number, lacking = self.line_number, max(0, width - len(cells))
-            may_be_no_row = lacking and (number == last or not cells[1:] or cells[0][:1] == "#")
+            may_be_no_row = lacking and (number == last or cells[0].startswith("#"))
             try:
-                if lacking and (number == unended or not cells[1:] or self._delimiter == " "):
+                if lacking and (number == unended or self._delimiter == " "):
                     raise UserError("a cell is missing, and spaces do not show which. Write NaN.")
                 extra = self._untitled(cells, lengths, skips) if len(cells) > width else None
                 cells += [""] * lacking
@@ -80,7 +81,7 @@ class Sheet:
             except UserError as error:
                 if not (may_be_no_row or number == unended):
                     raise UserError(f"line {number}: {error}") from None
-                skips.add(CUT if number == unended else "with a remark or too few cells", number)
+                skips.add(CUT if number == unended else "with a remark", number)
                 continue
             if number == unended:
                 skips.remarks.add("the last line has no line end, so check that it is whole")
@@ -89,7 +90,7 @@ class Sheet:
             yield row | extra if extra else row
 
     def _records(self, skips: Skips, unended: int) -> Iterator[list[str]]:
-        """Without empty lines, totals and repeats of the header."""
+        """Without empty lines, totals, remarks and repeats of the header."""
         reader: Any = split(islice(lines_of(self._text), self._above, None), self._delimiter)
         try:
             for cells in reader:
@@ -98,6 +99,10 @@ class Sheet:
                     continue
                 if _TOTAL.fullmatch(first) and not any(map(_OF_A_SESSION.fullmatch, cells)):
                     skips.remarks.add("rows of totals are left out")
+                elif self.titles[1:] and not (
+                    cells[1:] and (any(cells[1:]) or _VALUE.fullmatch(first))
+                ):
+                    skips.add("with a remark", self.line_number)
                 else:
                     yield cells
         except csv.Error as error:

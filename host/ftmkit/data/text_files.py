@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import webencodings
 
@@ -48,14 +49,16 @@ def texts_of(path: Path) -> dict[Path, str]:
                 if sheet.height * sheet.width > _MAX_CELLS:
                     raise CalamineError(f"{name} spans over {_MAX_CELLS:,} cells")
                 if sheet.height:
+                    rows = sheet.iter_rows(preserve_errors=True)
                     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-                    writer.writerows(map(_typed, row) for row in sheet.iter_rows())
+                    writer.writerows(map(_typed, row) for row in rows)
                     texts[path / name] = text.getvalue()
     except CalamineError as error:
         raise NoSessions(f"it cannot be read as a workbook ({error}). Save it as CSV.") from None
     return texts if len(texts) > 1 else {path: "".join(texts.values())}
 
 
-def _typed(cell: object) -> object:
+def _typed(cell: Any) -> object:
     """A workbook holds every number as a float, also an anchor named 7."""
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    is_whole = isinstance(cell, float) and cell.is_integer()
+    return int(cell) if is_whole else getattr(cell, "value", cell)  # that of an error is #DIV/0!

@@ -98,7 +98,7 @@ class Placeholders:
         return row
 
     def drop_unset(self, rows: list[Row]) -> None:
-        """No anchor is at 0 m in every row. A row of zeros may have a stale time, too."""
+        """No anchor is at 0 m in every row. A failed row may have a stale time, too."""
         filled, time_s = {row.get("anchor") for row in rows if row.get("true_m")}, -math.inf
         for row in rows:
             if row.get("true_m") == 0 and not (row.get("anchor") in filled and succeeded(row)):
@@ -106,7 +106,7 @@ class Placeholders:
             if self._is_wide or not READINGS.isdisjoint(row):
                 time_s = row.get("time_s", time_s)
             elif row.get("time_s", time_s) < time_s:
-                del row["time_s"]
+                row["time_s"] = time_s
 
     def _is_mark(self, ours: str, value: float | str) -> bool:
         if value in self._given or isinstance(value, str) or ours == "true_m":
