@@ -68,18 +68,17 @@ class Sheet:
         width, unended = len(self.titles), self._text.count("\n") + 1
         last = self._text.rstrip().count("\n") + 1
         for cells in self._records(skips, unended):
-            number, lacking = self.line_number, max(0, width - len(cells))
-            may_be_no_row = lacking and (number == last or cells[0].startswith("#"))
+            number, lacking = self.line_number, len(cells) < width
             try:
                 if lacking and (number == unended or self._delimiter == " "):
                     raise UserError("a cell is missing, and spaces do not show which. Write NaN.")
                 extra = self._untitled(cells, lengths, skips) if len(cells) > width else None
-                cells += [""] * lacking
+                cells += [""] * (width - len(cells))
                 row = {name: v for at, name, read in readers if (v := read(cells[at])) is not None}
                 if check:
                     check(row, skips)
             except UserError as error:
-                if not (may_be_no_row or number == unended):
+                if number != unended and not (lacking and (number == last or cells[0][:1] == "#")):
                     raise UserError(f"line {number}: {error}") from None
                 skips.add(CUT if number == unended else "with a remark", number)
                 continue
@@ -95,9 +94,12 @@ class Sheet:
         try:
             for cells in reader:
                 self.line_number = self._above + reader.line_num
-                if not (first := next(filter(str.strip, cells), "")) or cells == self.titles:
+                first = next(filter(str.strip, cells), "")
+                if not first or cells == self.titles:
                     continue
-                if _TOTAL.fullmatch(first) and not any(map(_OF_A_SESSION.fullmatch, cells)):
+                if first[0].isdigit() and cells[-1] and cells[1:]:
+                    yield cells  # as nearly all do
+                elif _TOTAL.fullmatch(first) and not any(map(_OF_A_SESSION.fullmatch, cells)):
                     skips.remarks.add("rows of totals are left out")
                 elif self.titles[1:] and not (
                     cells[1:] and (any(cells[1:]) or _VALUE.fullmatch(first))
@@ -134,11 +136,13 @@ class Sheet:
         return reader if column.ours.startswith("frame_") else lru_cache(_CACHED_CELLS)(reader)
 
     def _value(self, column: Column, cell: str) -> object:
-        cell = unquoted(cell.strip())
-        if not cell or (column.parse is not str and cell.lower() in EMPTY):
-            return None
+        if not cell.isdigit():
+            cell = unquoted(cell.strip())
+            if not cell or (column.parse is not str and cell.lower() in EMPTY):
+                return None
+            cell = self._with_point(cell) if column.ours in NUMBER_COLUMNS else cell
         try:
-            return column.parse(self._with_point(cell) if column.ours in NUMBER_COLUMNS else cell)
+            return column.parse(cell)
         except ValueError as error:
             shown = cell if len(cell) < 40 else cell[:36] + " ..."
             raise UserError(f"{column.name} {shown!r} {error}.") from None

@@ -5,6 +5,7 @@ import io
 import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -146,7 +147,7 @@ def columns_of(rows: Iterable[Row]) -> list[str]:
 def cell_text(value: Any) -> str:
     if isinstance(value, str):
         return "'" + value if _FORMULA.match(value) and not _NUMBERS.fullmatch(value) else value
-    return " ".join(map(str, value)) if isinstance(value, array) else str(value)
+    return ("%d " * len(value) % tuple(value))[:-1] if isinstance(value, array) else str(value)
 
 
 def unquoted(cell: str) -> str:
@@ -172,4 +173,5 @@ def write_table(
 def _cells_in(rows: Sequence[Row], name: str) -> Iterable[object]:
     """Numbers go to the writer as they are, which spares a call for each of millions of cells."""
     values = map(methodcaller("get", name, ""), rows)
-    return values if name in NUMBER_COLUMNS else map(cell_text, values)
+    text_of = cell_text if name.startswith("frame_") else lru_cache(1024, typed=True)(cell_text)
+    return values if name in NUMBER_COLUMNS else map(text_of, values)

@@ -23,7 +23,7 @@ def text_of(path: Path, limit_bytes: int = -1) -> str:
 
 
 def lines_of(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(".*\n|.+", text))
+    return map(re.Match.group, re.finditer(".*\n|.+", text))
 
 
 def head_of(text: str) -> list[str]:

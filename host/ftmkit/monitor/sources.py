@@ -25,6 +25,7 @@ from ..ranging import setups
 from ..ranging.filtering import Filter
 from ..ranging.model import Model
 from ..ranging.predict import estimates, without_estimate
+from ..readers.placeholders import Placeholders
 from ..readers.serial_log import OTHER
 from .commentary import Commentary
 
@@ -94,6 +95,7 @@ def _sessions(
             commentary.on_position(fields)
             on_position(fields)
         elif kind == OTHER:
+            fields = Placeholders().in_log(fields)
             commentary.on_other_format(link.writer, built_in=not model)
             commentary.on_session(fields, model.set_up if model else {})
             if link.hello or "time_s" not in fields:  # a note has the tag's time; keep to one clock

@@ -67,13 +67,16 @@ class Request(NamedTuple):
             is_success = SUCCESSES.search(self.title) or _SUCCESS.search(simplified(self.title))
             return _success if self.ours == "status" and is_success else parse
         times, per = quantity.factor(unit := self.unit or quantity.unit).as_integer_ratio()
+        most = MAX_DISTANCE_M if self.ours == "true_m" else 1e14
 
         def convert(cell: str) -> Any:
             try:
                 value = float(cell) * times / per
             except ValueError:
                 return parse(cell)
-            if (MAX_DISTANCE_M if self.ours == "true_m" else 1e15) < abs(value) < math.inf:
+            if times != per and 0 <= value <= most:
+                return round(value, 9)
+            if most < abs(value) < math.inf:
                 raise ValueError(f"is too large for {unit}. {self.remedy(quantity.unit)}")
             return parse(cell if times == per else repr(round(value, 9)))
 

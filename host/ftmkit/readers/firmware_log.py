@@ -2,7 +2,8 @@
 
 import re
 from binascii import crc32
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from ftmtag.lines import PROTOCOL, SEQ_MODULUS
 
@@ -72,7 +73,9 @@ class Decoder:
             return None
         words = line[start.end() : end.start()].split()
         try:
-            fields = {key: _value(key, text) for key, _, text in (w.partition("=") for w in words)}
+            fields = dict(
+                _field(w) if w.startswith("frame_") else _repeated_field(w) for w in words
+            )
         except ValueError:
             self._skip("with a value out of range")
             return None
@@ -121,5 +124,9 @@ class Decoder:
         return known | fields | {name: self.set_up[name] for name in self.set_up.keys() & {"tag"}}
 
 
-def _value(key: str, text: str) -> object:
-    return _PARSERS.get(key, str)(text.replace(",", " "))
+def _field(word: str) -> tuple[str, Any]:
+    key, _, text = word.partition("=")
+    return key, _PARSERS.get(key, str)(text.replace(",", " "))
+
+
+_repeated_field = lru_cache(4096)(_field)

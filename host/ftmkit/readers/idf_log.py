@@ -33,6 +33,7 @@ _RECORDS = {
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _RECORDS.items()}
 _OPENING = {"peer", "request", "start"}
+_BEGINNING = {*_OPENING, "too_late"}
 _GIVEN_UP = {"FTM procedure timed out": "timeout", "Failed to start FTM session": "start_failed"}
 _CANNOT_INITIATE = (
     "this chip cannot initiate FTM sessions, as an ESP32-C6 before revision v0.2 cannot. "
@@ -88,7 +89,7 @@ class Parser:
             self._time_s = None
         for time_ms, following in zip(stamped[::2], stamped[1::2], strict=True):
             before_s, self._time_s = self._time_s, int(time_ms) / 1000
-            if _FRAGMENT.search(text) or _CELLS.search(text):
+            if text and (_FRAGMENT.search(text) or _CELLS.search(text)):
                 self._skip()
                 if before_s is None or not 0 <= self._time_s - before_s < _SAME_REPORT_S:
                     self.finish()  # what follows may belong to another anchor
@@ -167,7 +168,7 @@ class Parser:
         if not kinds and kind in self._echoes and _is_echo(kind, values):
             self._echoes.remove(kind)
             return
-        if kind in kinds or (kind in (*_OPENING, "too_late") and not kinds <= _OPENING):
+        if kind in kinds or (kind in _BEGINNING and not kinds <= _OPENING):
             self.finish()
         self._note(kind)
         row = self._session.row

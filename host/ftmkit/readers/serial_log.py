@@ -10,7 +10,6 @@ from ..data.skips import Skips
 from ..data.table import Row
 from . import arduino_log, firmware_log, idf_log, paper_log
 from .firmware_log import Message
-from .placeholders import Placeholders
 from .terminal import chip_in, plain
 
 _FORMATS = (firmware_log, idf_log, arduino_log, paper_log)
@@ -18,6 +17,7 @@ _FORMATS = (firmware_log, idf_log, arduino_log, paper_log)
 DESCRIPTION = f"a log of ftmkit's firmware, {idf_log.NAME}, {arduino_log.NAME} or {paper_log.NAME}"
 OTHER = "other"  # the kind of a message that holds a session in another format than ftmkit's
 
+_COMMA_NUMBER = re.compile(r", ?-?\d")
 _ARDUINO = re.compile(r"FTM E(stimate|rror)")
 
 
@@ -49,7 +49,6 @@ class Parser:
         self._set_up: Row = {}
         self._positions = 0
         self._names: dict[str, str] = {}  # of the anchors in use, by MAC
-        self._placeholders = Placeholders()
         self._is_own = False  # whether the latest firmware to speak was ftmkit's
         self._ready: list[Message] = []
 
@@ -108,12 +107,14 @@ class Parser:
             if result:
                 self.writer = arduino_log.NAME
                 self._idf.conclude(result)  # the driver's lines, where shown, add to it
-        elif "," in line and (row := paper_log.session(line, self._skips)):
+        elif (has_numbers := "," in line and _COMMA_NUMBER.search(line)) and (
+            row := paper_log.session(line, self._skips)
+        ):
             if paper_log.has_fragment(paper_log.before_session(line)):
                 self._own.skip_fragment()
             self.writer = paper_log.NAME
             self._emit(row)
-        elif "," in line and paper_log.has_fragment(line):
+        elif has_numbers and paper_log.has_fragment(line):
             self._own.skip_fragment()
         elif "esp32" in line and (chip := chip_in(line)):
             self._set_up, self._is_own = {"chip": chip}, False
@@ -130,7 +131,7 @@ class Parser:
             self._idf.feed(line)
 
     def _emit(self, row: Row) -> None:
-        row = self._placeholders.in_log(self._set_up | row)
+        row = self._set_up | row
         if self._names:
             self._add_name(row)
         self._ready.append(Message(OTHER, row))

@@ -55,7 +55,9 @@ def read(sheet: Sheet, asked: Sequence[Request], missing: Sequence[str], skips: 
     if guess:
         marks.learn(cell for c in columns if c.ours == "rssi_dbm" for cell in sheet.sample[c.at])
     columns = [column._replace(parse=marks.parser(column.ours, column.parse)) for column in columns]
-    lines = sheet.rows(columns, skips, plausibility.check_frames)
+    lines = sheet.rows(
+        columns, skips, plausibility.check_frames if "frame_rtt_ps" in ours else None
+    )
     if anchors:
         rows = wide_table.rows_of(_dated(lines, columns), columns, marks)
     else:

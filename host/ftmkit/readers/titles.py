@@ -41,6 +41,8 @@ def role_of(title: str) -> str:
 
 def known_requests(titles: Sequence[str]) -> list[Request]:
     """Those for an app's log, or the patterns of titles such as rssi_dbm_door."""
+    if not re.search("(?i)rssi|range|dist", " ".join(titles)):  # as in most lines of a log
+        return []
     for options in _APPS:
         requests = [request.found_in(titles) for request in requests_of(options.split(";"))]
         if all(request.places for request in requests[:3]):
