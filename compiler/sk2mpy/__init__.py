@@ -23,6 +23,7 @@ from .mpycross import word_bits
 from .program import Program
 from .quantise import Scope
 from .samples import as_floats, as_rows, default_ranges, snapped
+from .stored import StoredGraph, StoredProgram
 from .targets import FLOAT_TARGET, require_target
 from .whole import Whole
 
@@ -34,6 +35,8 @@ __all__ = [
     "Footprint",
     "Graph",
     "Program",
+    "StoredGraph",
+    "StoredProgram",
     "compile",
 ]
 

@@ -122,13 +122,12 @@ class Curve(Form):
         return _between(lines[each, at], lines[each, at + 1], part, self.bits)
 
     def prove(self, bounds: Bounds) -> Bounds:
-        lines = self.lines * len(bounds) if len(self.lines) == 1 else self.lines
-        alike = len(lines) == len(bounds) and len({*map(len, lines)}) == 1
+        alike = len(self.lines) in (1, len(bounds)) and len({*map(len, self.lines)}) == 1
         require(alike, "the curve's tables do not match")
         require_small(
             self.top, *(b - a << self.bits for line in self.lines for a, b in pairwise(line))
         )
-        return [(min(line), max(line)) for line in lines]
+        return [(min(line), max(line)) for line in self.lines] * (len(bounds) // len(self.lines))
 
 
 class Grid(Form):

@@ -17,6 +17,7 @@ from ..whole import Whole
 from .module import Module, Order, header, literal
 
 MAX_NUMBERS = 100_000
+MAX_DEPTH = 2000  # of a tree, whose functions call each other
 # Of one function: MicroPython's jumps reach 16 KB, and its compiler recurses on a small stack.
 _MOST_NODES, _MOST_LEVELS = 300, 20
 _ADD, _SUB, _MUL = ast.BinNumOpType.ADD, ast.BinNumOpType.SUB, ast.BinNumOpType.MUL
@@ -126,6 +127,18 @@ def _require_small(numbers: int) -> None:
         )
 
 
+def _require_shallow(tree: Tree) -> None:
+    depths = [0] * len(tree.feature)
+    for node, feature in enumerate(tree.feature):
+        if feature != LEAF:
+            depths[node + 1] = depths[tree.right[node]] = depths[node] + 1
+    if max(depths) > MAX_DEPTH:
+        raise CompileError(
+            f"m2cgen would write a tree {max(depths):,} levels deep, and the limit is "
+            f"{MAX_DEPTH:,}. Take the target viper, python or c."
+        )
+
+
 def _sum(parts: Iterable[Any]) -> Any:
     """In groups, since m2cgen recurses once for each term of a chain."""
     terms = list(parts)
@@ -151,6 +164,7 @@ def _rbf(centre: list[float], length: list[float]) -> Any:
 
 
 def _tree(graph: Graph, tree: Tree) -> Any:
+    _require_shallow(tree)
     coding, feature = FloatOrder(), np.array(tree.feature)
     splits = np.flatnonzero(feature != LEAF)
     codes = last_codes_going_left(graph, coding, feature[splits], np.array(tree.value)[splits])

@@ -18,9 +18,11 @@ from .hardware import iq_phase
 from .peaks import Axis
 
 VERSION = 1
+_MAX_ANTENNAS, _MAX_SUBCARRIERS = 256, 1024  # those of a capture that the readers take
 _FADING = 4  # it takes this many references to trust half of a gain, as fading looks the same
 _LEAST_GAIN = 0.1  # of the median. To make up for less would only raise the noise
 
+Frequency = Annotated[float, Field(gt=5e7, lt=2e11)]
 Gain = Annotated[float, Field(gt=1e-3, lt=1e3)]
 
 
@@ -41,8 +43,8 @@ class Calibration(records.Record):
     format: Literal["ftmkit-calibration"] = "ftmkit-calibration"
     version: Literal[1] = 1
     references: int
-    frequencies_hz: list[Annotated[float, Field(gt=5e7, lt=2e11)]] = Field(min_length=2)
-    antennas_m: list[tuple[float, float, float]] = Field(min_length=1)
+    frequencies_hz: list[Frequency] = Field(min_length=2, max_length=_MAX_SUBCARRIERS)
+    antennas_m: list[tuple[float, float, float]] = Field(min_length=1, max_length=_MAX_ANTENNAS)
     switch: list[int] | None
     antenna_rad: list[float]
     antenna_ns: list[float]

@@ -22,6 +22,7 @@ from .places import gap_m
 CHANNELS = 8000
 _LAYERS = (64,) * 4
 _MEMBERS = 3
+_MAX_MEMBERS, _MAX_LAYERS, _MAX_UNITS = 8, 8, 128  # in a file
 _EPOCHS = 30
 _PENALTY = 0.01
 _MOVE = 0.65  # of the gap between places
@@ -34,15 +35,19 @@ Matrix = list[list[float]]
 class Networks(Record):
     """Their mean is the answer. A layer has a row for each input, and the bias last."""
 
-    members: list[list[Matrix]] = Field(min_length=1)
+    members: list[list[Matrix]] = Field(min_length=1, max_length=_MAX_MEMBERS)
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
+        if max(map(len, self.members)) > _MAX_LAYERS:
+            raise ValueError(f"a network is over the limit of {_MAX_LAYERS} layers")
         shapes = [[np.shape(layer) for layer in each] for each in self.members]
         if any(each != shapes[0] for each in shapes) or {*map(len, shapes[0])} != {2}:
             raise ValueError("the networks differ in shape")
         if any(after[0] != before[1] + 1 for before, after in pairwise(shapes[0])):
             raise ValueError("the layers do not fit each other")
+        if any(units > _MAX_UNITS for _, units in shapes[0]):
+            raise ValueError(f"a layer is over the limit of {_MAX_UNITS} units")
         return self
 
     @property

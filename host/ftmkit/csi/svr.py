@@ -16,6 +16,7 @@ from .capture import Floats, Indices
 # The columns of a sighting's `direct`.
 INPUTS = {"amplitude": [2], "angle": [0, 1], "delay": [3]}
 
+_MAX_VECTORS = 10_000  # one for each capture of the survey
 _TRIALS = 16
 _SETTINGS = {
     "c": Setting(1, 10.0, 100),
@@ -31,7 +32,8 @@ class Svr(Record):
     method: Literal["svr"] = "svr"
     settings: dict[str, float]
     factors: list[float]  # for each value of `direct`, and 0 where it is not used
-    vectors: list[list[float]] = Field(min_length=1)  # the used values, times their factors
+    # The used values, times their factors.
+    vectors: list[list[float]] = Field(min_length=1, max_length=_MAX_VECTORS)
     weights: list[tuple[float, float]]
     middle_m: tuple[float, float]
 

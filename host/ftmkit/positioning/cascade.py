@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from sk2mpy import Program
+from sk2mpy import StoredProgram
 
 from ..data.records import Record
 from ..ranging.model import MM
@@ -29,9 +29,9 @@ class Input(Record):
 
 
 class Cascade(Record):
-    inputs: list[Input]
-    ranging: Program  # from `inputs` to the distance of each of `anchors`, in mm
-    placing: Program  # from those to the position, in mm from `origin_m`
+    inputs: list[Input] = Field(max_length=64)
+    ranging: StoredProgram  # from `inputs` to the distance of each of `anchors`, in mm
+    placing: StoredProgram  # from those to the position, in mm from `origin_m`
     origin_m: list[int]
 
     @property

@@ -13,6 +13,7 @@ from .survey import Channel, Floats
 
 POWERS = (0.35, 0.5, 0.7, 1.0)
 
+_MAX_POSITIONS = 8000  # twice those of a fit. Each adds to the time of every scan
 _FREEDOM = 6  # of Student's t, whose tails forgive a reading that is far off
 _GROUP = 4  # channels whose terms are multiplied before one logarithm, which is the slow step
 
@@ -24,7 +25,7 @@ class Maps(Record):
     """Each table has a row for each channel, and in it a value for each of `positions`."""
 
     power: float = Field(gt=0, le=1)  # below 1 where the channels' errors are not independent
-    positions: Table = Field(min_length=1)
+    positions: Table = Field(min_length=1, max_length=_MAX_POSITIONS)
     skews: list[Positive]  # a channel's scale is so much wider above its mode, and narrower below
     modes: Table
     scales: list[list[Positive]]

@@ -20,7 +20,7 @@ _UNHEARD = 2.0  # what it counts, squared, that only one of two fingerprints has
 class Neighbours(Record):
     count: int = Field(ge=1)
     scales: list[PositiveFloat]
-    positions: list[list[float]] = Field(min_length=1)
+    positions: list[list[float]] = Field(min_length=1, max_length=2 * _MAX_PLACES)
     fingerprints: list[list[float | None]]
 
     @classmethod

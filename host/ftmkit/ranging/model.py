@@ -101,8 +101,8 @@ class Model(Record):
     error_bar: ErrorBar | None = None
     checks: list[tuple[list[int], int]] = Field(min_length=1, max_length=16)
     samples: list[list[Code]] = Field(default=[], max_length=MAX_SAMPLES)
-    float_form: sk2mpy.Graph
-    integer_form: sk2mpy.Program
+    float_form: sk2mpy.StoredGraph
+    integer_form: sk2mpy.StoredProgram
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -117,11 +117,11 @@ class Model(Record):
             raise ValueError("its ranges or samples do not fit the inputs")
         if any(low > high for low, high in self.input_ranges):
             raise ValueError("an input's range is empty")
-        for inputs, answer in self.checks:
-            if len(inputs) != len(self.inputs) or max(map(abs, inputs)) >= 2**30:
-                raise ValueError("a check vector does not fit the inputs")
-            if self.integer_form.predict_int(np.array([inputs]))[0] != answer:
-                raise ValueError("it fails its check vectors")
+        vectors, answers = zip(*self.checks, strict=True)
+        if any(len(each) != len(self.inputs) or max(map(abs, each)) >= 2**30 for each in vectors):
+            raise ValueError("a check vector does not fit the inputs")
+        if self.integer_form.predict_int(np.array(vectors)).tolist() != [*answers]:
+            raise ValueError("it fails its check vectors")
         return self
 
     @property
