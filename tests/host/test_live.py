@@ -9,7 +9,6 @@ import tty
 from contextlib import closing
 from itertools import islice
 from subprocess import PIPE, Popen
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from rich.console import Console
@@ -27,6 +26,7 @@ from ftmkit.positioning.live import Tags
 from ftmkit.positioning.locate import locate
 from ftmkit.ranging.predict import estimates
 from support import signed
+from support.live_map import data_url, fetch
 
 ANCHORS = {"a": (0, 0), "b": (10, 0), "c": (10, 8), "d": (0, 8)}
 
@@ -242,7 +242,8 @@ def test_a_simulated_tag_is_followed(cli):
     assert "These data are simulated" in ran.stderr
 
 
-def test_the_map_shows_a_replay_and_outlasts_it(tmp_path):
+def test_the_map_shows_a_replay_and_outlasts_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("FTMKIT_CACHE", str(tmp_path / "cache"))
     write_anchors(ANCHORS, tmp_path / "anchors.csv")
     write_table(standing("cat", (3, 4)), tmp_path / "walk.csv")
     options = "--anchors=anchors.csv", "--replay=walk.csv", "--speed=inf", "--listen=0"
@@ -252,8 +253,7 @@ def test_the_map_shows_a_replay_and_outlasts_it(tmp_path):
             url = process.stderr.readline().split()[-1]
             assert "replay has ended" in process.stderr.readline()
             assert all(process.stdout.readline() for _ in range(9))
-            with build_opener(ProxyHandler({})).open(url + "snapshot") as answer:
-                [tag] = json.load(answer)["tags"]
+            [tag] = fetch(data_url(url) + "snapshot")["tags"]
         finally:
             process.kill()
     assert (tag["est_x_m"], tag["est_y_m"]) == pytest.approx((3, 4), abs=0.5)

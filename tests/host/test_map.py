@@ -4,8 +4,10 @@ import io
 import json
 import math
 import os
+import queue
 import re
 import sys
+import tempfile
 import threading
 import webbrowser
 from http.client import HTTPConnection
@@ -21,8 +23,10 @@ from ftmkit import livemap, walk
 from ftmkit.cli.map_options import map_of
 from ftmkit.errors import UserError
 from ftmkit.livemap import LiveMap, read_plan, scene, server
+from ftmkit.livemap.secret import secret_for
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import FORGET_S, Tags
+from support.live_map import data_url
 
 ROOM = Geometry({"door": (0, 0), "desk": (8, 0), "shelf": (0, 6)})
 FREE = ("127.0.0.1", 0)
@@ -36,6 +40,14 @@ class Clock:
         return self.now_s
 
 
+@pytest.fixture(autouse=True)
+def kept(tmp_path, monkeypatch):
+    """The file of the secret."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("FTMKIT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache/map-secret"
+
+
 def at(x, y, tag="a", **more):
     return {"tag": tag, "est_x_m": x, "est_y_m": y, "uncertainty_m": 1.0} | more
 
@@ -46,6 +58,10 @@ def get(live_map, path, **headers):
     with connection.getresponse() as response:
         response.body = response.read()
     return response
+
+
+def root_of(live_map):
+    return urlsplit(data_url(live_map.url)).path
 
 
 def test_a_snapshot_has_ages_trails_and_the_selected_tags_ranges():
@@ -104,14 +120,69 @@ def test_the_server_answers_only_to_its_own_name_and_shares_with_no_site():
     assert server.DEFAULT_ADDRESS[0] == "127.0.0.1"
     with LiveMap(ROOM, address=FREE) as live_map:
         live_map.add_position(at(1, 2))
+        root = root_of(live_map)
         for host in "127.0.0.1", "LocalHost:9000":  # as through a tunnel
-            response = get(live_map, "/snapshot", Host=host, Origin="http://other.example")
+            response = get(live_map, root + "snapshot", Host=host, Origin="http://other.example")
             assert json.loads(response.body)["tags"][0]["est_y_m"] == 2
             assert "Access-Control-Allow-Origin" not in response.headers
         for host in "other.example", "localhost.example:8642", "":
-            assert get(live_map, "/snapshot", Host=host).status == 403
+            for path in root + "snapshot", "/", "/run":
+                assert get(live_map, path, Host=host).status == 403
         assert "default-src 'none'" in get(live_map, "/").headers["Content-Security-Policy"]
-        assert {get(live_map, path).status for path in ("/plan", "/../server.py")} == {404}
+        assert {get(live_map, root + path).status for path in ("plan", "../server.py")} == {404}
+
+
+def test_on_loopback_the_data_need_a_secret_that_outlasts_a_restart(tmp_path, kept):
+    (tmp_path / "a.png").write_bytes(png())
+    plan = read_plan(tmp_path / "a.png", 5.0)
+    with LiveMap(ROOM, plan, FREE) as first, LiveMap(ROOM, plan, FREE) as other:
+        old_root, url = root_of(first), urlsplit(first.url)
+        assert url.fragment != urlsplit(other.url).fragment
+    with LiveMap(ROOM, plan, ("127.0.0.1", url.port)) as second:
+        assert second.url == first.url
+        for name in "snapshot", "setting", "plan":
+            assert get(second, root_of(second) + name).status == 200
+            assert {get(second, root + name).status for root in ("/", old_root)} == {403}
+    assert (kept.stat().st_mode & 0o777, [*kept.parent.iterdir()]) == (0o600, [kept])
+
+
+@pytest.mark.parametrize("fault", ["readable", "empty", "link", "gone"])
+def test_a_secret_that_others_may_know_is_replaced(kept, fault):
+    old = secret_for(*FREE)
+    if fault == "readable":
+        kept.chmod(0o644)
+    elif fault == "empty":
+        kept.write_bytes(b"")
+    else:
+        moved = kept.rename(kept.with_name("moved"))
+        if fault == "link":
+            kept.symlink_to(moved)
+    assert old != secret_for(*FREE) == secret_for(*FREE)
+    assert kept.lstat().st_mode & 0o777 == 0o600
+
+
+def test_another_users_secret_is_not_taken(monkeypatch):
+    theirs, user = secret_for(*FREE), os.geteuid()
+    monkeypatch.setattr(os, "geteuid", lambda: user + 1)
+    assert secret_for(*FREE) != theirs
+
+
+def test_with_nowhere_to_keep_it_the_secret_is_for_one_run(kept, caplog):
+    kept.parent.write_text("in the folder's way")
+    with LiveMap(ROOM, address=FREE) as live_map:
+        assert get(live_map, root_of(live_map) + "snapshot").status == 200
+        assert get(live_map, "/snapshot").status == 403
+    assert "this run only" in caplog.text
+    assert secret_for(*FREE) != secret_for(*FREE)
+
+
+def test_the_kept_secret_never_crosses_the_network(monkeypatch, kept):
+    monkeypatch.setattr(server, "_is_loopback", lambda _: False)
+    with LiveMap(ROOM, address=FREE) as first:
+        assert get(first, "/run").status == 403
+    with LiveMap(ROOM, address=("127.0.0.1", urlsplit(first.url).port)) as second:
+        assert second.url != first.url
+    assert not kept.exists()
 
 
 def test_beyond_loopback_all_is_behind_a_secret(monkeypatch, caplog):
@@ -224,7 +295,8 @@ def test_a_plan_asks_for_the_map_and_a_misplaced_one_is_pointed_out(tmp_path, ca
         assert live_map is None
     with map_of(ROOM, False, tmp_path / "a.png", None, "-1, -1, 9, 9", ":0") as live_map:
         assert live_map.url.startswith("http://127.0.0.1:")
-        assert json.loads(get(live_map, "/setting").body)["extent_m"] == [-1, -1, 9, 9]
+        setting = json.loads(get(live_map, root_of(live_map) + "setting").body)
+        assert setting["extent_m"] == [-1, -1, 9, 9]
     assert "WARNING" not in caplog.text
     with map_of(ROOM, True, tmp_path / "a.png", None, "20,0,30,5", "0"):
         assert "is stretched" in caplog.text
@@ -236,10 +308,32 @@ def test_the_browser_opens_only_from_a_terminal_on_a_desktop(monkeypatch, lacks)
     opened = threading.Event()
     monkeypatch.setattr(webbrowser, "open", lambda _: opened.set())
     monkeypatch.setattr(sys, "platform", "linux")
-    monkeypatch.setattr(os, "environ", {} if lacks == "desktop" else {"DISPLAY": "a desktop"})
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    monkeypatch.setenv("DISPLAY", "" if lacks == "desktop" else "a desktop")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: lacks != "terminal")
     with map_of(ROOM, True, listen="0", browser=lacks != "consent"):
         assert opened.wait(0.1 if lacks else 10) == (not lacks)
+
+
+@pytest.mark.parametrize("snap", [False, True])
+def test_the_browsers_arguments_do_not_show_the_secret(monkeypatch, tmp_path, caplog, snap):
+    opened = queue.Queue()
+    monkeypatch.setattr(webbrowser, "open", opened.put)
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setenv("DISPLAY", "a desktop")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    if snap:
+        (tmp_path / "snap").mkdir()
+    with map_of(ROOM, True, listen="0") as live_map:
+        page = Path(urlsplit(given := opened.get(timeout=10)).path)
+        assert urlsplit(live_map.url).fragment not in given
+        assert live_map.url in page.read_text()
+        assert page.parent.stat().st_mode & 0o777 == 0o700
+        assert (page.parents[1] == tmp_path) == snap
+    assert not page.parent.exists()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    with map_of(ROOM, True, listen="0"):
+        assert snap or "Open the address yourself" in caplog.text
 
 
 def test_the_walk_is_seeded_and_keeps_to_the_doors_of_its_plan():

@@ -1,12 +1,14 @@
 """The live map in Chromium, judged by its pixels and its words."""
 
 import io
+import queue
 import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
+import webbrowser
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -14,9 +16,11 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from ftmkit.cli.map_options import map_of
 from ftmkit.livemap import LiveMap, read_plan, server
 from ftmkit.positioning.geometry import Geometry
 from support import lacking
+from support.live_map import data_url
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +44,12 @@ CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
 };"""
 
 
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("FTMKIT_CACHE", str(tmp_path / "cache"))
+
+
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
@@ -56,10 +66,10 @@ def visit(browser):
 
     def visit(url, **device):
         page = browser.new_page(**{"viewport": {"width": 1100, "height": 600}} | device)
-        page.faults = []
+        page.faults, own = [], url.partition("#")[0]
         page.on("console", lambda message: page.faults.append(message.text))
         page.on("pageerror", lambda error: page.faults.append(str(error)))
-        page.on("request", lambda asked: asked.url.startswith(url) or page.faults.append(asked.url))
+        page.on("request", lambda asked: asked.url.startswith(own) or page.faults.append(asked.url))
         page.add_init_script(NOTE_LABELS)
         page.goto(url)
         expect(page.locator("#status")).not_to_be_empty()
@@ -180,6 +190,30 @@ def test_the_page_outlasts_its_server(visit, monkeypatch):
     page.faults = [fault for fault in page.faults if "Failed to load resource" not in fault]
 
 
+def test_the_page_needs_the_secret_and_never_sends_it(room, visit):
+    room.add_position(at(1, 2))
+    bare, secret = room.url.split("#")
+    page, sent = visit(bare), []
+    expect(page.locator("#notice")).to_contain_text("lacks the secret")
+    page.on("request", lambda asked: sent.append(f"{asked.url} {asked.headers}"))
+    page.goto(room.url)
+    expect(page.locator("#name")).to_have_text("a")
+    assert sent
+    assert secret not in "".join(sent)
+    page.faults = [fault for fault in page.faults if "403" not in fault]
+
+
+def test_the_file_that_the_browser_is_given_leads_to_the_map(browser, monkeypatch):
+    opened = queue.Queue()
+    monkeypatch.setattr(webbrowser, "open", opened.put)
+    monkeypatch.setenv("DISPLAY", "a desktop")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    with map_of(ROOM, True, listen="0") as live_map, browser.new_page() as page:
+        page.goto(opened.get(timeout=10), wait_until="commit")
+        expect(page.locator("#status")).to_have_text("Waiting")
+        assert page.url == live_map.url
+
+
 def test_names_stay_text_and_a_plan_runs_no_script(room, visit):
     name = '<img src=x onerror="window.ran = 1"> &amp; ü#?'
     room.add_position(at(3, 3, name))
@@ -188,7 +222,7 @@ def test_names_stay_text_and_a_plan_runs_no_script(room, visit):
     for where in "#name", "#tags", "#ranges":
         expect(page.locator(where)).to_contain_text(name)
     assert (page.locator("img").count(), page.evaluate("window.ran")) == (1, None)
-    page.goto(room.url + "plan")
+    page.goto(data_url(room.url) + "plan")
     assert page.evaluate("[document.documentElement.localName, window.ran]") == ["svg", None]
     assert "Blocked script execution" in page.faults[0]
     page.faults.clear()
@@ -241,7 +275,8 @@ def test_one_of_a_thousand_tags_is_found(room, visit):
     expect(page.locator("#name")).to_have_text("tag 777")
 
 
-def test_the_demo_walks_until_it_is_stopped(visit, micropython):
+def test_the_demo_walks_until_it_is_stopped(visit, micropython, monkeypatch):
+    monkeypatch.setenv("FTMKIT_MICROPYTHON", micropython.path)
     with subprocess.Popen(
         [sys.executable, "-m", "ftmkit", "demo", "--map", "--listen", "0"],
         stdout=subprocess.PIPE,

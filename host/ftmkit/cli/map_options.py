@@ -1,13 +1,15 @@
 """The options of the live map."""
 
+import html
 import logging
 import os
 import re
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -75,10 +77,10 @@ def map_of(
     if plan:
         _warn_of_misplacing(plan, locator)
     note = "Simulated data" if simulated else ""
-    with livemap.LiveMap(locator, plan, _address(listen), note) as live_map:
+    with livemap.LiveMap(locator, plan, _address(listen), note) as live_map, ExitStack() as stack:
         log.info("The map is at %s", live_map.url)
-        if browser:
-            _open(live_map.url)
+        if browser and _has_desktop() and sys.stdout.isatty():
+            _open(live_map.url, stack)
         yield live_map
 
 
@@ -127,12 +129,26 @@ def _address(listen: str | None) -> tuple[str, int]:
     return match[1] or match[2] or DEFAULT_ADDRESS[0], int(match[3])
 
 
-def _open(url: str) -> None:
+def _has_desktop() -> bool:
+    """With none, as over SSH, a text browser would take the terminal."""
+    displays = map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))
+    return sys.platform in ("darwin", "win32") or any(displays)
+
+
+def _open(url: str, stack: ExitStack) -> None:
+    """On Linux all users see a browser's arguments, so it gets a private file that leads on."""
     import webbrowser
 
-    # With no desktop, as over SSH, a text browser would take the terminal.
-    desktop = sys.platform in ("darwin", "win32") or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))
-    )
-    if desktop and sys.stdout.isatty():  # some browsers return only when they are closed
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    if sys.platform not in ("darwin", "win32"):
+        # A browser that is a snap, as Ubuntu's are, sees neither /tmp nor hidden folders.
+        parent = Path.home() if os.path.isdir(os.path.expanduser("~/snap")) else None
+        try:
+            folder = stack.enter_context(TemporaryDirectory("", "ftmkit-map-", parent))
+            page = Path(folder, "map.html")
+            page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(url)}">')
+        except OSError as error:
+            log.warning("Cannot start the browser: %s. Open the address yourself.", error.strerror)
+            return
+        url = page.as_uri()
+    # Some browsers return only when they are closed.
+    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -1,6 +1,7 @@
 """The map's web server. It only reads, and the page asks it for a snapshot again and again."""
 
 import errno
+import hmac
 import ipaddress
 import json
 import logging
@@ -19,6 +20,7 @@ from ..errors import UserError
 from ..positioning.locate import Locator
 from .plan import Plan
 from .scene import Scene
+from .secret import secret_for
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +45,12 @@ _HEADERS = {
 class LiveMap:
     """Serves at `url`, from a thread, within its `with` block. Port 0 takes a free one.
 
-    Beyond loopback, `url` holds a secret without which nothing is served. `note` is shown on
-    the page throughout, as "Simulated data" should be.
+    `url` holds a secret, without which no data are served. `note` is shown on the page
+    throughout, as "Simulated data" should be.
+
+    On loopback the secret outlasts a restart, and meanwhile another user could listen on the port.
+    So it follows a `#`, which browsers do not send, and the page derives each run's path from it.
+    Beyond loopback it is the path, and crosses the network, so it is new at each start.
     """
 
     def __init__(
@@ -56,17 +62,17 @@ class LiveMap:
     ) -> None:
         self._address, self._scene = address, Scene(locator)
         self.add_session, self.add_position = self._scene.add_session, self._scene.add_position
-        self._run = secrets.token_hex(4)  # by which an open page notices a restart
         setting = {
             "anchors": [{"name": name, "at_m": at} for name, at in locator.anchors.items()],
             "extent_m": plan.extent_m if plan else None,
             "note": note,
         }
-        self._files = {"setting": (json.dumps(setting).encode(), "application/json")}
+        self._page: dict[str, tuple[bytes, str]] = {}
         for path in Path(__file__).with_name("page").iterdir():
             if path.suffix in _TYPES:
-                self._files[path.name] = path.read_bytes(), f"{_TYPES[path.suffix]}; charset=utf-8"
-        self._files[""] = self._files["index.html"]
+                self._page[path.name] = path.read_bytes(), f"{_TYPES[path.suffix]}; charset=utf-8"
+        self._page[""] = self._page["index.html"]
+        self._files = dict(self._page, setting=(json.dumps(setting).encode(), "application/json"))
         if plan:
             self._files["plan"] = plan.image, plan.media_type
 
@@ -74,11 +80,18 @@ class LiveMap:
         self._server = _listen(self._address, self)
         host, port = self._server.socket.getsockname()[:2]
         self._private = _is_loopback(host)
-        self._root = "/" if self._private else f"/{secrets.token_urlsafe(16)}/"
+        self._run = secrets.token_hex(16)  # by which an open page notices a restart
+        self._page["run"] = json.dumps(self._run).encode(), "application/json"
+        if self._private:
+            secret = secret_for(host, port)
+            self._root = f"/{hmac.new(secret.encode(), self._run.encode(), 'sha256').hexdigest()}/"
+            target = f"/#{secret}"
+        else:
+            self._root = target = f"/{secrets.token_urlsafe(16)}/"
         self._hosts = {"localhost", _in_url(host), _in_url(self._address[0]).lower()}
         if ipaddress.ip_address(host).is_unspecified:
             host = socket.gethostname()
-        self.url = f"http://{_in_url(host)}:{port}{self._root}"
+        self.url = f"http://{_in_url(host)}:{port}{target}"
         if not self._private:
             log.warning(
                 "Whoever has the map's whole address can see the positions, and they cross the "
@@ -97,6 +110,8 @@ class LiveMap:
         root, name = path[: len(self._root)], path[len(self._root) :]
         # A site can point its own name at loopback, but the browser then sends that name.
         foreign = self._private and not {host, host.rpartition(":")[0]} & self._hosts
+        if self._private and not foreign and path[1:] in self._page:
+            return 200, *self._page[path[1:]]
         if foreign or not secrets.compare_digest(root.encode(), self._root.encode()):
             return 403, b"Open the whole address that ftmkit printed.", "text/plain"
         if name == "snapshot":

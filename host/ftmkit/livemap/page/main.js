@@ -12,7 +12,7 @@ const REACH_PX = 24; // of a click
 const COLOURS = ["#1769d1", "#c0267e", "#15803d", "#7c3aed", "#0e7490", "#4d5bb8"];
 const FAULTS = {
   gone: "ftmkit does not answer. The map goes on when it is back.",
-  refused: "ftmkit has restarted with a new address. Open the one that it printed.",
+  refused: "This address lacks the secret, or ftmkit has a new address. Open the whole one that it printed.",
 };
 
 let setting = { anchors: [], extent_m: null };
@@ -46,8 +46,9 @@ poll();
 
 async function poll() {
   try {
-    const latest = await ask(`snapshot?${new URLSearchParams(chosen === null ? {} : { tag: chosen })}`);
-    if (latest.run !== snapshot.run) start(await ask("setting"), latest.run);
+    const root = await rootOfRun();
+    const latest = await ask(`${root}snapshot?${new URLSearchParams(chosen === null ? {} : { tag: chosen })}`);
+    if (latest.run !== snapshot.run) start(await ask(`${root}setting`), `${root}plan?${latest.run}`);
     [snapshot, fault] = [latest, null];
   } catch (error) {
     fault = error.cause === 403 ? "refused" : "gone";
@@ -56,18 +57,28 @@ async function poll() {
   update();
 }
 
+// Whoever has the port while ftmkit is stopped learns only a path that no later run has.
+async function rootOfRun() {
+  const [secret, hmac] = [location.hash.slice(1), { name: "HMAC", hash: "SHA-256" }];
+  if (!secret || !isSecureContext) return ""; // as beyond loopback, where the path is the secret
+  const bytes = (text) => new TextEncoder().encode(text);
+  const key = await crypto.subtle.importKey("raw", bytes(secret), hmac, false, ["sign"]);
+  const signed = new Uint8Array(await crypto.subtle.sign(hmac, key, bytes(await ask("run"))));
+  return `${Array.from(signed, (byte) => byte.toString(16).padStart(2, "0")).join("")}/`;
+}
+
 async function ask(path) {
   const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (!response.ok) throw new Error(response.statusText, { cause: response.status });
   return response.json();
 }
 
-function start(newSetting, run) {
+function start(newSetting, planPath) {
   setting = newSetting;
   bounds = around(fixedPoints());
   say("note", setting.note);
   byId("plan").hidden = !setting.extent_m;
-  if (setting.extent_m) byId("plan").src = `plan?${run}`;
+  if (setting.extent_m) byId("plan").src = planPath;
 }
 
 function update() {
