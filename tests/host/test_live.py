@@ -9,6 +9,7 @@ import tty
 from contextlib import closing
 from itertools import islice
 from subprocess import PIPE, Popen
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from rich.console import Console
@@ -26,7 +27,6 @@ from ftmkit.positioning.live import Tags
 from ftmkit.positioning.locate import locate
 from ftmkit.ranging.predict import estimates
 from support import signed
-from support.live_map import data_url, fetch
 
 ANCHORS = {"a": (0, 0), "b": (10, 0), "c": (10, 8), "d": (0, 8)}
 
@@ -253,7 +253,8 @@ def test_the_map_shows_a_replay_and_outlasts_it(tmp_path, monkeypatch):
             url = process.stderr.readline().split()[-1]
             assert "replay has ended" in process.stderr.readline()
             assert all(process.stdout.readline() for _ in range(9))
-            [tag] = fetch(data_url(url) + "snapshot")["tags"]
+            with build_opener(ProxyHandler({})).open(url + "snapshot") as answer:
+                [tag] = json.load(answer)["tags"]
         finally:
             process.kill()
     assert (tag["est_x_m"], tag["est_y_m"]) == pytest.approx((3, 4), abs=0.5)

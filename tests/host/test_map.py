@@ -1,5 +1,6 @@
 """The live map with no browser: its scene, server, floor plans, options and simulated walk."""
 
+import hmac
 import io
 import json
 import math
@@ -26,7 +27,6 @@ from ftmkit.livemap import LiveMap, read_plan, scene, server
 from ftmkit.livemap.secret import secret_for
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import FORGET_S, Tags
-from support.live_map import data_url
 
 ROOM = Geometry({"door": (0, 0), "desk": (8, 0), "shelf": (0, 6)})
 FREE = ("127.0.0.1", 0)
@@ -61,7 +61,7 @@ def get(live_map, path, **headers):
 
 
 def root_of(live_map):
-    return urlsplit(data_url(live_map.url)).path
+    return urlsplit(live_map.url).path
 
 
 def test_a_snapshot_has_ages_trails_and_the_selected_tags_ranges():
@@ -128,7 +128,7 @@ def test_the_server_answers_only_to_its_own_name_and_shares_with_no_site():
         for host in "other.example", "localhost.example:8642", "":
             for path in root + "snapshot", "/", "/run":
                 assert get(live_map, path, Host=host).status == 403
-        assert "default-src 'none'" in get(live_map, "/").headers["Content-Security-Policy"]
+        assert "default-src 'none'" in get(live_map, root).headers["Content-Security-Policy"]
         assert {get(live_map, root + path).status for path in ("plan", "../server.py")} == {404}
 
 
@@ -136,8 +136,9 @@ def test_on_loopback_the_data_need_a_secret_that_outlasts_a_restart(tmp_path, ke
     (tmp_path / "a.png").write_bytes(png())
     plan = read_plan(tmp_path / "a.png", 5.0)
     with LiveMap(ROOM, plan, FREE) as first, LiveMap(ROOM, plan, FREE) as other:
-        old_root, url = root_of(first), urlsplit(first.url)
-        assert url.fragment != urlsplit(other.url).fragment
+        url, run = urlsplit(first.url), json.loads(get(first, "/run").body)
+        old_root = f"/{hmac.new(url.path[1:-1].encode(), run.encode(), 'sha256').hexdigest()}/"
+        assert (get(first, old_root + "snapshot").status, url.path != root_of(other)) == (200, True)
     with LiveMap(ROOM, plan, ("127.0.0.1", url.port)) as second:
         assert second.url == first.url
         for name in "snapshot", "setting", "plan":
@@ -179,7 +180,7 @@ def test_with_nowhere_to_keep_it_the_secret_is_for_one_run(kept, caplog):
 def test_the_kept_secret_never_crosses_the_network(monkeypatch, kept):
     monkeypatch.setattr(server, "_is_loopback", lambda _: False)
     with LiveMap(ROOM, address=FREE) as first:
-        assert get(first, "/run").status == 403
+        assert get(first, "/snapshot").status == 403
     with LiveMap(ROOM, address=("127.0.0.1", urlsplit(first.url).port)) as second:
         assert second.url != first.url
     assert not kept.exists()
@@ -326,7 +327,7 @@ def test_the_browsers_arguments_do_not_show_the_secret(monkeypatch, tmp_path, ca
         (tmp_path / "snap").mkdir()
     with map_of(ROOM, True, listen="0") as live_map:
         page = Path(urlsplit(given := opened.get(timeout=10)).path)
-        assert urlsplit(live_map.url).fragment not in given
+        assert root_of(live_map) not in given
         assert live_map.url in page.read_text()
         assert page.parent.stat().st_mode & 0o777 == 0o700
         assert (page.parents[1] == tmp_path) == snap

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 import webbrowser
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import numpy as np
 import pytest
@@ -20,7 +20,6 @@ from ftmkit.cli.map_options import map_of
 from ftmkit.livemap import LiveMap, read_plan, server
 from ftmkit.positioning.geometry import Geometry
 from support import lacking
-from support.live_map import data_url
 
 pytestmark = pytest.mark.slow
 
@@ -66,7 +65,7 @@ def visit(browser):
 
     def visit(url, **device):
         page = browser.new_page(**{"viewport": {"width": 1100, "height": 600}} | device)
-        page.faults, own = [], url.partition("#")[0]
+        page.faults, own = [], urljoin(url, "/")
         page.on("console", lambda message: page.faults.append(message.text))
         page.on("pageerror", lambda error: page.faults.append(str(error)))
         page.on("request", lambda asked: asked.url.startswith(own) or page.faults.append(asked.url))
@@ -190,17 +189,14 @@ def test_the_page_outlasts_its_server(visit, monkeypatch):
     page.faults = [fault for fault in page.faults if "Failed to load resource" not in fault]
 
 
-def test_the_page_needs_the_secret_and_never_sends_it(room, visit):
+def test_an_open_page_does_not_send_the_secret_again(room, visit):
+    page, sent = visit(room.url), []
+    page.on("request", lambda asked: sent.append(f"{asked.url} {asked.all_headers()}"))
     room.add_position(at(1, 2))
-    bare, secret = room.url.split("#")
-    page, sent = visit(bare), []
-    expect(page.locator("#notice")).to_contain_text("lacks the secret")
-    page.on("request", lambda asked: sent.append(f"{asked.url} {asked.headers}"))
-    page.goto(room.url)
     expect(page.locator("#name")).to_have_text("a")
+    page.wait_for_event("requestfinished")
     assert sent
-    assert secret not in "".join(sent)
-    page.faults = [fault for fault in page.faults if "403" not in fault]
+    assert urlsplit(room.url).path[1:-1] not in "".join(sent)
 
 
 def test_the_file_that_the_browser_is_given_leads_to_the_map(browser, monkeypatch):
@@ -222,7 +218,7 @@ def test_names_stay_text_and_a_plan_runs_no_script(room, visit):
     for where in "#name", "#tags", "#ranges":
         expect(page.locator(where)).to_contain_text(name)
     assert (page.locator("img").count(), page.evaluate("window.ran")) == (1, None)
-    page.goto(data_url(room.url) + "plan")
+    page.goto(room.url + "plan")
     assert page.evaluate("[document.documentElement.localName, window.ran]") == ["svg", None]
     assert "Blocked script execution" in page.faults[0]
     page.faults.clear()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -15,6 +15,17 @@ MAX_FILE_BYTES = 20_000_000
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        """Each list stops at its first fault, since a million faults would take gigabytes."""
+        waiting = [schema := handler(source)]
+        while waiting:
+            if isinstance(part := waiting.pop(), dict):
+                if part.get("type") == "list":
+                    part["fail_fast"] = True
+                waiting += part.values()
+        return schema
 
 
 Kind = TypeVar("Kind", bound=Record)

@@ -45,12 +45,12 @@ _HEADERS = {
 class LiveMap:
     """Serves at `url`, from a thread, within its `with` block. Port 0 takes a free one.
 
-    `url` holds a secret, without which no data are served. `note` is shown on the page
+    `url` holds a secret, without which nothing is served. `note` is shown on the page
     throughout, as "Simulated data" should be.
 
     On loopback the secret outlasts a restart, and meanwhile another user could listen on the port.
-    So it follows a `#`, which browsers do not send, and the page derives each run's path from it.
-    Beyond loopback it is the path, and crosses the network, so it is new at each start.
+    So an open page asks under a path that it derives from the secret, and that no other run has.
+    Beyond loopback the secret crosses the network, so it is new at each start.
     """
 
     def __init__(
@@ -67,12 +67,11 @@ class LiveMap:
             "extent_m": plan.extent_m if plan else None,
             "note": note,
         }
-        self._page: dict[str, tuple[bytes, str]] = {}
+        self._files = {"setting": (json.dumps(setting).encode(), "application/json")}
         for path in Path(__file__).with_name("page").iterdir():
             if path.suffix in _TYPES:
-                self._page[path.name] = path.read_bytes(), f"{_TYPES[path.suffix]}; charset=utf-8"
-        self._page[""] = self._page["index.html"]
-        self._files = dict(self._page, setting=(json.dumps(setting).encode(), "application/json"))
+                self._files[path.name] = path.read_bytes(), f"{_TYPES[path.suffix]}; charset=utf-8"
+        self._files[""] = self._files["index.html"]
         if plan:
             self._files["plan"] = plan.image, plan.media_type
 
@@ -81,17 +80,12 @@ class LiveMap:
         host, port = self._server.socket.getsockname()[:2]
         self._private = _is_loopback(host)
         self._run = secrets.token_hex(16)  # by which an open page notices a restart
-        self._page["run"] = json.dumps(self._run).encode(), "application/json"
-        if self._private:
-            secret = secret_for(host, port)
-            self._root = f"/{hmac.new(secret.encode(), self._run.encode(), 'sha256').hexdigest()}/"
-            target = f"/#{secret}"
-        else:
-            self._root = target = f"/{secrets.token_urlsafe(16)}/"
+        secret = (secret_for(host, port) if self._private else secrets.token_urlsafe(16)).encode()
+        self._roots = secret, hmac.new(secret, self._run.encode(), "sha256").hexdigest().encode()
         self._hosts = {"localhost", _in_url(host), _in_url(self._address[0]).lower()}
         if ipaddress.ip_address(host).is_unspecified:
             host = socket.gethostname()
-        self.url = f"http://{_in_url(host)}:{port}{target}"
+        self.url = f"http://{_in_url(host)}:{port}/{secret.decode()}/"
         if not self._private:
             log.warning(
                 "Whoever has the map's whole address can see the positions, and they cross the "
@@ -107,12 +101,13 @@ class LiveMap:
     def answer(self, host: str, target: str) -> tuple[int, bytes, str]:
         """The status, body and media type for a request's Host and target."""
         path, _, query = target.partition("?")
-        root, name = path[: len(self._root)], path[len(self._root) :]
+        root, slash, name = path[1:].partition("/")
         # A site can point its own name at loopback, but the browser then sends that name.
         foreign = self._private and not {host, host.rpartition(":")[0]} & self._hosts
-        if self._private and not foreign and path[1:] in self._page:
-            return 200, *self._page[path[1:]]
-        if foreign or not secrets.compare_digest(root.encode(), self._root.encode()):
+        if path == "/run" and not foreign:
+            return 200, json.dumps(self._run).encode(), "application/json"
+        is_known = any(secrets.compare_digest(root.encode(), each) for each in self._roots)
+        if foreign or not (is_known and slash):
             return 403, b"Open the whole address that ftmkit printed.", "text/plain"
         if name == "snapshot":
             selected = dict(parse_qsl(query, keep_blank_values=True)).get("tag")

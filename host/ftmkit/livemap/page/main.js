@@ -12,7 +12,7 @@ const REACH_PX = 24; // of a click
 const COLOURS = ["#1769d1", "#c0267e", "#15803d", "#7c3aed", "#0e7490", "#4d5bb8"];
 const FAULTS = {
   gone: "ftmkit does not answer. The map goes on when it is back.",
-  refused: "This address lacks the secret, or ftmkit has a new address. Open the whole one that it printed.",
+  refused: "ftmkit has restarted with a new address. Open the one that it printed.",
 };
 
 let setting = { anchors: [], extent_m: null };
@@ -59,12 +59,12 @@ async function poll() {
 
 // Whoever has the port while ftmkit is stopped learns only a path that no later run has.
 async function rootOfRun() {
-  const [secret, hmac] = [location.hash.slice(1), { name: "HMAC", hash: "SHA-256" }];
-  if (!secret || !isSecureContext) return ""; // as beyond loopback, where the path is the secret
+  const [secret, hmac] = [location.pathname.split("/")[1], { name: "HMAC", hash: "SHA-256" }];
+  if (!isSecureContext) return ""; // beyond loopback, where the secret holds for one run
   const bytes = (text) => new TextEncoder().encode(text);
   const key = await crypto.subtle.importKey("raw", bytes(secret), hmac, false, ["sign"]);
-  const signed = new Uint8Array(await crypto.subtle.sign(hmac, key, bytes(await ask("run"))));
-  return `${Array.from(signed, (byte) => byte.toString(16).padStart(2, "0")).join("")}/`;
+  const signed = new Uint8Array(await crypto.subtle.sign(hmac, key, bytes(await ask("/run"))));
+  return `/${Array.from(signed, (byte) => byte.toString(16).padStart(2, "0")).join("")}/`;
 }
 
 async function ask(path) {
