@@ -208,7 +208,8 @@ def test_a_program_of_ones_own_gets_the_position(air, tag):
 @pytest.mark.parametrize(
     ("names", "said"),
     [
-        (["hall", "ftm_Hall"], "cannot tell 'hall' from 'ftm_Hall'"),
+        (["hall", "ftm_Hall"], "name the same anchor"),
+        (["Küche", "Käche"], "cannot tell 'Küche' from 'Käche'"),
         (["x" * 33], "neither a MAC nor"),
         ([*map(str, range(65))], "holds 64 anchors"),
     ],

@@ -88,12 +88,14 @@ def test_a_table_that_grew_in_place_cannot_be_made_again(tmp_path):
         "dist_est_m,a\n3.5,\nrain\n",
     ],
 )
+@pytest.mark.slow
 def test_what_predict_replaces_in_place_is_kept(cli, tmp_path, text):
     (tmp_path / "t.csv").write_text(text)
     [backup] = named_in(cli("predict", "t.csv", "-o", "t.csv").stderr, tmp_path)
     assert backup.read_text() == text
 
 
+@pytest.mark.slow
 def test_calibrate_keeps_the_trained_model_and_says_how_to_use_it(cli, tmp_path, models, survey):
     models["tree"].save(tmp_path / "model.json")
     write_table(survey[:12], tmp_path / "t.csv")
@@ -106,6 +108,7 @@ def test_calibrate_keeps_the_trained_model_and_says_how_to_use_it(cli, tmp_path,
     assert load_model(*named_in(said, tmp_path)).name == models["tree"].name
 
 
+@pytest.mark.slow
 def test_a_second_writer_is_refused_while_a_table_is_recorded(cli, tmp_path):
     recording = recorded(sessions("a"), tmp_path / "t.csv")
     next(recording)

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from typer import Context
+from typer.core import TyperCommand
 
 import synthesis as benchmark
 from ftmkit import datasets, readers
@@ -175,13 +177,17 @@ def test_when_synthesis_is_tried():
 
 
 @pytest.mark.usefixtures("brief_training")
-def test_synth_marks_its_rows_and_replaces_only_such(tmp_path, capsys, caplog):
+def test_synth_marks_its_rows_and_loses_no_others(tmp_path, capsys, caplog):
+    def synth(*arguments, **options):
+        with Context(TyperCommand("synth")) as context:
+            command.synth(context, *arguments, **options)
+
     real, points, made, mixed = (tmp_path / f"{name}.csv" for name in "abcd")
     write_table(surveyed(ranges=True), real)
     points.write_text("x_m;y_m\n6;6\n60;6\n")
-    command.synth([real], made, "interpolation")
+    synth([real], made, "interpolation")
     assert "990 synthetic scans at 33 points" in capsys.readouterr().out
-    command.synth([real], made, points=points, scans=5, as_json=True)
+    synth([real], made, points=points, scans=5, as_json=True)
     errors = json.loads(capsys.readouterr().out)["held_out_error"]
     assert errors["vae"]["range_m"] < errors["interpolation"]["range_m"]
     assert "of 1 point" in caplog.text
@@ -190,13 +196,13 @@ def test_synth_marks_its_rows_and_replaces_only_such(tmp_path, capsys, caplog):
     assert len({row["scan"] for row in rows}) == 10
 
     write_table(readers.read([made, real]), mixed)
-    for path in (real, points, mixed):
-        before = path.read_bytes()
-        with pytest.raises(UserError, match="would be lost"):
-            command.synth([real], path)
-        assert path.read_bytes() == before
+    with pytest.raises(UserError, match="would be lost"):
+        synth([real], points)
+    before = mixed.read_bytes()
+    synth([real], mixed, "interpolation", scans=1)
+    assert before in [file.read_bytes() for file in tmp_path.glob(".ftmkit-backups/d.*")]
     with pytest.raises(UserError, match="over the limit"):
-        command.synth([real], made, scans=10**9)
+        synth([real], made, scans=10**9)
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ from .text_files import HEAD_LINES, lines_of
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 _OF_A_SESSION = re.compile("|".join([*STATUSES, r"\d+( \d+)+"]))  # a status, or frames
-_VALUE = re.compile(r"[-+*\w]([-\w.,:/]*\w)?")  # and no remark, if it is alone in its row
+_VALUE = re.compile(r"[-+*\w]([-\w.,:/]*\w)?$")  # and no remark, if it is alone in its row
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _CACHED_CELLS = 2**16  # most columns repeat a few values, and each is parsed only once
 
@@ -101,12 +101,10 @@ class Sheet:
                     yield cells  # as nearly all do
                 elif _TOTAL.fullmatch(first) and not any(map(_OF_A_SESSION.fullmatch, cells)):
                     skips.remarks.add("rows of totals are left out")
-                elif self.titles[1:] and not (
-                    cells[1:] and (any(cells[1:]) or _VALUE.fullmatch(first))
-                ):
-                    skips.add("with a remark", self.line_number)
-                else:
+                elif any(cells[1:]) or not self.titles[1:] or (cells[1:] and _VALUE.match(first)):
                     yield cells
+                else:
+                    skips.add("with a remark", self.line_number)
         except csv.Error as error:
             if (number := self.line_number + 1) != unended:
                 raise UserError(f'line {number}: {error}. Look for a stray ".') from None

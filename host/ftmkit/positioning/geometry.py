@@ -30,7 +30,7 @@ class Geometry:
         self.macs = by_mac(anchors)
         self.places = {mac_of(name): (*at, 0.0)[:3] for name, at in anchors.items()}
         if len(self.places) < len(anchors):
-            raise UserError("Two lines of the anchors file name the same MAC. Delete one.")
+            raise UserError("Two lines of the anchors file name the same anchor. Delete one.")
         if (span_m := np.ptp([*self.places.values()], axis=0).max()) > _MAX_SPAN_M:
             raise UserError(f"The anchors span {span_m:,.0f} m. Give metres, from one origin.")
         heights = [at[2] for at in anchors.values() if at[2:]]

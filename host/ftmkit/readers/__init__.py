@@ -14,12 +14,13 @@ from ..data.skips import Skips
 from ..data.table import FILE, MAX_DISTANCE_M, Row
 from ..data.text_files import head_of, is_workbook, lines_of, text_of, texts_of
 from ..errors import NoSessions, UserError
-from . import frame_log, idf_log, paper_log, ros_bag, serial_log, tables
+from . import frame_log, idf_log, mapping, paper_log, ros_bag, serial_log, tables
 from .column_option import Request, requests_of
 from .inputs import inputs_in
+from .mapping import UnknownColumns
 from .placeholders import Placeholders
 from .repeats import Repeats
-from .tables import Content, UnknownColumns
+from .tables import Content
 from .truth import add_truth, add_truth_in_name
 
 log = logging.getLogger(__name__)
@@ -148,7 +149,7 @@ def _read(path: Path, text: str | None, requests: list[Request], missing: Sequen
 def _format_of(text: str, requests: list[Request]) -> Sheet | ModuleType:
     """A known header counts above the first record of a log, and an unknown one if it has none."""
     above = _log_in(head_of(text))[1]
-    if not (found := layout.with_header(text, partial(tables.is_header, requests), above)):
+    if not (found := layout.with_header(text, partial(mapping.is_header, requests), above)):
         found, lines = layout.guessed(text), lines_of(text)
         if found and (requests or any(found.titles)):  # a row of any CSV may look like a bare one
             lines = filterfalse(paper_log.is_bare, head_of(text) if requests else lines)

@@ -27,8 +27,14 @@ class Request(NamedTuple):
     def number(self) -> int | None:
         return int(self.theirs) if re.fullmatch(r"[0-9]{1,6}", self.theirs) else None
 
+    @property
+    def is_pattern(self) -> bool:
+        return "*" in self.theirs and "" not in self.places.values()
+
     def found_in(self, titles: Sequence[str]) -> "Request":
-        """With the place of its one column, if there is one."""
+        """With the places of its columns, if there are any."""
+        if "*" in self.theirs and self.theirs not in titles:
+            return self._replace(title=self.theirs, places=names_under(self.theirs, titles))
         found = [self.number - 1] * (self.number <= len(titles)) if self.number else []
         for form in () if self.number else (str, simplified):
             wanted = {form(self.theirs), form(f"{self.theirs}:{self.unit}")} - {""}
@@ -88,6 +94,13 @@ class Request(NamedTuple):
     def remedy(self, unit: str) -> str:
         example = self.with_unit(units.unit_named(_SLIPS[unit]) or unit)
         return f"It may be in another unit, such as {_SLIPS[unit]}. State it, like {example}"
+
+
+def names_under(pattern: str, titles: Sequence[str]) -> dict[int, str]:
+    """What the * stands for, at the index of each title that fits."""
+    parts = ("[_ ]".join(map(re.escape, re.split("[_ ]", p))) for p in pattern.split("*", 1))
+    found = enumerate(map(re.compile(r"\s*(\S.*?)\s*".join(parts), re.I).fullmatch, titles))
+    return {at: fit[1] for at, fit in found if fit and simplified(fit[0]) not in COLUMNS}
 
 
 def requests_of(texts: Iterable[str]) -> list[Request]:

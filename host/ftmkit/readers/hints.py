@@ -8,8 +8,9 @@ from ..data.sheet import Sheet
 from ..data.table import COLUMNS, simplified
 from ..text import some
 from . import units
+from .column_option import names_under
 from .placeholders import value_of
-from .titles import anchors_among, are_anchors, is_long, names_under, role_of
+from .titles import anchors_among, are_anchors, is_long, role_of
 
 _ORDER = ("rssi_dbm", "dist_est_m", "rtt_raw_ns", "true_m", "anchor", "x_m", "y_m", "z_m", "time_s")
 _ESTIMATE = re.compile(r"est|meas|rtt|ftm|raw|calc|report", re.IGNORECASE)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ..data.identity import is_mac
 from ..data.sheet import Sheet
 from ..data.table import COLUMNS, MEASURED, simplified
-from .column_option import Request, requests_of
+from .column_option import Request, names_under, requests_of
 from .placeholders import value_of
 
 # Android's WifiRttScan and WifiRttScanX. Each is known by its first three columns.
@@ -49,8 +49,8 @@ def known_requests(titles: Sequence[str]) -> list[Request]:
             return [request for request in requests if request.places]
     requests = []
     for ours, patterns in _PLAIN.items():
-        found = [Request(ours, p, None, p, names_under(p, titles)) for p in patterns]
-        requests += [request for request in found if request.places][:1]
+        found = [Request(ours, pattern).found_in(titles) for pattern in patterns]
+        requests += [request for request in found if request.is_pattern and request.places][:1]
     anchors = {name.lower() for request in requests for name in request.places.values()}
     return requests if are_anchors(anchors) and not is_long(titles) else []
 
@@ -70,13 +70,6 @@ def are_anchors(names: Collection[str]) -> bool:
     """rssi_mean and rssi_std are not of two anchors, and rssi_a=-50 is no title."""
     odd = (re.search(_STATISTIC, simplified(name)) or re.search("=|: ", name) for name in names)
     return len(names) > 1 and not any(odd)
-
-
-def names_under(pattern: str, titles: Sequence[str]) -> dict[int, str]:
-    """What the * stands for, at the index of each title that fits."""
-    parts = ("[_ ]".join(map(re.escape, re.split("[_ ]", p))) for p in pattern.split("*", 1))
-    found = enumerate(map(re.compile(r"\s*(\S.*?)\s*".join(parts), re.I).fullmatch, titles))
-    return {at: fit[1] for at, fit in found if fit and simplified(fit[0]) not in COLUMNS}
 
 
 def anchors_among(ours: str, sheet: Sheet, missing: Sequence[str] = ()) -> dict[int, str]:

@@ -355,7 +355,7 @@ def test_a_capture_survives_its_own_file(path, read):
     for key in (*OWN, "times_s", "switch"):
         assert_array_equal(getattr(again, key), getattr(capture, key))
     assert np.load(path)["version"] == 1
-    assert list(path.parent.iterdir()) == [path]
+    assert {file.name for file in path.parent.iterdir()} == {path.name, ".ftmkit-backups"}
 
 
 @pytest.mark.parametrize(
