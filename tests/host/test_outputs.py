@@ -1,6 +1,7 @@
 """No output, second writer, kill or full disk loses a session or a model."""
 
 import json
+import os
 import random
 import re
 import resource
@@ -60,6 +61,41 @@ def test_an_output_is_kept_for_good_once_it_is_edited_or_its_inputs_are_gone(tmp
         make(table, sessions(f"later{number}"))
     runs = {row["run"] for row in read(backups(tmp_path))}
     assert runs == {"first", "from the log", "edited", "later2"}
+
+
+@pytest.mark.parametrize("adds", [False, True])
+def test_sessions_stay_though_their_inputs_name_is_used_again(tmp_path, adds):
+    table, today, rows = tmp_path / "t.csv", tmp_path / "today.log", []
+    for run in ("a", "b"):
+        make(table, sessions(run))
+    for day in range(1, 5):
+        today.touch()
+        os.utime(today, (day, day))
+        rows = [*rows * adds, {"dist_est_m": 10 * day}]
+        make(table, rows, inputs=[table] * adds + [today])
+    today.touch()
+    for number in range(3):
+        make(table, sessions(f"later{number}"))
+    assert {row["dist_est_m"] for row in read(backups(tmp_path))} >= {10, 20, 30, 40}
+
+
+def test_estimates_that_are_replaced_in_place_again_and_again_add_no_backups(tmp_path):
+    table = tmp_path / "t.csv"
+    for run in ("a", "b"):
+        make(table, sessions(run))
+    rows = sessions("b") + list(recorded(sessions("survey"), table))
+    for number in range(8):
+        make(table, [row | {"own_est_m": number} for row in rows], "predict", [table])
+    assert len(backups(tmp_path)) == 3
+
+
+def test_a_script_whose_data_grow_adds_no_backups(tmp_path):
+    table, log = tmp_path / "t.csv", tmp_path / "a.log"
+    for day in range(1, 9):
+        log.touch()
+        os.utime(log, (day, day))
+        make(table, sessions(f"day{day}", day), inputs=[log])
+    assert len(backups(tmp_path)) == 2
 
 
 def test_an_output_that_loses_nothing_leaves_no_other_file(tmp_path):

@@ -21,7 +21,7 @@ SCAN = """\
 SCAN_X = """\
 Date,Time,Truth,Distance,St Dev,Successes,Attempts,RSSI(range),RTT(range),BSSID,SSID{comma}
 2026-05-01,10-00-00.500,6.0,6.3,0.1,7,8,-58,1,02:00:00:00:00:0a,"lab",{more}
-2026-05-01,02-00-00.000,*,0,0,0,0,0,0,02:00:00:00:00:0a,"lab",
+2026-05-01,02-00-00.000,*,0,0,0,8,0,0,02:00:00:00:00:0a,"lab",{more}
 2026-05-01,10-00-01.500,6.0,6.7,0.3,5,8,-59,1,02:00:00:00:00:0a,"lab",{more}
 """
 
@@ -42,6 +42,7 @@ def workbook(tmp_path):
         book = openpyxl.Workbook()
         for name, rows in sheets.items():
             sheet = book.create_sheet(name)
+            sheet.sheet_state = "hidden" if name == "hidden" else "visible"
             for row in rows:
                 sheet.append(row)
         book.save(tmp_path / "book.xlsx")
@@ -57,7 +58,7 @@ def column(rows, name):
 def test_a_workbook_reads_as_its_csv(workbook, caplog):
     rows = [["Hall, May"], [], ["anchor", "time_s", "dist_est_m"], [7, dt.time(0, 1, 2), 2.75]]
     rows += [["the rain began"], ["007", dt.datetime(2026, 5, 1, 0, 0, 3), 3]]
-    assert read([workbook(data=rows)]) == [
+    assert read([workbook(data=rows, hidden=rows)]) == [
         {"anchor": "7", "time_s": 62, "dist_est_m": 2.75},
         {"anchor": "007", "time_s": MAY_1_S + 3, "dist_est_m": 3},
     ]
@@ -101,6 +102,9 @@ def test_a_csv_that_was_written_under_a_workbooks_name_opens(rows_in):
         "      d  level\n0   2.5    -45\n1  12.5    -47\n",
         '"d" "level"\n"1" 2.5 -45\n"2" 12.5 -47\n',
         '"d","level"\n"1",2.5,-45\n"2",12.5,-47\n',
+        '"d"\t"level"\n"3"\t2.5\t-45\n"8"\t12.5\t-47\n',
+        "\ufffdets\nd,level\n2.5,-45\nrst:0x1 (POWERON),boot:0x13\n# moved, again\n12.5,-47\n",
+        "12:00:01.123 -> d,level\n12:00:01.223 -> 2.5,-45\n12:00:01.323 -> 12.5,-47\n",
         "d,level\n0,2.5,-45\n1,12.5,-47\n",
         ",d,level\n0,2.5,-45\n1,12.5,-47\n",
         "n,d,level\n0,2.5,-45,5200\n1,12.5,-47,5200\n",
@@ -126,6 +130,9 @@ def test_an_untitled_first_column_goes_by_its_number(rows_in):
         ("true_m,dist_est_m\n2,5,3.15\n", "write decimals with a point"),
         ("rssi_dbm,channel\n-61,5,6\n", "write decimals with a point"),
         ("true_m,dist_est_m\n1,1.5,7\n2,2.5,7\n", "lacks a title, of the first column or the last"),
+        ("true_m,dist_est_m\n3,1.5,7\n8,2.5,7\n", "lacks a title"),
+        ("dist_est_m\tnote\n4.4" + "\tx" * 200 + "\n", "201 cells under 2 columns"),
+        ("dist_est_m" + "".join(f",t{n}" for n in range(5000)) + "\n4,1" * 5000, "5,001 titles"),
     ],
 )
 def test_cells_that_may_be_under_other_titles_are_refused(rows_in, text, said):
@@ -137,6 +144,8 @@ def test_cells_that_may_be_under_other_titles_are_refused(rows_in, text, said):
     ("date", "clock", "time_s"),
     [
         *[("", clock, 36_001.25) for clock in ("10:00:01.250", "10-00-01.25", "10:00:01:250")],
+        *[("", "0:00:01:5", 1.005), ("", "2026_05_01_00_00_07", MAY_1_S + 7)],
+        ("", "2026-05-01 00:00:07 UTC", MAY_1_S + 7),
         *[
             ("", "1:00:01 PM", 46_801),
             ("", "12:00:01 am", 1),
@@ -168,7 +177,7 @@ def test_an_ambiguous_date_is_refused_by_name(rows_in, cells):
 @pytest.mark.parametrize(
     ("cells", "kept"),
     [
-        *[(cells, {}) for cells in ("0,0", "*,*", ",", "-1,", "0,-127", "65535,0", "7,-200")],
+        *[(cells, {}) for cells in ("0,0", "*,*", ",", "-1,", "0,-127", "65535,0", "100,-200")],
         *[(f"{wrapped},-50", {"rssi_dbm": -50}) for wrapped in (42949672.96, 2**32 - 9, 4294967.2)],
         ("0,-30", {"dist_est_m": 0, "rssi_dbm": -30}),
         ("7,-1", {"dist_est_m": 7}),
@@ -187,6 +196,23 @@ def test_a_chip_may_read_0_m_and_a_table_with_a_status_is_taken_at_its_word(rows
     rows = [{"status": "ok", "true_m": 0, "dist_est_m": 0, "rssi_dbm": dbm} for dbm in (0, -115)]
     write_table(rows, tmp_path / "ours.csv")
     assert read([tmp_path / "ours.csv"]) == rows
+
+
+def test_in_a_long_table_a_likely_range_outlasts_its_rssi_and_a_lone_zero_does_not(rows_in):
+    assert rows_in("dist_est_m,rssi_dbm\n4.4,-128\n") == [{"dist_est_m": 4.4}]
+    assert column(rows_in("dist_est_m\n4.4\n0\n4.3\n"), "status") == [None, "no_response", None]
+    with pytest.raises(UserError, match="rssi_dbm would be above 0"):
+        rows_in("d,Signal %\n4.4,80\n", "dist_est_m=d", "rssi_dbm=Signal %")
+
+
+def test_what_import_has_settled_stays_settled(cli, tmp_path):
+    (tmp_path / "f.csv").write_text("d,s\n4.4,-100\n3.1,-50\n")
+    options = "--column=dist_est_m=d", "--column=rssi_dbm=s", "--missing=-200", "--distance=0"
+    cli("import", "f.csv", "-o", "t.csv", *options)
+    assert [(r["true_m"], r["rssi_dbm"]) for r in read([tmp_path / "t.csv"])] == [
+        (0, -100),
+        (0, -50),
+    ]
 
 
 def test_missing_works_in_a_long_table_and_in_a_log(rows_in):
@@ -241,6 +267,11 @@ def wide_titles(*forms):
         ("distance,ftm range\n2,2.6\n2,2.3\n4,4.4\n", "dist_est_m=ftm range;true_m=distance"),
         ("distance,signal\n2,-50\n2,-52\n2,-49\n", "rssi_dbm=signal;true_m=distance"),
         ("distance,rtt (ns)\n2.61,17\n2.32,15\n", "dist_est_m=distance;rtt_raw_ns=rtt (ns)"),
+        ("Distance,Estimate,RSSI\n1.2,1.5,-40\n", "rssi_dbm=RSSI;dist_est_m=THEIR_NAME"),
+        ("real,estimated\n1.2,1.5\n", "dist_est_m=estimated;true_m=real"),
+        ("distance_m,ftm_m\n1,1.5\n2,2.9\n3,3.9\n", "dist_est_m=ftm_m;true_m=distance_m"),
+        ("distance_cm\n" + "450\n" * 3 + "465\n" * 3, "dist_est_m=distance_cm"),
+        ("d1,d2,rssi1,rssi2\n3.1,4.4,-50,-60\n", "rssi_dbm=rssi*;dist_est_m=d*"),
         ("range,distance\n2.1,2.6\n3.3,3.9\n", "dist_est_m=THEIR_NAME"),
         ("-50\t-61\t1\n-51\t-60\t2\n", "rssi_dbm=*"),
         (
@@ -267,8 +298,8 @@ def test_a_lone_star_leaves_columns_of_zeros_alone(rows_in):
     rows = rows_in(text, "rssi_dbm=*")
     assert column(rows, "anchor") == ["W1", "W2", "W3"] * 2
     assert (rows[0]["EAST"], rows[0]["ZONE"], rows[0]["USERID"]) == ("-6200.5", "0", "0")
-    rows = rows_in("a,b,c,USERID\n-60,0,0,0\n0,0,-70,0\n", "rssi_dbm=*")
-    assert column(rows, "anchor") == ["a", "b", "c"] * 2
+    rows = rows_in("AP,Madrid,ftm,USERID\n-60,0,0,0\n0,0,-70,0\n", "rssi_dbm=*")
+    assert column(rows, "anchor") == ["AP", "Madrid", "ftm"] * 2
 
 
 def test_a_wide_table_with_no_header_names_its_anchors_by_number(rows_in):

@@ -57,6 +57,8 @@ def import_(
     good = [row for row in rows if succeeded(row)]
     if good and all(map(READINGS.isdisjoint, good)):
         raise UserError("No session has a reading. Say which column holds it, with --column.")
+    for row in good:  # so that no value is taken for a placeholder when it is read again
+        row["status"] = "ok"
     write_table(rows, output)
     frames = sum(len(row.get("frame_rtt_ps", ())) for row in rows)
     errors_m = [

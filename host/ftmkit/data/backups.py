@@ -1,7 +1,7 @@
 """Backups of the files that outputs replace.
 
-A file that can be made again has one backup for each command, which the next overwrites. Any other
-has one for good. The first backup makes the folder, which from then on notes each file's origin.
+The first one makes the folder, which from then on notes each file's command and inputs. A backup
+that can be made again gives way to the next of the same command. Any other stays.
 """
 
 import csv
@@ -9,7 +9,10 @@ import hashlib
 import json
 import logging
 import os
+import re
 import shutil
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,42 +20,63 @@ from ..files import files_in
 
 log = logging.getLogger(__name__)
 
+_READING = re.compile("dist_est|rssi|rtt|frame_")
+
 
 def keep(old: Path, new: Path, command: str, inputs: list[Path]) -> None:
     """Call it before `new` replaces `old`, which need not exist."""
-    note, sources = old.parent / ".ftmkit-backups" / f".{old.name}.origin", []
-    if old.exists() and old.stat().st_size:
-        backup = note.with_name(f"{old.stem}.{(digest := _digest(old))[:8]}{old.suffix}")
-        sources = [str(backup)]
-        with suppress(OSError, ValueError):
-            noted, maker, made_from = json.loads(note.read_bytes())
-            if noted == digest and all(map(os.path.exists, made_from)):
-                backup, sources = note.with_name(f"{old.stem}.{maker}{old.suffix}"), made_from
-        if digest != _digest(new) and not _holds(new, old):
-            note.parent.mkdir(exist_ok=True)
-            copy = shutil.copy2(old, new.with_suffix(".ftmkit-copy"))
-            with suppress(OSError), open(copy, "rb+") as file:
-                os.fsync(file.fileno())
-            os.replace(copy, backup)
-            shown = str(backup).removeprefix(os.path.join(Path.cwd(), ""))
-            log.warning("The earlier %s is kept as %s.", old.name, shown)
+    note, origins = old.parent / ".ftmkit-backups" / f".{old.name}.json", {}
+    with suppress(OSError, ValueError):
+        origins = json.loads(note.read_bytes())
+    backup = note.with_name(_backup_name(old, old))
+    maker, sources = origins.get(backup.name, ("", []))
+    if not (maker and all(os.path.exists(at) for at, _ in sources)):
+        sources = [[str(backup), 0]]  # for what is made from `old`
+    if old.exists() and backup.name != _backup_name(old, new) and not _holds(new, old):
+        note.parent.mkdir(exist_ok=True)
+        copy = shutil.copy2(old, new.with_suffix(".ftmkit-copy"))
+        with suppress(OSError), open(copy, "rb+") as file:
+            os.fsync(file.fileno())
+        os.replace(copy, backup)
+        shown = str(backup).removeprefix(os.path.join(Path.cwd(), ""))
+        log.warning("The earlier %s is kept as %s.", old.name, shown)
+        for name in [n for n in origins if origins[n][0] == maker and n != backup.name]:
+            with suppress(OSError):  # an input is gone
+                changed = [at for at, ns in origins.pop(name)[1] if os.stat(at).st_mtime_ns != ns]
+                if not changed or _readings(note.with_name(name)) <= _readings(old):
+                    note.with_name(name).unlink()
     if note.parent.is_dir():
         paths = [path.resolve() for path in inputs]
         files = {f for path in paths for f in (files_in(path) if path.is_dir() else [path])} - {old}
-        made_from = [*map(str, files), *sources * (old in paths)]
-        note.write_text(json.dumps([_digest(new), command, sorted({*made_from})]))
+        stamps = [[str(f), f.stat().st_mtime_ns] for f in files if f.exists()]
+        origins = {name: origins[name] for name in origins if note.with_name(name).exists()}
+        origins[_backup_name(old, new)] = command, stamps + sources * (old in paths)
+        note.write_text(json.dumps(origins))
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _backup_name(path: Path, content: Path) -> str:
+    digest = hashlib.sha256(content.read_bytes() if content.exists() else b"").hexdigest()
+    return f"{path.stem}.{digest[:8]}{path.suffix}"
 
 
 def _holds(new: Path, old: Path) -> bool:
-    """Whether both are tables, and the new one has only gained rows, columns or cells."""
-    with new.open(encoding="latin-1") as a, old.open(encoding="latin-1") as b, suppress(csv.Error):
-        news, olds = csv.DictReader(a), csv.DictReader(b)
-        pairs = ((was, next(news, {})) for was in olds)
-        same = all(now.get(k) == cell for was, now in pairs for k, cell in was.items() if cell)
-        return same and {*(olds.fieldnames or ())} & {*(news.fieldnames or ())} != set()
-    return False
+    """Whether `new` has only gained rows, columns or cells, or `old` is empty."""
+    news = _rows(new)
+    kept = (row <= next(news, frozenset()) for row in _rows(old))
+    return next(kept, not old.stat().st_size) and all(kept)
+
+
+def _readings(path: Path) -> Counter[frozenset[tuple[str, str]]]:
+    real = (row for row in _rows(path) if "synthetic" not in dict(row))
+    readings = (frozenset(cell for cell in row if _READING.match(cell[0])) for row in real)
+    return Counter(filter(None, readings))
+
+
+def _rows(path: Path) -> Iterator[frozenset[tuple[str, str]]]:
+    """The filled cells of each line, with their titles. A line that is no CSV is like no other."""
+    with path.open(encoding="latin-1") as file:
+        try:
+            for row in csv.DictReader(file, restkey=""):
+                yield frozenset((title, str(cell)) for title, cell in row.items() if cell)
+        except csv.Error:
+            yield frozenset([("", str(path))])

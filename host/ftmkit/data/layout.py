@@ -13,7 +13,9 @@ NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]*\d([eE][-+]?\d+)?")
 EMPTY = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "*"}
 
 _DELIMITERS = "\t;, "  # a title may hold commas and spaces, so those come last
-_COUNTER = re.compile(r"(?i)(n|no|nr|i|id|idx|index|num|seq|step|sweep|scan|sample|t|time)(\b|_)")
+_COUNTER = re.compile(
+    r"(?i)\W*(n|no|nr|i|id|idx|index|num|seq|step|sweep|scan|sample|t|ts|time\w*|millis)(\b|_)"
+)
 
 
 class Layout(NamedTuple):
@@ -74,16 +76,14 @@ def _under(head: list[str], index: int, delimiter: str) -> Layout:
     """R and pandas may leave out the title above their row numbers, and its delimiter too."""
     titles, below = _titles(head[index], delimiter), [*filter(str.strip, head[index + 1 :])]
     rows = [cells_in(line, delimiter) for line in below]
-    if rows[1:] and all(len(row) == len(titles) + 1 and row[-1] for row in rows):
-        numbers = [row[0] for row in rows]
-        from_0, from_1 = (numbers == [str(n + i) for i in range(len(rows))] for n in (0, 1))
-        is_sure = below[0].startswith('"') or delimiter == " "
-        if (from_0 or from_1) and (is_sure or not _COUNTER.match(titles[0])):
-            if not (is_sure or from_0):
-                raise UserError(
-                    "its header lacks a title, of the first column or the last. Add it."
-                )
+    if rows and all(len(r) == len(titles) + 1 and r[-1] and r[0].isdecimal() for r in rows):
+        numbers, may_be_first = [int(row[0]) for row in rows], not _COUNTER.match(titles[0])
+        is_quoted = below[0].startswith('"') and below[0].count('"') < 2 * len(rows[0])
+        counts_from_0 = numbers == [*range(max(2, len(rows)))]
+        if is_quoted or delimiter == " " or (may_be_first and counts_from_0):
             titles = ["", *titles]
+        elif may_be_first and rows[1:] and numbers == sorted({*numbers}):
+            raise UserError("its header lacks a title, of the first column or the last. Add it.")
     return Layout(delimiter, titles, index + 1)
 
 

@@ -19,6 +19,9 @@ from .text_files import HEAD_LINES, lines_of
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 _OF_A_SESSION = re.compile("|".join([*STATUSES, r"\d+( \d+)+"]))  # a status, or frames
 _VALUE = re.compile(r"[-+*\w]([-\w.,:/]*\w)?$")  # and no remark, if it is alone in its row
+_NOISE = re.compile(
+    r"#( |$)|(rst|configsip|clk_drv|mode|load):|[EWI] \(\d+\) "
+)  # or a board's start
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _CACHED_CELLS = 2**16  # most columns repeat a few values, and each is parsed only once
 
@@ -49,7 +52,8 @@ class Sheet:
         step = self._text.count("\n") // HEAD_LINES + 1
         lines = islice(lines_of(self._text), self._above, None, step)
         rows = [cells_in(line.replace("\N{MINUS SIGN}", "-"), self._delimiter) for line in lines]
-        return [cells[1:] for cells in zip_longest(self.titles, *rows, fillvalue="")]
+        columns = islice(zip_longest(self.titles, *rows, fillvalue=""), len(self.titles))
+        return [cells[1:] for cells in columns]
 
     def rows(
         self,
@@ -60,13 +64,16 @@ class Sheet:
         """Each line's values. `check` may refuse them, and the error gains the line's number."""
         if twice := [name for name, n in Counter(c.name for c in columns).items() if n > 1]:
             raise UserError(f"there are two columns named {twice[0]}. Rename one.")
-        if "\ufffd" in self._text[:-1]:  # the last letter may be cut
-            line = self._text.partition("\ufffd")[0].count("\n") + 1
+        start = sum(map(len, islice(lines_of(self._text), max(0, self._above - 1))))
+        if (at := self._text.find("\ufffd", start, -1)) >= 0:  # the last letter may be cut
+            line = self._text.count("\n", 0, at) + 1
             raise UserError(f'line {line}: the text is not UTF-8. Save the table as "CSV UTF-8".')
         readers = [(column.at, column.name, self._reader(column)) for column in columns]
         lengths = {column.at for column in columns if column.ours.endswith("_m")}
         width, unended = len(self.titles), self._text.count("\n") + 1
         last = self._text.rstrip().count("\n") + 1
+        if width * last > 20 * len(self._text) + 10**7:
+            raise UserError(f"its header has {width:,} titles, and most rows far fewer cells.")
         for cells in self._records(skips, unended):
             number, lacking = self.line_number, len(cells) < width
             try:
@@ -78,7 +85,7 @@ class Sheet:
                 if check:
                     check(row, skips)
             except UserError as error:
-                if number != unended and not (lacking and (number == last or cells[0][:1] == "#")):
+                if number not in (unended, lacking and last) and not _NOISE.match(cells[0]):
                     raise UserError(f"line {number}: {error}") from None
                 skips.add(CUT if number == unended else "with a remark", number)
                 continue
@@ -115,19 +122,24 @@ class Sheet:
         width = len(self.titles)
         if not any(map(str.strip, cells[width:])):
             return {}
-        has_point = any("." in cell and NUMBER.fullmatch(cell) for cell in cells)
-        has_comma = self._delimiter == "," and any(
-            a.removeprefix("-").isdigit() and b.isdigit() and (at in lengths or not has_point)
+        may_be_split = any(
+            a.removeprefix("-").isdigit() and b.isdigit() and (a, b) != ("0", "0")
             for at, (a, b) in enumerate(pairwise(cells[: width + 1]))
-            if (a, b) != ("0", "0")
+            if self._delimiter == "," and (not self._pointed or at in lengths - self._pointed)
         )
-        if has_comma or self._delimiter == " ":
+        if may_be_split or self._delimiter == " " or len(cells) > width + 100:
             raise UserError(
                 f"there are {len(cells)} cells under {width} columns. Give each column a title, "
                 "and between commas write decimals with a point."
             )
         skips.remarks.add(f"cells with no title are kept, from column_{width + 1} on")
         return {f"column_{i}": c.strip() for i, c in enumerate(cells[width:], width + 1) if c}
+
+    @cached_property
+    def _pointed(self) -> set[int]:
+        """The columns in which most numbers have a decimal point."""
+        numbers = ([c for c in cells if NUMBER.fullmatch(c) and c != "0"] for cells in self.sample)
+        return {at for at, each in enumerate(numbers) if 2 * "".join(each).count(".") > len(each)}
 
     def _reader(self, column: Column) -> Callable[[str], Any]:
         reader = partial(self._value, column)
@@ -146,7 +158,7 @@ class Sheet:
             raise UserError(f"{column.name} {shown!r} {error}.") from None
 
     def _with_point(self, cell: str) -> str:
-        cell = cell.replace("\N{MINUS SIGN}", "-")
+        cell = cell.replace("\N{MINUS SIGN}", "-").replace("_", "-")  # to Python, 1_0 is 10
         if ("," in cell or ("." in cell and "." not in self._marks)) and NUMBER.fullmatch(cell):
             self._marks |= {mark: cell for mark in ".," if mark in cell}
             if len(self._marks) > 1 or (self._delimiter == "," and _THOUSANDS.fullmatch(cell)):

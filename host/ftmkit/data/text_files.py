@@ -13,6 +13,7 @@ import webencodings
 from ..errors import NoSessions
 
 HEAD_LINES = 200  # a header is looked for among so many
+_STAMP = re.compile(r"(?m)^\d\d:\d\d:\d\d\.\d{3} -?> ")  # of Arduino's and PlatformIO's monitors
 _MAX_CELLS = 20_000_000
 
 
@@ -38,21 +39,23 @@ def is_workbook(path: Path) -> bool:
 def texts_of(path: Path) -> dict[Path, str]:
     """Of several sheets, each is named as if it were a file in a folder."""
     if not is_workbook(path):
-        return {path: text_of(path)}
+        text = text_of(path)
+        return {path: _STAMP.sub("", text) if _STAMP.search(text, 0, 10_000) else text}
     from python_calamine import CalamineError, load_workbook
+    from python_calamine import SheetVisibleEnum as Shown
 
     texts = {}
     try:
         with path.open("rb") as file, load_workbook(file) as book:
-            for name in book.sheet_names:
+            for name in [s.name for s in book.sheets_metadata if s.visible == Shown.Visible]:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 if sheet.height * sheet.width > _MAX_CELLS:
                     raise CalamineError(f"{name} spans over {_MAX_CELLS:,} cells")
                 if sheet.height:
                     rows = sheet.iter_rows(preserve_errors=True)
-                    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+                    writer = csv.writer(out := io.StringIO(), lineterminator="\n")
                     writer.writerows(map(_typed, row) for row in rows)
-                    texts[path / name] = text.getvalue()
+                    texts[path / name] = out.getvalue()
     except CalamineError as error:
         raise NoSessions(f"it cannot be read as a workbook ({error}). Save it as CSV.") from None
     return texts if len(texts) > 1 else {path: "".join(texts.values())}

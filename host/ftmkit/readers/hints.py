@@ -33,6 +33,8 @@ def command(sheet: Sheet) -> str:
         options["dist_est_m"] = blank = "THEIR_NAME" if any(sheet.titles) else "NUMBER"
         among = f", one of {some(ranges)}" * bool(ranges)
         about = f"For {blank}, put the range that the radio measured{among}. "
+    elif "true_m" not in options and ranges and not _ESTIMATE.search(ranges[0]):
+        about = f"If {ranges[0]} is the true distance, write true_m for dist_est_m. "
     if "x_m" in options and not units.units_in(x := options["x_m"]):
         about += f"If {x} is not in metres, write {x}:cm, or {x}:0.6m for steps of a grid. "
     # Inside double quotes, a shell still acts on these.
@@ -70,7 +72,7 @@ def _candidates(sheet: Sheet) -> dict[str, list[str]]:
 
 def _were_chosen(values: list[float]) -> bool:
     """Distances that a person set are round, or stay the same for many rows."""
-    is_steady = 2 * sum(a != b for a, b in pairwise(values)) < len(values) - 1
+    is_steady = 10 * (1 + sum(a != b for a, b in pairwise(values))) <= len(values)
     return is_steady or (len(values) > 2 and all(v % 0.5 == 0 and v < 200 for v in values))
 
 

@@ -22,12 +22,7 @@ def inputs_in(paths: Sequence[Path], output: Path | None) -> dict[Path, bool]:
             path = ros_bag.folder_of(file) or file
             if file == given or not (output and output.exists() and file.samefile(output)):
                 found.setdefault(path.resolve(), (path, given in (file, path)))
-    for path, _ in found.values():
-        _check_size(path)
-    return dict(found.values())
-
-
-def _check_size(path: Path) -> None:
-    for file in ros_bag.storage_in(path) if path.is_dir() else [path]:
+    for file in (f for p in found for f in (ros_bag.storage_in(p) if p.is_dir() else [p])):
         if file.stat().st_size > MAX_FILE_BYTES:
             raise UserError(f"{file} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
+    return dict(found.values())

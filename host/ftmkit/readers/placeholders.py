@@ -13,8 +13,10 @@ _RANGE_MARKS = {65_535, 99_999, 100_000, math.inf}
 # Common marks that could also be readings. They are, once the user has named the table's own.
 _LIKELY_RSSI_MARKS = (-100, -105)
 _LIKELY_RANGE_MARKS = {-1, 999, -999, 9999, -9999}
-_NEAR_DB = 5
-_LEAST_WRAPPED = 4e6  # a little below 0 mm, in 32 bits with no sign, and shown in metres
+_NEAR_DB, _NEAR_M, _FAR_M = 5, 2, 50
+_OWN_WORD = {"status", "rssi_dbm"}  # either says that a range of 0 is real
+# Just below 0 in 32 bits with no sign: as it is, and as cm or mm that are shown in metres.
+_WRAPS, _LEAST_WRAPPED = (2**32, 2**32 / 100, 2**32 / 1000), 4e6
 
 
 class _Mark(str):
@@ -40,9 +42,7 @@ class Placeholders:
 
     def __init__(self, given: Iterable[str] = (), guess: bool = False, wide: bool = False) -> None:
         self._given, self._guess, self._is_wide = {*map(value_of, given)}, guess, wide
-        self._rssi_marks: list[int] = []
-        self._needs_rssi = False
-        self.seen: set[str] = set()
+        self._rssi_marks, self._needs_rssi, self.seen = list[int](), False, set[str]()
 
     def learn(self, rssi_cells: Iterable[str]) -> None:
         """Real readings thin out towards -100 dBm. A mark there outnumbers all those near it."""
@@ -67,7 +67,7 @@ class Placeholders:
                 return _NO_RSSI  # early versions of the driver give it beside a good range
             is_likely = value == 0 or (value in _LIKELY_RANGE_MARKS and not self._given)
             if is_likely and ours in RANGES and self._guess:
-                return _Doubtful(reading) if -1 < reading < 50 else UNHEARD
+                return _Doubtful(reading) if -1 < reading < _FAR_M else UNHEARD
             return reading
 
         if ours == "frame_rssi_dbm":  # a spreadsheet takes "-61 -63" for a formula, and sums it
@@ -79,7 +79,9 @@ class Placeholders:
         if is_marked := not {_Mark, _Doubtful}.isdisjoint(map(type, row.values())):
             rssi = row.get("rssi_dbm", _NO_RSSI if self._needs_rssi else None)
             void = (_Mark, _Doubtful) if type(rssi) is _Mark else (_Mark,)
-            no_range = rssi is UNHEARD or any(type(row.get(name)) in void for name in RANGES)
+            no_range = any(type(row.get(name)) in void for name in RANGES)
+            if rssi is UNHEARD and not no_range:
+                no_range = self._is_wide or row.get("dist_est_m", 0) >= _FAR_M
             row = {
                 name: float(value) if type(value) is _Doubtful else value
                 for name, value in row.items()
@@ -98,9 +100,13 @@ class Placeholders:
         return row
 
     def drop_unset(self, rows: list[Row]) -> None:
-        """No anchor is at 0 m in every row. A failed row may have a stale time, too."""
+        """A range of 0 far below all others, a truth of 0 throughout, and a failed row's time."""
         filled, time_s = {row.get("anchor") for row in rows if row.get("true_m")}, -math.inf
+        shortest_m = min(filter(None, (row.get("dist_est_m") for row in rows)), default=0)
         for row in rows:
+            if shortest_m > _NEAR_M and row.get("dist_est_m") == 0 and _OWN_WORD.isdisjoint(row):
+                row["status"] = "no_response"
+                del row["dist_est_m"]
             if row.get("true_m") == 0 and not (row.get("anchor") in filled and succeeded(row)):
                 del row["true_m"]
             if self._is_wide or not READINGS.isdisjoint(row):
@@ -113,8 +119,5 @@ class Placeholders:
             return value in self._given
         if ours == "rssi_dbm":
             return self._guess and (value in self._rssi_marks or not -110 < value < 100)
-        if value > _LEAST_WRAPPED and any(
-            abs(value * k / 2**32 - 1) < 0.002 for k in (1, 100, 1e3)
-        ):
-            return True
-        return self._guess and abs(value) in _RANGE_MARKS
+        is_wrapped = value > _LEAST_WRAPPED and any(abs(value / w - 1) < 0.002 for w in _WRAPS)
+        return is_wrapped or (self._guess and abs(value) in _RANGE_MARKS)

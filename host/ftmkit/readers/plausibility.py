@@ -23,9 +23,10 @@ def check(rows: Sequence[Row], requests: Sequence[Request], skips: Skips) -> Non
             "Success is 0, ok or success. Change the values, or delete that column."
         )
     sample = [*filter(succeeded, rows[:: len(rows) // _SAMPLE + 1])]
+    if requests and median_low([row.get("rssi_dbm", 0) for row in sample] or [0]) > 0:
+        raise UserError("rssi_dbm would be above 0. Map a column that is in dBm, or none.")
     for request in requests:
-        quantity = units.quantity_of(request.ours)
-        if not quantity:
+        if not (quantity := units.quantity_of(request.ours)):
             continue
         size, remedy = _size(sample, request.ours), request.remedy(quantity.unit)
         other = _OTHER_DISTANCE.get(request.ours, "")
@@ -38,9 +39,7 @@ def check(rows: Sequence[Row], requests: Sequence[Request], skips: Skips) -> Non
         if not request.unit and size > _LARGEST_RATIO * _size(sample, other) > 0:
             raise UserError(f"{about} far above {other}. {doubt}")
         if quantity in (units.DISTANCE, units.RTT) and 0 < size < _SMALLEST:
-            raise UserError(
-                f"{about} too small to be likely. Check the unit, and remove thousands separators."
-            )
+            raise UserError(f"{about} too small to be likely. Check unit and thousands separators.")
     if sample[1:] and (size := _size(sample, "dist_est_m")) > MAX_DISTANCE_M:  # no one glitch
         how = Request("dist_est_m", "dist_est_m").remedy("m")
         skips.remarks.add(f"dist_est_m is about {size:g} m, which gives no estimate. {how}")
@@ -52,10 +51,8 @@ def check_frames(row: Row, skips: Skips) -> None:
         skips.remarks.add("a spreadsheet has summed frame_rssi_dbm, so rssi_dbm is used")
         del row["frame_rssi_dbm"]
     elif rtts and rssis and rtts != rssis:
-        raise UserError(
-            f"frame_rtt_ps has {rtts} values and frame_rssi_dbm has {rssis}. "
-            "If the line is cut, delete it."
-        )
+        counts = f"frame_rtt_ps has {rtts} values and frame_rssi_dbm has {rssis}"
+        raise UserError(f"{counts}. If the line is cut, delete it.")
 
 
 def _size(sample: list[Row], name: str) -> float:

@@ -21,7 +21,9 @@ _SPREAD = r"std\w*|dev|sd|sigma|var|variance|spread|err|error|count|offset|bias|
 _STATISTIC = rf"(^|_)({_SPREAD}|mean|avg|average|median|min|max|raw|filtered|smoothed|true|real"
 _STATISTIC += "|actual|measured|est|estimated|dbm)(_|$)"
 _OF_THE_SCAN = r"unnamed_\d+|index|floor|level|building|room|label|point|heading|yaw|orientation"
-_OF_THE_SCAN += "|lat(itude)?|lon(gitude)?|lng|.*id"
+_OF_THE_SCAN += (
+    "|lat(itude)?|lon(gitude)?|lng|(space|user|phone|device|building|floor|point|.*_)?id"
+)
 _ROLES = {
     **{f"{a}_m": rf"^(.*(pos|position|{_TRUE})_?)?{a}(_[a-z]+)?$" for a in "xyz"},
     "time_s": r"^(t|ts|time|sec|(time_?)?stamp|date_?time)(_[a-z]+)?$",
@@ -29,7 +31,7 @@ _ROLES = {
     "": rf"(^|_)({_SPREAD})(_|$)",
     "rssi_dbm": r"rss|signal|dbm",
     "true_m": rf"(^|_){_TRUE}_?(.*(dist|range)|(truth_?)?\w?\w?$)|(dist|range).*_{_TRUE}(_|$)",
-    "dist_est_m": r"dist|(?<![a-z])rang|rtt",
+    "dist_est_m": r"dist|(?<![a-z])rang|rtt|(^[dr]|ftm|tof|estimated?|measured)[_\d]*(_[cm]?m)?$",
 }
 
 
@@ -79,10 +81,11 @@ def anchors_among(ours: str, sheet: Sheet, missing: Sequence[str] = ()) -> dict[
     """
     numbers = [str(number) for number, _ in enumerate(sheet.titles, 1)]
     named = names_under("*", sheet.titles if any(sheet.titles) else numbers)
+    others = {"x_m", "y_m", "z_m", "time_s"} if ours == "rssi_dbm" else _ROLES.keys() - {"", ours}
     cells = {
         at: {*map(value_of, {*sheet.sample[at]})}
         for at, name in named.items()
-        if role_of(name) in ("", ours) and not re.fullmatch(_OF_THE_SCAN, simplified(name))
+        if role_of(name) not in others and not re.fullmatch(_OF_THE_SCAN, simplified(name))
     }
     low, high = (-1000, -10) if ours == "rssi_dbm" else (-math.inf, math.inf)
     heard = [c for c in cells.values() if any(isinstance(v, float) and low < v < high for v in c)]

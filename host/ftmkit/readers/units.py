@@ -7,32 +7,14 @@ from typing import NamedTuple
 
 from ..data.table import MAX_DISTANCE_M
 
-_MILLI = Fraction(1, 1000)
-_METRES = {
-    "m": Fraction(1),
-    "dm": Fraction(1, 10),
-    "cm": Fraction(1, 100),
-    "mm": _MILLI,
-    "km": Fraction(1000),
-    "in": Fraction("0.0254"),
-    "ft": Fraction("0.3048"),
-    "yd": Fraction("0.9144"),
-}
-_SECONDS = {name: _MILLI**power for power, name in enumerate(("s", "ms", "us", "ns", "ps"))}
-_PREFIXES = {"": "", "kilo": "k", "deci": "d", "centi": "c", "milli": "m"}
-_PREFIXES |= {"micro": "u", "nano": "n", "pico": "p"}
-_SPELLINGS = {
-    "\N{GREEK SMALL LETTER MU}s": "us",
-    **{"millis": "ms", "micros": "us", "nanos": "ns", "minute": "min", "minutes": "min"},
-    **{"inch": "in", "inches": "in", "foot": "ft", "feet": "ft", "yard": "yd", "yards": "yd"},
-    **{
-        prefix + word + plural: short + symbol
-        for long, short in _PREFIXES.items()
-        for prefix in (long, short)
-        for word, symbol in (("metre", "m"), ("meter", "m"), ("second", "s"), ("sec", "s"))
-        for plural in ("", "s")
-    },
-}
+_TENTH, _INCH = Fraction(1, 10), Fraction("0.0254")
+_METRES = {"m": _TENTH**0, "dm": _TENTH, "cm": _TENTH**2, "mm": _TENTH**3, "km": _TENTH**-3}
+_METRES |= {"in": _INCH, "ft": 12 * _INCH, "yd": 36 * _INCH}
+_SECONDS = {name: _TENTH ** (3 * n) for n, name in enumerate(("s", "ms", "us", "ns", "ps"))}
+# Each word, or part of one, and its symbol.
+_SYMBOLS = {"kilo": "k", "deci": "d", "centi": "c", "milli(?=.)": "m", "nano": "n", "pico": "p"}
+_SYMBOLS |= {"micro|\N{GREEK SMALL LETTER MU}": "u", "met(re|er)s?$": "m", "sec(ond)?s?$": "s"}
+_SYMBOLS |= {"minutes?": "min", "inch(es)?": "in", "foot|feet": "ft", "yards?": "yd"}
 
 
 class Quantity(NamedTuple):
@@ -66,7 +48,8 @@ def quantity_of(column: str) -> Quantity | None:
 
 def unit_named(word: str) -> str | None:
     word = word.strip().casefold()
-    word = _SPELLINGS.get(word, word)
+    for pattern, symbol in _SYMBOLS.items():
+        word = re.sub(pattern, symbol, word)
     return word if word in _METRES or word in TIME.sizes else None
 
 
