@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
+from typer import Context
+from typer.core import TyperCommand
 
 from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
 from ftmkit import datasets, simulation
@@ -96,6 +98,17 @@ def models(survey):
 @pytest.fixture(scope="session")
 def largest_tree():
     return tree_at_budget()
+
+
+@pytest.fixture
+def command():
+    """Call a command's function, with the context that it would get."""
+
+    def call(function, *arguments, **options):
+        with Context(TyperCommand(function.__name__)) as context:
+            function(context, *arguments, **options)
+
+    return call
 
 
 @pytest.fixture

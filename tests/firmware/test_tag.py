@@ -292,6 +292,7 @@ def test_a_heap_that_fills_later_costs_the_site_and_then_the_model(grows, air, t
     assert len(board.starts) == 3
 
 
+@pytest.mark.slow
 def test_rare_crashes_and_the_users_own_resets_do_not_cost_the_model(air, tag, models):
     air.access_points = [anchor(1)]
     board = tag(spoiled(models["linear"], LATER.replace("> 8", "> 110") % "1 / 0"), SPEED=10**4)

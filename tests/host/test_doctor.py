@@ -88,6 +88,7 @@ def test_between_two_sweeps_it_judges_by_the_last(heard, options, failed, air, t
     assert [*failures(board.port)] == failed
 
 
+@pytest.mark.slow
 def test_a_boot_py_that_fails_is_named(tag):
     assert "boot.py" in failures(tag({"/boot.py": b"import nothing"}).port)["firmware"]
 
@@ -148,7 +149,9 @@ def test_ports_that_do_not_open(new_board, monkeypatch, cli, tmp_path):
 @pytest.mark.parametrize(
     ("patterns", "site"), [(["*"], False), (["none"], False), (["none"], True)]
 )
-def test_the_report_has_the_self_test_and_no_name_or_mac(patterns, site, air, tag, usb, tmp_path):
+def test_the_report_has_the_self_test_and_no_name_or_mac(
+    command, patterns, site, air, tag, usb, tmp_path
+):
     air.access_points = [anchor(1, ssid=b"Neighbour"), anchor(2, ssid=b"Other", responder=False)]
     usb["1-1"] = responder = tag(role="responder", name="door", bandwidth_mhz=40)
     responder.wait("hello")
@@ -156,7 +159,7 @@ def test_the_report_has_the_self_test_and_no_name_or_mac(patterns, site, air, ta
         for_tag(Geometry({"door": (0, 0)})).files if site else {}, anchors=patterns
     )
     with suppress(typer.Exit):
-        hardware.doctor(report=tmp_path / "report.md")
+        command(hardware.doctor, report=tmp_path / "report.md")
     report = (tmp_path / "report.md").read_text()
     assert not re.search(r"(?i)neighbour\b|\bother\b|door|([0-9a-f]{2}:){3}", report)
     assert {"- role: responder", "- code: frozen", "- networks: 3"} <= {*report.splitlines()}
@@ -174,10 +177,10 @@ def test_the_report_has_the_drivers_own_words_for_a_failure(air, tag):
 
 
 @pytest.mark.slow
-def test_the_report_keeps_only_the_kind_of_a_boot_pys_error(tag, tmp_path):
+def test_the_report_keeps_only_the_kind_of_a_boot_pys_error(command, tag, tmp_path):
     board = tag({"/boot.py": b"import time; time.sleep(100); raise OSError('cannot join HomeNet')"})
     with pytest.raises(typer.Exit):
-        hardware.doctor(board.port, tmp_path / "report.md")
+        command(hardware.doctor, board.port, tmp_path / "report.md")
     report = (tmp_path / "report.md").read_text()
     assert ("OSError" in report, "HomeNet" in report) == (True, False)
 

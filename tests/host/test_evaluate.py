@@ -29,6 +29,7 @@ def test_the_figures_are_those_of_the_errors():
     assert figures["builtin"]["coverage"] == 1
 
 
+@pytest.mark.slow
 def test_it_agrees_with_train_and_repeats_give_a_spread(survey):
     once, thrice = (evaluate(survey, plan=LINE, repeats=n).figures for n in (1, 3))
     assert once["linear"]["mean_m"] == pytest.approx(

@@ -208,6 +208,7 @@ def test_processes_share_a_site_and_one_dies_alone(peer, locating):
     assert peer.on(second, 4)[-1].payload == b"offline"
 
 
+@pytest.mark.slow
 def test_a_broker_restart_is_survived(broker, caplog):
     caplog.set_level("INFO")
     connection = Connection(broker_at(broker.url))

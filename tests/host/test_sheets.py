@@ -205,6 +205,7 @@ def test_in_a_long_table_a_likely_range_outlasts_its_rssi_and_a_lone_zero_does_n
         rows_in("d,Signal %\n4.4,80\n", "dist_est_m=d", "rssi_dbm=Signal %")
 
 
+@pytest.mark.slow
 def test_what_import_has_settled_stays_settled(cli, tmp_path):
     (tmp_path / "f.csv").write_text("d,s\n4.4,-100\n3.1,-50\n")
     options = "--column=dist_est_m=d", "--column=rssi_dbm=s", "--missing=-200", "--distance=0"

@@ -146,6 +146,7 @@ def test_a_survey_that_cannot_teach_is_refused(rows, anchors, message):
         fit(rows, anchors)
 
 
+@pytest.mark.slow
 def test_the_smallest_survey_on_a_line_with_a_rare_anchor_fits():
     rows = scans_at(np.repeat([(x_m, 2) for x_m in (1, 4, 7, 10)], 4, axis=0), noise_m=0.1)
     site = fit([row for row in rows if row["anchor"] != "d" or row["x_m"] == 1]).site

@@ -2,15 +2,14 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from typer import Context
-from typer.core import TyperCommand
 
 import synthesis as benchmark
 from ftmkit import datasets, readers
-from ftmkit.cli import synthesis as command
+from ftmkit.cli import synthesis as synthesis_commands
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.positioning import choice, synthesis, trials, vae
@@ -177,11 +176,8 @@ def test_when_synthesis_is_tried():
 
 
 @pytest.mark.usefixtures("brief_training")
-def test_synth_marks_its_rows_and_loses_no_others(tmp_path, capsys, caplog):
-    def synth(*arguments, **options):
-        with Context(TyperCommand("synth")) as context:
-            command.synth(context, *arguments, **options)
-
+def test_synth_marks_its_rows_and_loses_no_others(command, tmp_path, capsys, caplog):
+    synth = partial(command, synthesis_commands.synth)
     real, points, made, mixed = (tmp_path / f"{name}.csv" for name in "abcd")
     write_table(surveyed(ranges=True), real)
     points.write_text("x_m;y_m\n6;6\n60;6\n")
