@@ -89,6 +89,14 @@ def test_a_faulty_workbook_is_refused_with_its_cause(workbook):
         read([book])
 
 
+def test_a_stray_cell_that_would_take_gigabytes_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"], book.active["CV1000000"] = "dist_est_m", 2, "x"
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(UserError, match="a stray cell lies far"):
+        read([tmp_path / "far.xlsx"])
+
+
 def test_a_csv_that_was_written_under_a_workbooks_name_opens(rows_in):
     assert rows_in("dist_est_m\n3\n", name="old.xlsx") == [{"dist_est_m": 3}]
 

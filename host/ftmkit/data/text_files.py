@@ -3,18 +3,23 @@
 import csv
 import io
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import webencodings
 
 from ..errors import NoSessions
 
+MAX_FILE_BYTES = 500_000_000
 HEAD_LINES = 200  # a header is looked for among so many
 _STAMP = re.compile(r"(?m)^\d\d:\d\d:\d\d\.\d{3} -?> ")  # of Arduino's and PlatformIO's monitors
-_MAX_CELLS = 20_000_000
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^<>]*(?<!/)>')
 
 
 def text_of(path: Path, limit_bytes: int = -1) -> str:
@@ -46,19 +51,30 @@ def texts_of(path: Path) -> dict[Path, str]:
 
     texts = {}
     try:
+        _require_proportion(path)
         with path.open("rb") as file, load_workbook(file) as book:
             for name in [s.name for s in book.sheets_metadata if s.visible == Shown.Visible]:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-                if sheet.height * sheet.width > _MAX_CELLS:
-                    raise CalamineError(f"{name} spans over {_MAX_CELLS:,} cells")
                 if sheet.height:
                     rows = sheet.iter_rows(preserve_errors=True)
                     writer = csv.writer(out := io.StringIO(), lineterminator="\n")
                     writer.writerows(map(_typed, row) for row in rows)
                     texts[path / name] = out.getvalue()
-    except CalamineError as error:
+    except (CalamineError, ValueError, zlib.error) as error:
         raise NoSessions(f"it cannot be read as a workbook ({error}). Save it as CSV.") from None
     return texts if len(texts) > 1 else {path: "".join(texts.values())}
+
+
+def _require_proportion(path: Path) -> None:
+    """A sheet is unpacked to a full rectangle, however few of its cells are filled."""
+    with suppress(BadZipFile), ZipFile(path) as packed:
+        if sum(part.file_size for part in packed.infolist()) > MAX_FILE_BYTES:
+            raise ValueError("unpacked, it is over the limit of 500 MB")
+        for part in [part for part in packed.infolist() if part.file_size < 20_000_000]:
+            cells = _FILLED_CELL.findall(packed.read(part)) or [(b"A", 0)]
+            width = max(reduce(lambda n, c: 26 * n + c - 64, column, 0) for column in dict(cells))
+            if width * int(cells[-1][1]) > 2 * 10**6 + part.file_size:
+                raise ValueError("a stray cell lies far from the others")
 
 
 def _typed(cell: Any) -> object:
