@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from ftmkit.data.table import write_table
-from ftmkit.data.text_files import MAX_FILE_BYTES
 from ftmkit.errors import UserError
 from ftmkit.readers import read
+from ftmkit.readers.inputs import MAX_FILE_BYTES
 from ftmkit.readers.truth import distance_in_name
 from support import signed
 from support.other_firmware import MAC, driver_session

@@ -277,6 +277,7 @@ def wide_titles(*forms):
         ("distance,signal\n2,-50\n2,-52\n2,-49\n", "rssi_dbm=signal;true_m=distance"),
         ("distance,rtt (ns)\n2.61,17\n2.32,15\n", "dist_est_m=distance;rtt_raw_ns=rtt (ns)"),
         ("Distance,Estimate,RSSI\n1.2,1.5,-40\n", "rssi_dbm=RSSI;dist_est_m=THEIR_NAME"),
+        ("SSID,BSSID,range\nlab,a,2.6\n", "dist_est_m=range;anchor=BSSID"),
         ("real,estimated\n1.2,1.5\n", "dist_est_m=estimated;true_m=real"),
         ("distance_m,ftm_m\n1,1.5\n2,2.9\n3,3.9\n", "dist_est_m=ftm_m;true_m=distance_m"),
         ("distance_cm\n" + "450\n" * 3 + "465\n" * 3, "dist_est_m=distance_cm"),

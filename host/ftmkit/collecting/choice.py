@@ -58,9 +58,8 @@ def with_anchor(points: Sequence[Point], heard: dict[str, Row], dialogue: Dialog
 def _asked(names: list[str], heard: dict[str, Row], dialogue: Dialogue) -> str | None:
     if dialogue.at_terminal:
         for number, name in enumerate(names, 1):
-            dialogue.say(
-                f"  {number}  {_listed([name], heard)}  {_reading(heard[anchor_key(name)])}"
-            )
+            reading = _reading(heard[anchor_key(name)])
+            dialogue.say(f"  {number}  {_listed([name], heard)}  {reading}")
         numbered = {str(number): name for number, name in enumerate(names, 1)}
         question = f"To which anchor do you measure the distance? Type 1 to {len(names)}."
         while (answer := dialogue.ask(question)) not in (None, "q"):

@@ -136,9 +136,7 @@ def _numbers(text: str, option: str) -> list[float]:
     except ValueError:
         numbers = []
     if not numbers or not all(map(math.isfinite, numbers)):
-        raise UserError(
-            f"{option} takes metres, such as 2.5,4, or a unit, as in 5ft. It cannot read {text!r}."
-        )
+        raise UserError(f"{option} takes metres or a unit, such as 2.5,4 or 5ft, not {text!r}.")
     return numbers
 
 

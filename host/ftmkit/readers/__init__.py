@@ -109,7 +109,7 @@ def _contents(
                 content = _read(path, text, requests, missing)
                 for note in filterfalse(said.__contains__, content.notes):
                     log.info("%s", note)
-                said.update(content.notes)
+                    said.add(note)
                 mapped.append(content.is_mapped)
                 yield path, content
     if not mapped or (requests and not any(mapped)):

@@ -39,9 +39,8 @@ def command(sheet: Sheet) -> str:
         about += f"If {x} is not in metres, write {x}:cm, or {x}:0.6m for steps of a grid. "
     # Inside double quotes, a shell still acts on these.
     quoted = (re.sub(r'(["$`\\])', r"\\\1", f"{ours}={theirs}") for ours, theirs in options.items())
-    return f"{about}Try: ftmkit import DATA -o TABLE.csv" + "".join(
-        f' --column "{q}"' for q in quoted
-    )
+    flags = "".join(f' --column "{option}"' for option in quoted)
+    return f"{about}Try: ftmkit import DATA -o TABLE.csv{flags}"
 
 
 def _candidates(sheet: Sheet) -> dict[str, list[str]]:
@@ -52,6 +51,7 @@ def _candidates(sheet: Sheet) -> dict[str, list[str]]:
         if (role := role_of(title)) == "dist_est_m" and {"ns", "ps"} & {*units.units_in(title)}:
             role = "rtt_raw_ns"
         found[role] += [title] * ours.isdisjoint([role, simplified(title)])
+    found["anchor"].sort(key=lambda title: simplified(title) == "ssid")  # which anchors may share
     if not is_long(titles):
         found |= {role: _patterns(found[role]) or found[role] for role in _ORDER[:4]}
         found["rssi_dbm"] += ["*"] * (len(anchors_among("rssi_dbm", sheet)) > 1)

@@ -175,9 +175,7 @@ class Parser:
         if self._time_s is not None and "status" not in row:
             row["time_s"] = self._time_s
         row |= _columns(kind, values, row)
-        if (
-            kind == "too_late" and len(self._anchors) == 1
-        ):  # it comes in place of the start's record
+        if kind == "too_late" and len(self._anchors) == 1:  # no record names its anchor
             row.setdefault("anchor", *self._anchors)
         self._has_estimates |= kind in ("request", "estimate")
         if kind in ("estimate", "failure", "given_up"):

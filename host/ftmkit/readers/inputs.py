@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..data.text_files import MAX_FILE_BYTES
 from ..errors import UserError
 from ..files import files_in
 from . import ros_bag
+
+MAX_FILE_BYTES = 500_000_000
 
 
 def inputs_in(paths: Sequence[Path], output: Path | None) -> dict[Path, bool]:

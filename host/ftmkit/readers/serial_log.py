@@ -100,6 +100,7 @@ class Parser:
             self._emit(known | {"status": fields.get("reason", "fail")})
 
     def _other_line(self, line: str) -> None:
+        has_numbers = "," in line and _COMMA_NUMBER.search(line)
         if "FTM E" in line and (pieces := len(_ARDUINO.findall(line))):
             result = arduino_log.result(line)
             if pieces > bool(result):
@@ -107,9 +108,7 @@ class Parser:
             if result:
                 self.writer = arduino_log.NAME
                 self._idf.conclude(result)  # the driver's lines, where shown, add to it
-        elif (has_numbers := "," in line and _COMMA_NUMBER.search(line)) and (
-            row := paper_log.session(line, self._skips)
-        ):
+        elif has_numbers and (row := paper_log.session(line, self._skips)):
             if paper_log.has_fragment(paper_log.before_session(line)):
                 self._own.skip_fragment()
             self.writer = paper_log.NAME

@@ -1,7 +1,7 @@
 """Tables of sessions: ours, an app's, or any whose columns the user maps with --column."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..data.identity import anchor_key
@@ -25,7 +25,7 @@ class Content(NamedTuple):
     is_ours: bool = False
     counts_scans: bool = True  # from 0, as a log and a wide table do
     is_mapped: bool = False  # by the user's requests
-    notes: Sequence[str] = ()  # of what was converted or assumed
+    notes: Iterable[str] = ()  # of what was converted or assumed
 
 
 def read(sheet: Sheet, asked: Sequence[Request], missing: Sequence[str], skips: Skips) -> Content:
@@ -54,8 +54,7 @@ def read(sheet: Sheet, asked: Sequence[Request], missing: Sequence[str], skips: 
     left = [c.name for c in columns if not c.ours and titles.role_of(c.name) == "dist_est_m"]
     if left and ours.isdisjoint([*RANGES, "frame_rtt_ps"]):
         skips.remarks.add(f"{left[0]} is kept as text. {hints.command(sheet)}")
-    notes = [*_notes(requests, anchors, marks)]
-    return Content(rows, not requests, bool(anchors), bool(asked), notes)
+    return Content(rows, not requests, bool(anchors), bool(asked), _notes(requests, anchors, marks))
 
 
 def _columns(sheet: Sheet, requests: list[Request]) -> Iterator[Column]:

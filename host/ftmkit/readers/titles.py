@@ -21,9 +21,7 @@ _SPREAD = r"std\w*|dev|sd|sigma|var|variance|spread|err|error|count|offset|bias|
 _STATISTIC = rf"(^|_)({_SPREAD}|mean|avg|average|median|min|max|raw|filtered|smoothed|true|real"
 _STATISTIC += "|actual|measured|est|estimated|dbm)(_|$)"
 _OF_THE_SCAN = r"unnamed_\d+|index|floor|level|building|room|label|point|heading|yaw|orientation"
-_OF_THE_SCAN += (
-    "|lat(itude)?|lon(gitude)?|lng|(space|user|phone|device|building|floor|point|.*_)?id"
-)
+_OF_THE_SCAN += "|lat(itude)?|lon(gitude)?|lng|(space|user|phone|building|floor|point|.*_)?id"
 _ROLES = {
     **{f"{a}_m": rf"^(.*(pos|position|{_TRUE})_?)?{a}(_[a-z]+)?$" for a in "xyz"},
     "time_s": r"^(t|ts|time|sec|(time_?)?stamp|date_?time)(_[a-z]+)?$",
