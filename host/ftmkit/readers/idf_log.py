@@ -75,6 +75,7 @@ class Parser:
         self._emit, self._skip, self._skips = emit, skip, skips
         self._session = _Session()
         self._titles: list[str] = []
+        self._limits: list[tuple[int, range]] = []  # of the columns that have any
         self._channels: dict[str, int] = {}
         self._anchors: set[str] = set()  # enough of them to tell whether there is only one
         self._echoes = {"failure"}  # the records that may yet repeat how the last session ended
@@ -198,6 +199,7 @@ class Parser:
             titles = text.lower().replace("|", " ").split()
             whole = set(STAMPS) <= set(titles) or set(STAMPS).isdisjoint(titles)
             self._titles = titles if whole else []
+            self._limits = [(at, _LIMITS[t]) for at, t in enumerate(titles) if t in _LIMITS]
 
     def _frame(self, text: str) -> list[int] | None:
         cells = text.replace("INVALID", _INVALID).split("|")[1:-1]
@@ -207,8 +209,8 @@ class Parser:
             frame = [*map(int, cells)]
         except ValueError:
             return None
-        for title, value in zip(self._titles, frame, strict=True):
-            if title in _LIMITS and value not in _LIMITS[title]:
+        for at, limits in self._limits:
+            if frame[at] not in limits:
                 return None
         return frame
 
