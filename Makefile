@@ -2,6 +2,8 @@ PYTHON ?= python3
 MODEL_OUT = $(or $(MODEL),model.json)
 WHERE = $(if $(ANCHORS),--anchors "$(ANCHORS)") $(if $(SITE),--site "$(SITE)")
 BIN = .venv/bin
+# The tests start ftmkit hundreds of times, and each start would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo collect train calibrate evaluate firmware flash monitor site locate csi doctor test test-tools test-targets test-slow test-soak test-install lint bench
 
