@@ -26,13 +26,15 @@ _READING = re.compile("dist_est|rssi|rtt|frame_")
 def keep(old: Path, new: Path, command: str, inputs: list[Path]) -> None:
     """Call it before `new` replaces `old`, which need not exist."""
     note, origins = old.parent / ".ftmkit-backups" / f".{old.name}.json", {}
+    if not (old.exists() or note.parent.is_dir()):
+        return
     with suppress(OSError, ValueError):
         origins = json.loads(note.read_bytes())
-    backup = note.with_name(_backup_name(old, old))
+    backup, new_name = note.with_name(_backup_name(old, old)), _backup_name(old, new)
     maker, sources = origins.get(backup.name, ("", []))
     if not (maker and all(os.path.exists(at) for at, _ in sources)):
         sources = [[str(backup), 0]]  # for what is made from `old`
-    if old.exists() and backup.name != _backup_name(old, new) and not _holds(new, old):
+    if old.exists() and backup.name != new_name and not _holds(new, old):
         note.parent.mkdir(exist_ok=True)
         copy = shutil.copy2(old, new.with_suffix(".ftmkit-copy"))
         with suppress(OSError), open(copy, "rb+") as file:
@@ -50,7 +52,7 @@ def keep(old: Path, new: Path, command: str, inputs: list[Path]) -> None:
         files = {f for path in paths for f in (files_in(path) if path.is_dir() else [path])} - {old}
         stamps = [[str(f), f.stat().st_mtime_ns] for f in files if f.exists()]
         origins = {name: origins[name] for name in origins if note.with_name(name).exists()}
-        origins[_backup_name(old, new)] = command, stamps + sources * (old in paths)
+        origins[new_name] = command, stamps + sources * (old in paths)
         note.write_text(json.dumps(origins))
 
 

@@ -18,7 +18,7 @@ _claims: dict[str, tuple[str, list[Path]]] = {}
 
 @contextmanager
 def claim(path: Path, command: str, inputs: Iterable[Path]) -> Iterator[None]:
-    """Keep other commands from writing `path`. It can be made again while `inputs` exist."""
+    """Keep other commands from writing `path`. Its backup will note `command` and `inputs`."""
     from filelock import FileLock
 
     if path.is_dir() or path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):

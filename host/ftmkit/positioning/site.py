@@ -12,7 +12,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from ftmtag.multilateration import AMBIGUOUS
 
 from ..anchors import Position
-from ..data.identity import mac_of
+from ..data.identity import by_mac
 from ..data.records import Record, load, save
 from ..data.table import Row
 from ..errors import UserError
@@ -75,7 +75,7 @@ class Site(Record):
     @cached_property
     def macs(self) -> dict[str, str]:
         """The name of each anchor in use, under its MAC."""
-        return {mac_of(anchor): anchor for anchor, _ in self.channels}
+        return by_mac(anchor for anchor, _ in self.channels)
 
     def require_inputs(self, scans: Sequence[Scan]) -> None:
         """Without one kind of its inputs, every scan would look like one that heard little."""

@@ -10,7 +10,7 @@ from typing import cast
 
 from ftmtag.features import need_frames
 
-from ..data.identity import mac_of
+from ..data.identity import by_mac, mac_of
 from ..data.table import Row, is_synthetic, succeeded
 from ..errors import UserError
 from ..text import counted, some
@@ -99,7 +99,7 @@ def calibrate(
 
 def _with_anchors_of(rows: list[Row], anchors: list[str]) -> list[str]:
     heard = [name for name, _ in Counter(row.get("anchor", "") for row in rows).most_common()]
-    both = {mac_of(name): name for name in [*heard[: MAX_ANCHORS // 2], *anchors, *heard]}
+    both = by_mac([*heard[: MAX_ANCHORS // 2], *anchors, *heard])
     return sorted(islice(both.values(), MAX_ANCHORS))
 
 

@@ -58,11 +58,8 @@ def read(
     scans: set[int | str] = set()
     numbers, repeats, placed = filterfalse(scans.__contains__, count()), Repeats(), 0
     for path, content in _contents(inputs_in(paths, output), requests_of(columns), missing):
-        found, is_ours, folder = (
-            content.rows,
-            content.is_ours,
-            path.absolute().parent.resolve().name,
-        )
+        found, is_ours = content.rows, content.is_ours
+        folder = path.absolute().parent.resolve().name
         for row in () if is_ours else found:
             row.setdefault("run", folder)
         ids = {row["scan"]: row["scan"] for row in found if content.counts_scans and "scan" in row}
@@ -101,9 +98,10 @@ def _contents(
         with _located(file, None if named else left_out):
             if ros_bag.is_bag(file):
                 texts[file] = None
-            elif file.stat().st_size > _HEAD_BYTES and not is_workbook(file):
-                _format_of(text_of(file, _HEAD_BYTES), requests)
-            texts |= texts or texts_of(file)
+            else:
+                if file.stat().st_size > _HEAD_BYTES and not is_workbook(file):
+                    _format_of(text_of(file, _HEAD_BYTES), requests)
+                texts.update(texts_of(file))
         for path, text in texts.items():
             with _located(path, None if named and path == file else left_out):
                 content = _read(path, text, requests, missing)
