@@ -17,7 +17,7 @@ import sk2mpy
 from emulator import MICROPYTHON_SOURCE, Chip
 from paper_data import Split
 from paper_models import MODELS, fitted
-from sk2mpy.form import Floats
+from sk2mpy.ir import Floats
 from sk2mpy.mpycross import cross_compile
 
 _COUNTED_ROWS = 200

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftmkit import simulation
-from ftmkit.data.table import Row, succeeded
+from ftmkit.data.table import Session, succeeded
 from ftmkit.datasets import rows_of
 from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.filtering import link_of
@@ -27,7 +27,7 @@ from ftmkit.readers import read
 from ftmtag.lines import FILTERED
 from tables import header, line, percent
 
-Sets = dict[str, list[Row]]
+Sets = dict[str, list[Session]]
 
 ESP32_SITES = ("Bike", "Carleton, stops", "Carleton, walk", "Voeth", "UVic")
 _CHOICES = 60
@@ -64,24 +64,24 @@ def real_sets(folder: Path) -> Sets:
     }
 
 
-def _where(rows: list[Row], **values: str) -> list[Row]:
+def _where(rows: list[Session], **values: str) -> list[Session]:
     return [row for row in rows if values.items() <= row.items()]
 
 
-def figure_of(rows: Iterable[Row], filtered: bool = False) -> Figure:
+def figure_of(rows: Iterable[Session], filtered: bool = False) -> Figure:
     names = FILTERED if filtered else ESTIMATE_COLUMNS[:3]
     table = [[row[name] for name in (*names, "true_m")] for row in rows if names[0] in row]
     own_m, low_m, high_m, true_m = np.transpose(table)
     return Figure(np.abs(own_m - true_m).mean(), ((low_m <= true_m) & (true_m <= high_m)).mean())
 
 
-def chip_error_m(rows: list[Row]) -> float:
+def chip_error_m(rows: list[Session]) -> float:
     return fmean(abs(chip_m(row) - row["true_m"]) for row in rows)
 
 
-def minimum_error_m(rows: list[Row], window_s: float) -> float:
+def minimum_error_m(rows: list[Session], window_s: float) -> float:
     """The baseline: the smallest estimate of the window."""
-    recent: dict[Hashable, deque[Row]] = defaultdict(deque)
+    recent: dict[Hashable, deque[Session]] = defaultdict(deque)
     errors_m = []
     for row in filter(lambda row: "own_est_m" in row, rows):
         kept = recent[link_of(row)]
@@ -94,7 +94,7 @@ def minimum_error_m(rows: list[Row], window_s: float) -> float:
     return fmean(errors_m)
 
 
-def brisk_walk(stops: list[Row]) -> list[Row]:
+def brisk_walk(stops: list[Session]) -> list[Session]:
     """To and fro at 1.3 m/s, with the errors that these sessions had while the tag stood."""
     rows = []
     for number, row in enumerate(stops):
@@ -125,7 +125,7 @@ def filtering(sets: Sets) -> None:
         line(name, *cells, *[None] * (5 - len(cells)))
 
 
-def _timed(rows: list[Row]) -> list[Row]:
+def _timed(rows: list[Session]) -> list[Session]:
     counts: dict[Hashable, int] = defaultdict(int)
     timed = []
     for row in rows:
@@ -134,7 +134,7 @@ def _timed(rows: list[Row]) -> list[Row]:
     return timed
 
 
-def calibrated(rows: list[Row], count: int) -> Figure:
+def calibrated(rows: list[Session], count: int) -> Figure:
     """For the site, from `count` placements, at the other distances; averaged over the choice."""
     placements = defaultdict(list)
     for row in rows:

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from ftmkit.anchors import write_anchors
-from ftmkit.data.table import Row
+from ftmkit.data.table import Session
 from ftmkit.monitor.show import json_line
 from ftmkit.positioning.fit import fit
 from ftmkit.ranging.predict import estimates
@@ -32,7 +32,7 @@ SECONDS = 20
 RANDOM = np.random.default_rng(0)
 
 
-def sessions(tag: str, count: int) -> Iterator[Row]:
+def sessions(tag: str, count: int) -> Iterator[Session]:
     x_m, y_m = RANDOM.uniform((0, 0), (20, 15)).round(2).tolist()
     paths = [(name, RadioPath(math.dist(at, (x_m, y_m)), RANDOM)) for name, at in ANCHORS.items()]
     for second in range(count):
@@ -47,7 +47,7 @@ def cpu_s(process: subprocess.Popen[bytes]) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measured(folder: Path, options: list[str], rows: list[Row], per_position: int) -> list[str]:
+def measured(folder: Path, options: list[str], rows: list[Session], per_position: int) -> list[str]:
     """A position of a whole scan is due when the next scan's first range is sent."""
     messages = [(row["tag"], row["time_s"], json_line(row)) for row in rows]
     with loopback.Mosquitto(folder) as broker, loopback.Peer(broker, "ftmkit/positions/+") as peer:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftmkit import datasets, simulation
 from ftmkit.data.table import succeeded
-from sk2mpy.form import Floats
+from sk2mpy.ir import Floats
 
 _TRAIN_ROWS, _HELD_OUT_ROWS = 7000, 2000
 

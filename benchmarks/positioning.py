@@ -16,7 +16,7 @@ import numpy as np
 
 from ftmkit import simulation
 from ftmkit.anchors import Position
-from ftmkit.data.table import Row, write_table
+from ftmkit.data.table import Session, write_table
 from ftmkit.datasets import anchors_of, rows_of
 from ftmkit.positioning.fit import fit
 from ftmkit.positioning.geometry import Geometry
@@ -28,15 +28,15 @@ METHODS = ("neighbours", "map", "cascade", "auto")
 ROOMS = ("lecture", "office", "corridor")
 
 Anchors = dict[str, Position]
-Split = tuple[list[Row], list[Row]]
+Split = tuple[list[Session], list[Session]]
 
 
-def published(rows: list[Row], run: str = "") -> Split:
+def published(rows: list[Session], run: str = "") -> Split:
     own = [row for row in rows if row["run"].startswith(run)]
     return [r for r in own if r["part"] == "train"], [r for r in own if r["part"] == "test"]
 
 
-def point_folds(rows: list[Row]) -> Iterator[Split]:
+def point_folds(rows: list[Session]) -> Iterator[Split]:
     """Five folds of the points, each point as one scan of its mean RSSI."""
     readings = defaultdict(list)
     for row in rows:
@@ -98,9 +98,9 @@ def with_none(data: Path) -> None:
         print(f"| {name}, tracked | {cell(each)} | |")
 
 
-def thinned(rows: list[Row], every_s: float) -> list[Row]:
+def thinned(rows: list[Session], every_s: float) -> list[Session]:
     """The first session of each anchor in each stretch of that length."""
-    kept: dict[object, Row] = {}
+    kept: dict[object, Session] = {}
     for row in rows:
         kept.setdefault((row["run"], row["anchor"], row["time_s"] // every_s), row)
     return [*kept.values()]
@@ -130,7 +130,7 @@ def from_esp32_ranges(data: Path) -> None:
     print(f"\nUVic's hall, surveyed, each place held out: {cell(surveyed(splits, {}, 'auto'))}")
 
 
-def large_survey(anchors: int, frames: bool) -> Iterator[Row]:
+def large_survey(anchors: int, frames: bool) -> Iterator[Session]:
     """20,000 simulated scans at 1,000 places."""
     random = np.random.default_rng(0)
     side_m = 8 * math.sqrt(anchors)

@@ -8,27 +8,27 @@ from pathlib import Path
 import numpy as np
 
 from ftmkit import simulation
-from ftmkit.data.table import Row, succeeded
+from ftmkit.data.table import Session, succeeded
 from ftmkit.datasets import rows_of
 from ftmkit.ranging.evaluate import evaluate, score
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.train import train
-from ftmkit.report.tables import title_of
+from ftmkit.report.range_tables import title_of
 from indoors import Sets, real_sets
 from tables import header, line, percent
 
 
-def first_frames(rows: list[Row], count: int) -> list[Row]:
+def first_frames(rows: list[Session], count: int) -> list[Session]:
     columns = ("frame_rtt_ps", "frame_rssi_dbm")
     return [row | {name: row[name][:count] for name in columns} for row in rows]
 
 
-def smallest_frame_error_m(row: Row) -> float:
+def smallest_frame_error_m(row: Session) -> float:
     return float(min(row["frame_rtt_ps"]) / simulation.PS_PER_M - row["true_m"])
 
 
-def built_in(rows: list[Row]) -> None:
+def built_in(rows: list[Session]) -> None:
     print("| Frames | Smallest frame | Built-in |\n|---|---|---|")
     for count in (64, 32, 16, 8):
         cut = first_frames(rows, count)
@@ -36,7 +36,7 @@ def built_in(rows: list[Row]) -> None:
         print(f"| {count} | {smallest:.2f} | {Score.of(predict(cut)).own_error_m:.2f} |")
 
 
-def trained(rows: list[Row]) -> None:
+def trained(rows: list[Session]) -> None:
     by_distance = evaluate(rows, repeats=10, window_s=30).figures
     by_run = evaluate(rows, "run").figures
     runs = [f"Run {run}" for run in by_run["chip"]["runs"]]
@@ -58,7 +58,7 @@ def trained(rows: list[Row]) -> None:
         )
 
 
-def rooms(feng: list[Row], bike: list[Row]) -> None:
+def rooms(feng: list[Session], bike: list[Session]) -> None:
     unseen = evaluate(feng, "run").outcomes
     carried = score(feng, {"carried": train(bike, features="paper").model}).outcomes
     names = sorted({row["run"] for row in feng})
@@ -88,10 +88,10 @@ def others(sets: Sets) -> None:
         line(title, chip.get("mean_m"), auto["mean_m"], percent(auto["coverage"]))
 
 
-def simulated(rows: list[Row]) -> None:
+def simulated(rows: list[Session]) -> None:
     distances_m = [true_m for _, true_m in sorted({(row["run"], row["true_m"]) for row in rows})]
     made = [row for row in simulation.campaign(20 * distances_m, sessions=2) if succeeded(row)]
-    measures: dict[str, Callable[[Row], float]] = {
+    measures: dict[str, Callable[[Session], float]] = {
         "Chip's error, m": lambda row: row["dist_est_m"] - row["true_m"],
         "Smallest frame's error, m": smallest_frame_error_m,
         "Deviation of the frames, ns": lambda row: np.std(row["frame_rtt_ps"]) / 1000,

@@ -15,7 +15,7 @@ import numpy as np
 
 from ftmkit import energy
 from ftmkit.boards import DEFAULT, board_named
-from ftmkit.data.table import Row
+from ftmkit.data.table import Session
 from ftmkit.datasets import rows_of
 from ftmkit.device import bundle
 from ftmkit.flashing.settings import file_of
@@ -40,7 +40,7 @@ def sweep_s(board: Any) -> float:
     return float((second - first) / 1000 / (sessions / 4))
 
 
-def regrouped(rows: list[Row], frames: int, every_s: float) -> Iterator[list[Row]]:
+def regrouped(rows: list[Session], frames: int, every_s: float) -> Iterator[list[Session]]:
     """What a tag would have got that ranges this anchor so often, for each possible start."""
     count = energy.BURSTS[frames]
     step = max(count, round(every_s / _BURST_STEP_S))
@@ -61,7 +61,7 @@ def regrouped(rows: list[Row], frames: int, every_s: float) -> Iterator[list[Row
             ]
 
 
-def readings(rows: list[Row], frames: int, every_s: float) -> list[list[Pair]]:
+def readings(rows: list[Session], frames: int, every_s: float) -> list[list[Pair]]:
     """Of one session, with the default window once it is full, and at the end of one of 30 s."""
     found: list[list[Pair]] = [[], [], []]
     for sessions in regrouped(rows, frames, every_s):

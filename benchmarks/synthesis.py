@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ftmkit.datasets import anchors_of, rows_of
-from ftmkit.positioning import choice, synthesis, trials
+from ftmkit.positioning import selection, synthesis, trials
 from ftmkit.positioning.generators import GENERATORS
 from ftmkit.positioning.site import Method, blended
 from ftmkit.positioning.survey import Survey, survey_of
@@ -60,10 +60,10 @@ def position_errors_m(dealing: Dealing) -> Iterator[tuple[str, str, str, list[fl
 
     for method in ("neighbours", "cascade", "auto"):
         some = {name: each for name, each in found.items() if method in ("auto", name)}
-        plans = {"fit": choice.chosen(choice.plans(some, tested), tested)}
+        plans = {"fit": selection.chosen(selection.plans(some, tested), tested)}
         for source in _SOURCES:
             forced = {n: {NEITHER: each.get(source, each[NEITHER])} for n, each in some.items()}
-            plans[source] = choice.plans(forced, tested)[NEITHER]
+            plans[source] = selection.plans(forced, tested)[NEITHER]
         for column, (best, shares, _) in plans.items():
             parts = {name: part(name, best[name].source, best[name].setting) for name in shares}
             errors_m = []
@@ -74,15 +74,15 @@ def position_errors_m(dealing: Dealing) -> Iterator[tuple[str, str, str, list[fl
             yield method, column, next(iter(used), NEITHER), errors_m
 
 
-def report(title: str, dealings: list[Dealing]) -> None:
-    print(f"\n{title}, {len(dealings)} dealings. Error of the mean RSSI:")
-    rssi_db = [*map(rssi_errors_db, dealings)]
+def report(title: str, repeats: list[Dealing]) -> None:
+    print(f"\n{title}, {len(repeats)} repeats. Error of the mean RSSI:")
+    rssi_db = [*map(rssi_errors_db, repeats)]
     for name in rssi_db[0]:
         each = [errors[name] for errors in rssi_db]
         print(f"  {name} {np.mean(each):.2f} dB ({min(each):.2f} to {max(each):.2f})")
     errors_m = defaultdict(list)
     chose: dict[str, list[str]] = defaultdict(list)
-    for dealing in dealings:
+    for dealing in repeats:
         for method, column, used, pair in position_errors_m(dealing):
             errors_m[method, column].append(pair)
             chose[method] += [used] * (column == "fit")

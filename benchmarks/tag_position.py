@@ -12,7 +12,8 @@ from typing import NamedTuple
 from emulator import ARCHS, Chip
 from ftmkit import datasets
 from ftmkit.anchors import Position
-from ftmkit.data.table import Row
+from ftmkit.data.scans import scans_of
+from ftmkit.data.table import Session
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
 from ftmkit.positioning.fit import fit
@@ -20,7 +21,6 @@ from ftmkit.positioning.fixes import Fix
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import Locator
 from ftmkit.positioning.on_tag import for_tag
-from ftmkit.positioning.scans import scans_of
 
 _SWEEPS = 300  # of each real set, evenly spread
 # The heap is what a tag has: it sets how often garbage is collected, and what that costs.
@@ -60,10 +60,10 @@ for _ in range(%d):
 class Case(NamedTuple):
     title: str
     locator: Locator
-    rows: list[Row]
+    rows: list[Session]
 
 
-def on_chip(chip: Chip, locator: Locator, rows: Sequence[Row]) -> list[Fix]:
+def on_chip(chip: Chip, locator: Locator, rows: Sequence[Session]) -> list[Fix]:
     """A fix for each sweep, from the files that `ftmkit flash` installs."""
     with TemporaryDirectory() as name:
         script = _prepared(Path(name), chip, locator, rows, _HEAP_BYTES)
@@ -74,7 +74,7 @@ def on_chip(chip: Chip, locator: Locator, rows: Sequence[Row]) -> list[Fix]:
     ]
 
 
-def on_host(locator: Locator, rows: Sequence[Row]) -> list[Fix]:
+def on_host(locator: Locator, rows: Sequence[Session]) -> list[Fix]:
     return locator.locate(scans_of(rows, locator.reading))
 
 
@@ -84,7 +84,7 @@ def largest_difference_m(some: Sequence[Fix], others: Sequence[Fix]) -> float:
     return max(math.dist(a, b) if len(a) == len(b) else math.inf for a, b in pairs)
 
 
-def cost(chip: Chip, locator: Locator, rows: Sequence[Row]) -> tuple[int, int]:
+def cost(chip: Chip, locator: Locator, rows: Sequence[Session]) -> tuple[int, int]:
     """The instructions of the dearest sweep's position, and the heap that the site holds."""
     with TemporaryDirectory() as name:
         script = _prepared(Path(name), chip, locator, rows, _FREE_BYTES)
@@ -92,7 +92,9 @@ def cost(chip: Chip, locator: Locator, rows: Sequence[Row]) -> tuple[int, int]:
         return max(counts[::2]), int(chip.run(Path(name), script, _HEAP_BYTES).split()[0])
 
 
-def _prepared(folder: Path, chip: Chip, locator: Locator, rows: Sequence[Row], free: int) -> str:
+def _prepared(
+    folder: Path, chip: Chip, locator: Locator, rows: Sequence[Session], free: int
+) -> str:
     write_bundle(folder, None, chip.arch, for_tag(locator).files)
     sweeps = [*feed.sweeps(rows)]
     lines = [feed.scan_line(each) + "".join(map(feed.session_line, each)) for each in sweeps]
@@ -100,12 +102,12 @@ def _prepared(folder: Path, chip: Chip, locator: Locator, rows: Sequence[Row], f
     return _SCRIPT % (free, len(sweeps))
 
 
-def spread(rows: Sequence[Row], most: int) -> list[Row]:
+def spread(rows: Sequence[Session], most: int) -> list[Session]:
     sweeps = [*feed.sweeps(rows)]
     return [row for sweep in sweeps[:: math.ceil(len(sweeps) / most)] for row in sweep]
 
 
-def simulated(anchors: dict[str, Position], scans: int, seed: int = 0) -> list[Row]:
+def simulated(anchors: dict[str, Position], scans: int, seed: int = 0) -> list[Session]:
     """Sweeps among the anchors, with ranges that read long."""
     rng, rows = random.Random(seed), []
     for scan in range(scans):

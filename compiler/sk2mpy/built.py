@@ -11,17 +11,18 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .deviation import Deviation
+from .deviation import Deviation, Original
 from .errors import CompileError
+from .float_model import FloatModel
 from .folder import write
 from .footprint import Footprint
-from .form import Floats
+from .graph import Graph
+from .ir import Floats
 from .mpycross import word_bits
 from .program import Program
 from .samples import as_rows
 from .targets import INTEGER_TARGETS, python, require_target
 from .targets.module import Module, Order
-from .whole import Whole
 
 # Modules and C headers that would be found in its place.
 _TAKEN = {"array", "builtins", "gc", "math", "micropython", "stdint", "struct", "sys"}
@@ -29,16 +30,20 @@ _TAKEN = {"array", "builtins", "gc", "math", "micropython", "stdint", "struct", 
 
 @dataclass(frozen=True)
 class Built:
-    program: Program | Whole  # Whole for the target m2cgen
+    program: Program | FloatModel  # FloatModel for the target m2cgen
     target: str = "viper"
     arch: str = "xtensawin"
-    meta: Mapping[str, Any] = field(default_factory=dict)  # JSON data: the module's META
+    # JSON data: the module's META. With None it has no INPUTS, OUTPUT_STEP or META, to save heap.
+    meta: Mapping[str, Any] | None = field(default_factory=dict)
     deviations: Deviation | None = None  # from the estimator, on `compile`'s samples
     floats: bool = True  # without, viper and Python have only `predict_int`, and less code
+    graph: Graph | None = None  # the float form that `compile` made it from
 
     def __post_init__(self) -> None:
         require_target(self.target)
         word_bits(self.arch)
+        if self.meta is None and self.floats:
+            raise CompileError("`predict` needs OUTPUT_STEP, so meta=None takes floats=False.")
 
     def __str__(self) -> str:
         arch = f" for {self.arch}" * (self.target in ("viper", "c"))
@@ -54,6 +59,9 @@ class Built:
     def footprint(self) -> Footprint:
         return self._emitted("model").footprint
 
+    def deviation_from(self, graph: Graph, samples: Floats) -> Deviation:
+        return Deviation.of(Original(graph, samples).misses(self.program))
+
     def predict(self, rows: ArrayLike) -> Floats:
         """What the chip will answer for each row."""
         return self.program.predict(as_rows(rows, self.program.names))
@@ -64,7 +72,7 @@ class Built:
 
     def module(self) -> ModuleType:
         """The module as Python, loaded here: for one row at a time it beats `predict`."""
-        if isinstance(self.program, Whole):
+        if isinstance(self.program, FloatModel):
             source = self.files()["model.py"].decode()
         else:
             source, _ = python.source_of(self.program, Order("model", self.arch, self.meta))
@@ -91,7 +99,7 @@ class Built:
             raise CompileError(f"{name!r} cannot be the name of a module.")
         if name not in self._modules:
             order = Order(name, self.arch, self.meta, self.floats)
-            if isinstance(self.program, Whole):
+            if isinstance(self.program, FloatModel):
                 from .targets import m2cgen  # slow to import
 
                 self._modules[name] = m2cgen.emit(self.program, order)

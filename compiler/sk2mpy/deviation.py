@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .form import Floats
+from .float_model import FloatModel
 from .graph import Graph, as_float32
+from .ir import Floats
 from .program import Program
-from .whole import Whole
 
 CLOSE = 0.01  # of the span of the original's answers: the default tolerance
 
@@ -40,6 +40,6 @@ class Original:
         span = np.where(high - low > 1e-6 * np.abs(middle) + 1e-30, high - low, size)
         self.spans: Floats = np.maximum(span, np.abs(self.answers - middle))
 
-    def misses(self, form: Program | Whole) -> Floats:
+    def misses(self, form: Program | FloatModel) -> Floats:
         """With a column for each output."""
         return np.abs(form.run(self.samples) - self.answers)

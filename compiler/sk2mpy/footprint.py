@@ -27,6 +27,11 @@ class Footprint:
         """What a budget limits."""
         return self.heap_bytes + self.code_bytes
 
+    @staticmethod
+    def of(mpy: bytes) -> "Footprint":
+        """Of any .mpy file, less the arrays that it makes when it is imported."""
+        return of_mpy(mpy, [])
+
     def __str__(self) -> str:
         if not self.heap_bytes:  # C that is still to be built
             return (

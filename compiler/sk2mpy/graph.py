@@ -1,15 +1,17 @@
 """The float form: what an estimator computes, as a chain of table-level nodes."""
 
+from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Annotated, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat, model_validator
 
-from .form import Floats, Form, Ints, TreeShape, batches, flattened, require
+from .ir import Floats, Ints, Record, TreeShape, batches, flattened, require
 
 
-class Affine(Form):
+class Affine(Record):
     """`(x - centre) / scale * gain + shift` for each feature.
 
     Two terms would do in algebra. Four repeat each scaler's own rounding, which decides the side
@@ -29,7 +31,7 @@ class Affine(Form):
         return np.asarray((rows - centre) / scale * gain + shift)
 
 
-class Dense(Form):
+class Dense(Record):
     """`weights @ x + bias`, with a row of weights for each output."""
 
     kind: Literal["dense"] = "dense"
@@ -42,7 +44,7 @@ class Dense(Form):
         return np.maximum(sums, 0) if self.relu else sums
 
 
-class Squash(Form):
+class Squash(Record):
     kind: Literal["squash"] = "squash"
     function: Literal["tanh", "logistic"]
 
@@ -66,7 +68,7 @@ class Member(Tree):
     weight: list[float]  # of the training rows that reached each node, to prune by
 
 
-class Forest(Form):
+class Forest(Record):
     """For each output, its bias plus the sum or the mean of its trees."""
 
     kind: Literal["forest"] = "forest"
@@ -95,7 +97,7 @@ class Forest(Form):
         return 1 / len(trees) if self.averaged else 1
 
 
-class KernelSum(Form):
+class KernelSum(Record):
     """`weights @ k(r) + bias`, where r is the distance to each centre, in `length`s.
 
     k is Matérn's kernel of order `nu`, and without one the RBF, exp(-r² / 2).
@@ -144,7 +146,7 @@ def _matern_table(nu: float) -> tuple[Floats, Floats]:
 Node = Annotated[Affine | Dense | Squash | Tree | Forest | KernelSum, Field(discriminator="kind")]
 
 
-class Graph(Form):
+class Graph(Record):
     """Scalers, and then the nodes of one regressor."""
 
     inputs: list[str]
@@ -190,6 +192,19 @@ class Graph(Form):
 
     def predict(self, rows: Floats) -> Floats:
         return flattened(self.run(rows))
+
+
+def network(
+    layers: Sequence[ArrayLike], activation: Literal["relu", "tanh"], inputs: Sequence[str]
+) -> Graph:
+    """A dense network from its weights. A layer has a row for each unit, with the bias last."""
+    nodes: list[Node] = []
+    for number, layer in enumerate(map(np.asarray, layers), 1):
+        hidden = number < len(layers)
+        weights, bias = layer[:, :-1].tolist(), layer[:, -1].tolist()
+        nodes.append(Dense(weights=weights, bias=bias, relu=hidden and activation == "relu"))
+        nodes += [Squash(function="tanh")] * (hidden and activation == "tanh")
+    return Graph(inputs=list(inputs), nodes=nodes)
 
 
 def _outputs(node: Node, count: int) -> int:

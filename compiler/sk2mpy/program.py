@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from .coding import EXACT, Coding, Fixed
-from .form import Floats, Form, Ints, flattened, require
+from .encoding import EXACT, Encoding, Fixed
+from .ir import Floats, Ints, Record, flattened, require
 from .stages import (
     Bounds,
     Centres,
@@ -28,12 +28,12 @@ from .stages import (
 MAX_INPUTS = 64
 
 
-class Input(Form):
+class Input(Record):
     name: str
-    coding: Coding
+    coding: Encoding
 
 
-class Program(Form):
+class Program(Record):
     inputs: list[Input] = Field(min_length=1, max_length=MAX_INPUTS)
     stages: list[Stage] = Field(min_length=1)
     # What one unit of the integer answer is worth. Several outputs have a list.

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import CompileError
-from .form import LEAF, Floats, Ints
 from .graph import Forest, Graph, KernelSum, as_float32
+from .ir import LEAF, Floats, Ints
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from .form import LEAF, Floats, Form, Ints, TreeShape, batches, require
+from .ir import LEAF, Floats, Ints, Record, TreeShape, batches, require
 
 # MicroPython's small integers have 31 bits. Within them bytecode allocates nothing either.
 LIMIT = 2**30 - 1
@@ -24,7 +24,7 @@ Shift = Annotated[int, Field(ge=0, le=30)]
 Bounds = list[tuple[int, int]]  # the least and the greatest that each value can be
 
 
-class Rescale(Form):
+class Rescale(Record):
     """`(x - low) << up >> down`, with `x` first held within `low` and `high`."""
 
     kind: Literal["rescale"] = "rescale"
@@ -47,7 +47,7 @@ class Rescale(Form):
         return result
 
 
-class IntDense(Form):
+class IntDense(Record):
     """`(weights @ x + bias) >> shift`, with a row of weights for each output."""
 
     kind: Literal["dense"] = "dense"
@@ -70,7 +70,7 @@ class IntDense(Form):
         return result
 
 
-class Hinges(Form):
+class Hinges(Record):
     """A ReLU layer and its one output in a single pass, the output's weights folded into the rows.
 
     Each row gives `max(weights @ x + bias, 0) >> shift`. The first `falling` of them are taken
@@ -101,7 +101,7 @@ class Hinges(Form):
         return [(self.start - fall >> self.down, self.start + rise >> self.down)]
 
 
-class Curve(Form):
+class Curve(Record):
     """Each value through a broken line that has a point every `2**bits`, and is level beyond them.
 
     There is one line for all values, or one for each.
@@ -130,7 +130,7 @@ class Curve(Form):
         return [(min(line), max(line)) for line in self.lines] * (len(bounds) // len(self.lines))
 
 
-class Grid(Form):
+class Grid(Record):
     """Linear interpolation between points, which lie every `2**bits` along each input.
 
     `values` has the points of each output, the last input's index changing fastest.
@@ -162,7 +162,7 @@ class Grid(Form):
         return [(min(values), max(values)) for values in self.values]
 
 
-class Centres(Form):
+class Centres(Record):
     """For each output, `(bias + sum(weight * profile(square) >> shift)) >> down` over the centres.
 
     `square` is the squared distance from `x * gain >> 15` to the centre. `profile` is a broken
@@ -242,7 +242,7 @@ class IntTree(TreeShape):
         return [(min(leaves), max(leaves))]
 
 
-class IntForest(Form):
+class IntForest(Record):
     """For each output, `(bias + the sum of its trees) >> shift`."""
 
     kind: Literal["forest"] = "forest"

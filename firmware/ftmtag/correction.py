@@ -3,7 +3,7 @@
 from array import array
 
 from .features import FEATURE_VERSION, NAMES, need_frames
-from .model import BARS, OUTDOOR_BARS
+from .model import INTERVALS, OUTDOOR_INTERVALS
 from .native import ptr32
 
 TYPE_CHECKING = False
@@ -30,9 +30,9 @@ class Model:
         self.whole: bool = self.rssi_only or meta.get("whole", False)  # a distance, no correction
         self.slack_mm: int = meta.get("slack_mm", 0)
         self.fences = array("i", meta.get("fences", (0,)))
-        self.bars = BARS if meta.get("version", 3) > 3 else OUTDOOR_BARS
+        self.bars = INTERVALS if meta.get("version", 3) > 3 else OUTDOOR_INTERVALS
         self.bar: Sequence[int] = meta.get("error_bar", self.bars[self.uses_frames])
-        self.wide_bar = tuple(map(max, self.bar, self.bars[self.uses_frames]))
+        self.wide_interval = tuple(map(max, self.bar, self.bars[self.uses_frames]))
         self.anchors: str = meta.get("anchors", "")  # the MACs that its site is known by
         self.transfer: int = meta.get("transfer", 0)  # the 32nds of it that apply at another
         # For each MAC: an offset in mm, a slope in 1024ths, and the distance at which that ends;

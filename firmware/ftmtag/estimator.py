@@ -4,7 +4,7 @@ This is bytecode, in which a call, `max` or the truth of an instance costs 500 t
 """
 
 from . import features as f
-from .model import BARS
+from .model import INTERVALS
 from .native import const, ptr32
 from .session import Session
 
@@ -146,10 +146,10 @@ class Estimator:
             self.flag = UNFAMILIAR
         if not model.rssi_only:  # which may have no built-in estimate to fall back on
             own_mm += (builtin_mm(values, True, anchor) - own_mm) * (f.FULL_TRUST - each) >> 5
-        self._settle(own_mm, (anchor and anchor[5]) or model.wide_bar)
+        self._settle(own_mm, (anchor and anchor[5]) or model.wide_interval)
 
     def _built_in(self, values: ptr32, mac: str) -> None:
-        self.flag, bars, calibration = None, BARS, None
+        self.flag, bars, calibration = None, INTERVALS, None
         if self.model is not None:
             self.flag, bars = FALLBACK, self.model.bars
             calibration = self.model.calibration.get(mac, self.model.others[self.at_site])

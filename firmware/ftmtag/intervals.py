@@ -1,6 +1,6 @@
 """Intervals as positioning and the host need them. Estimator._settle has the same sum inline."""
 
-from .model import BARS, OUTDOOR_BARS
+from .model import INTERVALS, OUTDOOR_INTERVALS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def outdoor_low_mm(own_mm: int, low_mm: int, high_mm: int) -> int | None:
     It reaches almost to 0 for sites that stretch every range alike. That is no noise, so a
     position weights a range by the rest.
     """
-    for wide, outdoors in zip(BARS, OUTDOOR_BARS):
+    for wide, outdoors in zip(INTERVALS, OUTDOOR_INTERVALS):
         if interval_mm(own_mm, wide) == (low_mm, high_mm):
             return interval_mm(own_mm, outdoors)[0]
     return None

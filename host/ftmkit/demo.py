@@ -8,11 +8,11 @@ import numpy as np
 from rich.console import Console
 
 from . import boards, simulation
-from .data.table import Row, succeeded
+from .data.table import Session, succeeded
+from .live.loop import EachPosition, follow
 from .livemap import LiveMap
 from .monitor.dashboard import Dashboard
 from .monitor.sources import from_virtual_board
-from .positioning.following import EachPosition, follow
 from .positioning.live import Tags
 from .positioning.locate import Locator
 from .ranging.calibrate import calibrate
@@ -62,13 +62,13 @@ def demo(native: bool = True) -> None:
     console.print(f"\n{score}", style="bold")
 
 
-def _with_one_responder(distances_m: list[float]) -> list[Row]:
+def _with_one_responder(distances_m: list[float]) -> list[Session]:
     """A survey of the flat. The model will know the site by that anchor."""
     rows = simulation.campaign(distances_m, sessions=10, seed=1, indoors=True)
     return [row | {"anchor": "desk"} for row in rows if succeeded(row)]
 
 
-def _figures(rows: list[Row]) -> str:
+def _figures(rows: list[Session]) -> str:
     rows = [row for row in rows if "own_est_m" in row]
     covered = fmean(row["own_low_m"] <= row["true_m"] <= row["own_high_m"] for row in rows)
     return f"{Score.of(rows).own_error_m:.2f} m off, and {covered:.0%} within the 90% interval."

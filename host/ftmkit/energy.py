@@ -55,7 +55,7 @@ def session_s(frames: int) -> float:
 def papers_tag(board: Board) -> Tag:
     """One anchor, and no time to wake up or to scan."""
     if not (board.power and board.power.session_s):
-        raise UserError(f"The paper measured no {board.name}. Leave out --board or --paper.")
+        raise UserError(f"The paper measured no {board.name}. Leave out `board` or `paper`.")
     return Tag(1, board.power.session_s)
 
 
@@ -66,7 +66,7 @@ def figures(board: Board, **measured: float) -> Power:
     if not board.power:
         raise UserError(
             f"There are no measured currents for {board.name}. "
-            "Give your own with --sleep-ma and --active-ma."
+            "Give your own with `sleep_ma` and `active_ma`."
         )
     source = board.power.source + ", with your figures" * bool(measured)
     return replace(board.power, source=source, **measured)
@@ -74,8 +74,8 @@ def figures(board: Board, **measured: float) -> Power:
 
 def caveats(paper: bool, wake_given: bool) -> list[str]:
     if paper:
-        return ["This is the paper's tag. Leave out --paper for ftmkit's firmware."]
-    wake = "The wake-up is a guess, since nobody has measured it: time it, and give it as --wake."
+        return ["This is the paper's tag. Leave out `paper` for ftmkit's firmware."]
+    wake = "The wake-up is a guess, since nobody has measured it: time it, and give it as `wake`."
     rest = "No current of this firmware is measured. The battery's own losses are not included."
     return [wake] * (not wake_given) + [rest]
 

@@ -1,3 +1,14 @@
+"""How ftmkit reports a problem: an exception, or a warning on the logger `ftmkit`.
+
+A message names an argument in backticks, as Python spells it: `same_site`. The command line shows
+its option in that place.
+"""
+
+import logging
+
+log = logging.getLogger("ftmkit")
+
+
 class UserError(Exception):
     """A mistake that the user can put right. The message names the cause and the remedy.
 

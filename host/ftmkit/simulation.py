@@ -8,7 +8,7 @@ import numpy as np
 
 from ftmtag.kernels import mean_rssi_cdbm
 
-from .data.table import Row
+from .data.table import Session
 
 SESSION_S = 0.25
 SITE_M = {"desk": 2.5, "door": 6.0, "shed": 12.0, "oak": 19.0, "gate": 27.0, "barn": 36.0}
@@ -46,7 +46,7 @@ class RadioPath:
         self._bias_m += 0.4 * self._echo_m  # and hide the first path from its detector
         self._late_share = random.uniform(0.1, 0.45)
 
-    def session(self, frames: int = 64) -> Row:
+    def session(self, frames: int = 64) -> Session:
         random = self._random
         burst = np.arange(frames - 1) // _BURST  # the first frame only starts the exchange
         rssi_dbm = self._rssi_dbm + random.normal(0, 1.3, frames)[burst]
@@ -80,7 +80,7 @@ def simulate(
     seed: int = 0,
     frames: int = 64,
     indoors: bool = False,
-) -> Iterator[Row]:
+) -> Iterator[Session]:
     """A tag that ranges anchors at these distances in turn; without end if `sweeps` is None."""
     random = np.random.default_rng(seed)
     paths = {name: RadioPath(true_m, random, indoors=indoors) for name, true_m in anchors_m.items()}
@@ -93,7 +93,7 @@ def simulate(
 
 def campaign(
     distances_m: list[float], sessions: int, seed: int = 0, indoors: bool = False
-) -> list[Row]:
+) -> list[Session]:
     """A survey with `sessions` at each distance, every one over a path of its own."""
     spots = {f"spot{i}": true_m for i, true_m in enumerate(distances_m)}
     return list(simulate(spots, sessions, seed, indoors=indoors))

@@ -7,7 +7,7 @@ from itertools import count, cycle, pairwise
 import numpy as np
 
 from .anchors import Position
-from .data.table import Row
+from .data.table import Session
 from .simulation import SESSION_S, RadioPath
 
 TAG = "walker"
@@ -59,7 +59,7 @@ _BLOCKED, _BLOCKED_A_WALL = 0.05, 0.15  # the chance that only a reflection arri
 _FRAMES = 64
 
 
-def walk(seed: int = 0) -> Iterator[Row]:
+def walk(seed: int = 0) -> Iterator[Session]:
     """Sessions with each of `ANCHORS` in turn, one every `SESSION_S`, without end."""
     random = np.random.default_rng(seed)
     paths: dict[str, RadioPath] = {}

@@ -5,10 +5,11 @@ import json
 import pytest
 from hypothesis import given, settings
 
+import sk2mpy
 from estimate import worst_cost
 from ftmkit.device import feed
 from ftmkit.device.bundle import write_bundle
-from ftmkit.ranging import speed
+from ftmkit.ranging import selection
 from ftmkit.ranging.examples import examples_of
 from ftmkit.ranging.families import FAMILIES
 from ftmkit.ranging.fit import Candidate, Fitted
@@ -105,8 +106,8 @@ def test_a_chip_answers_as_the_host_and_allocates_nothing(
 @pytest.mark.parametrize("site", [{}, {"anchors": ["x"], "transfer": 16, "slack_mm": 0}], ids=str)
 def test_a_whole_estimate_leaves_a_model_its_share_in_any_order(site, chip, models):
     cost = worst_cost(models["calibrated"].changed(**site), chip)
-    assert cost.instructions - cost.model_instructions <= 50_000 - speed.MAX_INSTRUCTIONS
-    assert worst_cost(None, chip, climbs=0).code_bytes <= CODE_BYTES - speed.MAX_CODE_BYTES
+    assert cost.instructions - cost.model_instructions <= 50_000 - selection.MAX_INSTRUCTIONS
+    assert worst_cost(None, chip, climbs=0).code_bytes <= CODE_BYTES - selection.MAX_CODE_BYTES
 
 
 @pytest.mark.parametrize("chip", ["xtensawin"], indirect=True)
@@ -116,8 +117,8 @@ def test_a_model_takes_no_more_than_training_reckons(family, features, chip, sur
     examples = examples_of(survey, features)
     fitted = Fitted(Candidate(family, examples.feature_sets[0]), examples, DEFAULT_BUDGET)
     cost = worst_cost(model := fitted.model(quick=True), chip, climbs=0)
-    assert cost.model_instructions <= speed.instructions(model.integer_form)
-    assert speed.suits_a_board(model) == (cost.code_bytes <= CODE_BYTES)
+    assert cost.model_instructions <= sk2mpy.instructions(model.integer_form)
+    assert selection.suits_a_board(model) == (cost.code_bytes <= CODE_BYTES)
 
 
 def test_bytecode_needs_no_executable_ram(chip, models):

@@ -7,10 +7,11 @@ from itertools import count
 
 import pytest
 
-from ftmkit.collecting import campaign, stream
+from ftmkit.collecting import campaign
 from ftmkit.collecting.dialogue import Dialogue
 from ftmkit.collecting.points import at_distances, at_positions, distances_in, position_in
 from ftmkit.errors import UserError
+from ftmkit.live import reader
 from ftmkit.ranging.predict import predict
 from ftmkit.readers import read
 
@@ -67,7 +68,7 @@ class Field(Dialogue):
 
 @pytest.fixture
 def field(tmp_path, monkeypatch):
-    monkeypatch.setattr(stream, "SETTLE_S", 0)
+    monkeypatch.setattr(reader, "SETTLE_S", 0)
     return Field(tmp_path / "yard.csv")
 
 
@@ -126,7 +127,7 @@ def test_each_point_gets_its_own_sessions_and_the_next_command(field):
 
 
 def test_what_was_held_up_on_the_way_is_dropped(monkeypatch):
-    monkeypatch.setattr(stream, "SETTLE_S", 0.1)
+    monkeypatch.setattr(reader, "SETTLE_S", 0.1)
 
     def source():
         time.sleep(0.2)  # as with a cable that is plugged in after the Enter
@@ -134,7 +135,7 @@ def test_what_was_held_up_on_the_way_is_dropped(monkeypatch):
         time.sleep(0.3)
         yield {"stale": False}
 
-    rows = filter(None, stream.Stream(source()).fresh())
+    rows = filter(None, reader.Stream(source()).fresh())
     assert next(rows) == {"stale": False}
     with pytest.raises(UserError, match="has stopped"):
         next(rows)
@@ -142,7 +143,7 @@ def test_what_was_held_up_on_the_way_is_dropped(monkeypatch):
 
 def test_a_distance_belongs_to_one_anchor(field):
     field.anchors = [A, B]
-    with pytest.raises(UserError, match=f"several are in range: {A}, {B}.*--anchor"):
+    with pytest.raises(UserError, match=f"several are in range: {A}, {B}.*`anchor`"):
         field.collect([2], terminal=False, yes=True)
     with pytest.raises(UserError, match=f"does not range door.*{A}, {B}"):
         field.collect(at_distances([2], "door"))
@@ -261,7 +262,7 @@ def test_what_does_not_belong_together_is_refused(field):
     assert field.table.read_text() == "chapter 1"
     field.table.unlink()
     field.collect([2], 2)
-    for chip, said in (("esp32c3", "has chip esp32s2.*--run"), ("simulated", "both simulated and")):
+    for chip, said in (("esp32c3", "has chip esp32s2.*`run`"), ("simulated", "both simulated and")):
         field.reading = lambda _, chip=chip: {"chip": chip}
         with pytest.raises(UserError, match=said):
             field.collect([5], 5)

@@ -105,11 +105,11 @@ def test_a_column_whose_name_is_taken_is_kept(mapped):
 @pytest.mark.parametrize(
     ("text", "columns", "message"),
     [
-        (THEIRS, [], r"'AP', 'Result'.* --column \"dist_est_m=Range \(mm\)\""),
-        ("AP,Result,Range\na,ok,3\n", [], "'AP', 'Result', 'Range'.* --column"),
-        ("1.5,7\n2.5,8\n", [], r"no header.* 1: 1\.5, 2: 7.* --column"),
+        (THEIRS, [], r"'AP', 'Result'.* `columns` \"dist_est_m=Range \(mm\)\""),
+        ("AP,Result,Range\na,ok,3\n", [], "'AP', 'Result', 'Range'.* `columns`"),
+        ("1.5,7\n2.5,8\n", [], r"no header.* 1: 1\.5, 2: 7.* `columns`"),
         (THEIRS, ["dist_est_m=Distance"], "no column 'Distance'. Its columns are .*'Result'"),
-        ("dist_est_m\n3\n", ["dist_est_m=d"], "No file has the columns that --column names"),
+        ("dist_est_m\n3\n", ["dist_est_m=d"], "No file has the columns that `columns` names"),
         (THEIRS, ["distance=AP"], "distance is no column of ftmkit.* dist_est_m"),
         (THEIRS, ["dist_est_m"], "must be OURS=THEIRS"),
         (THEIRS, ["dist_est_m=0"], "counted from 1"),

@@ -5,7 +5,7 @@ import pytest
 
 from emulator import MICROPYTHON_SOURCE
 from ftmkit import boards
-from ftmkit.device import trial
+from ftmkit.device import verification
 from ftmkit.errors import UserError
 from sk2mpy import Built
 
@@ -70,4 +70,4 @@ def test_a_wrong_module_is_caught(old, new, said, models, monkeypatch):
 
     monkeypatch.setattr(Built, "files", spoilt)
     with pytest.raises(UserError, match=said):
-        trial.try_out(built, models["mlp"].typical_inputs())
+        verification.try_out(built, models["mlp"].typical_inputs())

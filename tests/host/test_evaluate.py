@@ -7,13 +7,13 @@ import pytest
 
 from ftmkit.data.table import write_table
 from ftmkit.ranging.evaluate import evaluate, score
-from ftmkit.ranging.learn import Plan
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
+from ftmkit.ranging.selection import Plan
 from ftmkit.ranging.train import train
-from ftmkit.report.plots import page_of
+from ftmkit.report.range_plots import page_of
+from ftmkit.report.range_tables import as_text
 from ftmkit.report.segments import segments_of
-from ftmkit.report.tables import as_text
 from support.training import summaries
 
 LINE = Plan("linear")

@@ -11,7 +11,7 @@ import pytest
 from mpremote.transport_serial import SerialTransport
 
 from ftmkit.boards import all_boards, board_named
-from ftmkit.device import bundle, survey
+from ftmkit.device import bundle, discovery
 from ftmkit.device.ports import Port
 from ftmkit.errors import UserError
 from ftmkit.flashing import bootloader, install, repl, settings
@@ -358,18 +358,18 @@ def test_a_sleeping_tag_is_woken_through_its_reset_circuit(tag, reset_circuit):
 
 
 def test_the_port_is_chosen_by_the_role_that_a_board_announces(tag, new_board, usb, monkeypatch):
-    monkeypatch.setattr(survey, "ANSWER_S", 1.5)
+    monkeypatch.setattr(discovery, "ANSWER_S", 1.5)
     with pytest.raises(UserError, match="No USB serial port"):
-        survey.choose_port("initiator")
+        discovery.choose_port("initiator")
     usb["1-1"] = responder = tag(role="responder", name="door")
     usb["1-2"] = blank = new_board(IMAGE="blank")
-    assert survey.choose_port("initiator").name == blank.port
-    assert survey.choose_port("responder").name == responder.port
+    assert discovery.choose_port("initiator").name == blank.port
+    assert discovery.choose_port("responder").name == responder.port
     usb["1-3"] = initiator = tag()
-    assert survey.choose_port("initiator").name == initiator.port
+    assert discovery.choose_port("initiator").name == initiator.port
     usb["1-4"] = second = tag()
     with pytest.raises(UserError, match="several ports") as error:
-        survey.choose_port("initiator")
+        discovery.choose_port("initiator")
     for listed in (
         "responder ftm_door",
         "no answer",

@@ -17,11 +17,11 @@ from rich.console import Console
 from ftmkit.anchors import write_anchors
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
-from ftmkit.monitor import streams
+from ftmkit.live import streams
+from ftmkit.live.loop import follow
 from ftmkit.monitor.positions import Roster, recording
 from ftmkit.positioning import live
 from ftmkit.positioning.fit import fit
-from ftmkit.positioning.following import follow
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
 from ftmkit.positioning.locate import locate

@@ -150,9 +150,9 @@ def test_the_distance_in_a_name(name, true_m):
 def test_a_distance_belongs_to_one_anchor(read_log, caplog):
     log = ftm(1, "aa") + ftm(2, "bb")
     assert [row.get("true_m") for row in read_log(log, "3m.log")] == [None, None]
-    assert "--anchor" in caplog.text
+    assert "`anchor`" in caplog.text
     assert [row.get("true_m") for row in read_log(log, "3m.log", anchor="BB")] == [None, 3]
-    with pytest.raises(UserError, match="--anchor"):
+    with pytest.raises(UserError, match="`anchor`"):
         read_log(log, true_m=3)
 
 

@@ -19,12 +19,12 @@ from jinja2 import Template
 from ftmkit.anchors import write_anchors
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
+from ftmkit.live.loop import follow
 from ftmkit.mqtt.broker import PASSWORD_VARIABLE, broker_at
 from ftmkit.mqtt.connection import Connection
 from ftmkit.mqtt.home_assistant import Discovery
 from ftmkit.mqtt.positions import Publisher
 from ftmkit.mqtt.ranges import Subscription
-from ftmkit.positioning.following import follow
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
 from support import lacking
@@ -304,7 +304,7 @@ def test_tls_is_verified_both_ways(tmp_path, broker):
             assert next(filter(None, stream)) == {"anchor": "a", "dist_est_m": 3.2, "tag": "cat"}
         assert "not trusted" in refusal(tls(strict), cert_file=client)
         assert "mismatch" in refusal(tls(misnamed), ca_file=ca, cert_file=client)
-        assert "--cert-file" in refusal(tls(strict), ca_file=ca)
+        assert "`cert_file`" in refusal(tls(strict), ca_file=ca)
         assert "use mqtts://" in refusal(strict.url)
         assert "port is for TLS" in refusal(tls(broker), ca_file=ca)
 

@@ -1,11 +1,16 @@
+import math
+
 import numpy as np
 import pytest
 
+from ftmkit.data.scans import scans_of
 from ftmkit.data.table import FILE
+from ftmkit.device import feed
 from ftmkit.errors import UserError
 from ftmkit.positioning.geometry import Geometry
+from ftmkit.positioning.live import Tags
 from ftmkit.positioning.locate import locate
-from ftmkit.positioning.scans import estimated, scans_of
+from ftmkit.positioning.readings import estimated
 from ftmkit.ranging.predict import predict
 from support.sites import ROOM, anywhere, column, scans_at, without
 
@@ -156,10 +161,19 @@ def test_scans_of_two_files_tags_or_runs_with_one_id_stay_apart():
         assert sizes([row for a, b in pairs for row in (a, b | {name: "other"})]) == [4] * 4
 
 
-def test_without_scan_each_row_is_one(caplog):
-    found = located(without(scans_at([(3, 3)]), "scan"))
-    assert [row["scan"] for row in found] == [0, 1, 2, 3]
-    assert "--track" in caplog.text
+def test_without_scan_a_scan_ends_where_an_anchor_comes_again():
+    rows = scans_at([(3, 3)] * 2)
+    unnumbered = without(rows, "scan")
+    assert located(unnumbered) == located(rows)
+    assert [*map(len, feed.sweeps(unnumbered))] == [4, 4]
+    tags = Tags(Geometry(ROOM), track=False)
+    live = [found for row in unnumbered for found in tags.add(row, 0)] + tags.tick(math.inf)
+    assert [row["est_x_m"] for row in live] == [row["est_x_m"] for row in located(rows)]
+
+
+def test_tags_without_scan_may_take_turns():
+    rows = without(scans_at([(3, 3)] * 2), "scan")
+    assert sizes([row | {"tag": tag} for row in rows for tag in "ab"]) == [4] * 4
 
 
 @pytest.mark.parametrize("other", [{FILE: 1}, {"time_s": 600}, {"x_m": 60}])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ftmkit.errors import UserError
-from ftmkit.positioning import network
+from ftmkit.learning import network
 from ftmkit.positioning.fit import fit
 from ftmkit.positioning.locate import locate
 from ftmkit.positioning.site import METHODS, load_site
@@ -127,7 +127,7 @@ def test_a_site_ignores_the_tags_ranging_model(sites):
 
 
 def test_data_without_one_of_the_sites_inputs_are_refused(sites):
-    with pytest.raises(UserError, match="--inputs rssi"):
+    with pytest.raises(UserError, match="`inputs` rssi"):
         locate(without(WALK, "dist_est_m"), sites["map"])
 
 

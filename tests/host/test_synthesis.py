@@ -12,7 +12,7 @@ from ftmkit import datasets, readers
 from ftmkit.cli import synthesis as synthesis_commands
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
-from ftmkit.positioning import choice, synthesis, trials, vae
+from ftmkit.positioning import selection, synthesis, trials, vae
 from ftmkit.positioning.fit import _is_worth_trying, fit
 from ftmkit.positioning.generators import GENERATORS
 from ftmkit.positioning.geometry import Geometry
@@ -125,9 +125,9 @@ def test_a_gain_within_the_noise_is_none():
         return Guesses(tested.positions + np.outer(errors_m, [1, 0]), np.zeros(len(tested)))
 
     old, uneven = off_by(np.ones(len(tested))), np.where(tested.positions[:, 0] < 6, 0.4, 1.4)
-    assert choice.gains(off_by(np.full(len(tested), 0.9)), old, tested)
-    assert not choice.gains(off_by(uneven), old, tested)  # the same mean gain
-    assert not choice.gains(old, old, tested)
+    assert selection.gains(off_by(np.full(len(tested), 0.9)), old, tested)
+    assert not selection.gains(off_by(uneven), old, tested)  # the same mean gain
+    assert not selection.gains(old, old, tested)
 
 
 @pytest.mark.usefixtures("brief_training")

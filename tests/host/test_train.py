@@ -8,18 +8,17 @@ import pytest
 from ftmkit import simulation
 from ftmkit.data.table import succeeded
 from ftmkit.errors import UserError
-from ftmkit.ranging import learn
+from ftmkit.ranging import selection
 from ftmkit.ranging import train as training
-from ftmkit.ranging.answers import answers_of
 from ftmkit.ranging.examples import examples_of
 from ftmkit.ranging.families import FAMILIES
 from ftmkit.ranging.fit import Candidate, Fitted
-from ftmkit.ranging.learn import Learner, Plan
 from ftmkit.ranging.model import load_model
 from ftmkit.ranging.paper import train_as_the_paper
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
+from ftmkit.ranging.predictions import predictions_of
 from ftmkit.ranging.score import Score
-from ftmkit.ranging.speed import suits_a_board
+from ftmkit.ranging.selection import Learner, Plan, suits_a_board
 from support import ROOT, row_of
 from support.training import bound, learnt, summaries
 
@@ -64,7 +63,7 @@ def test_what_is_scored_is_what_the_stored_model_answers(survey, family, feature
     model.save(tmp_path / "m.json")
     assert load_model(tmp_path / "m.json") == model
     rows = [*filter(succeeded, predict(survey, model))]
-    _, _, _, *bar_m, flagged = answers_of(model, examples_of(survey, features))
+    _, _, _, *bar_m, flagged = predictions_of(model, examples_of(survey, features))
     assert np.transpose(bar_m).tolist() == [[r[c] for c in ESTIMATE_COLUMNS[:3]] for r in rows]
     assert flagged.tolist() == ["own_flag" in row for row in rows]
     assert flagged.any()
@@ -79,10 +78,10 @@ def test_no_fold_has_a_part_in_the_search_that_is_tested_on_it(survey, monkeypat
 
     def answers(model, examples):
         tested_m.append({*examples.true_m})
-        return answers_of(model, examples)
+        return predictions_of(model, examples)
 
     monkeypatch.setattr(training, "Learner", learner)
-    monkeypatch.setattr(training, "answers_of", answers)
+    monkeypatch.setattr(training, "predictions_of", answers)
     train(survey, "linear")
     everything, *folds = seen_m
     assert [everything - each for each in folds] == tested_m
@@ -112,7 +111,7 @@ def test_a_bend_earns_a_flexible_model_but_only_one_that_suits_the_board(monkeyp
     chosen = learner.model()
     assert chosen.family not in ("builtin", "linear")
     assert suits_a_board(chosen)
-    monkeypatch.setattr(learn, "suits_a_board", lambda model: model.family != chosen.family)
+    monkeypatch.setattr(selection, "suits_a_board", lambda model: model.family != chosen.family)
     assert learner.model().family != chosen.family
 
 
@@ -226,7 +225,7 @@ def test_a_stored_model_keeps_its_name_and_answers(file, name, own_est_m, tmp_pa
     model = load_model(stored)
     answers = predict([{"dist_est_m": 9, "rssi_dbm": -60}, {"rssi_dbm": -60}], model)
     assert (model.name, [row.get("own_est_m") for row in answers]) == (name, [own_est_m, None])
-    assert model.deviation(model.built()).largest < 0.01
+    assert model.built().deviation_from(model.float_form, model.typical_inputs()).largest < 0.01
     model.save(tmp_path / "m.json")
     assert (tmp_path / "m.json").read_text() == stored.read_text()
 

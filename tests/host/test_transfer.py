@@ -11,9 +11,9 @@ from ftmkit.device import bundle
 from ftmkit.monitor.sources import from_virtual_board
 from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.evaluate import evaluate
-from ftmkit.ranging.learn import Plan
 from ftmkit.ranging.model import load_model
 from ftmkit.ranging.predict import estimates, predict
+from ftmkit.ranging.selection import Plan
 from support import ROOT, row_of
 from support.air import anchor
 from support.board import DEEP_SLEEP
@@ -63,7 +63,7 @@ def test_a_stream_is_at_the_site_once_it_has_a_known_anchor(model):
 def test_data_that_name_no_anchor_are_a_site_too():
     unnamed = bound(site(2))
     assert answers(predict(heard(None), unnamed) + predict(heard(HOME), unnamed)) == [AT_HOME, AWAY]
-    assert "--same-site" in unnamed.unrecognisable
+    assert "`same_site`" in unnamed.unrecognisable
 
 
 def test_one_option_says_that_it_is_the_site(model, cli, tmp_path):
@@ -82,7 +82,7 @@ def test_a_calibration_at_a_new_site_adapts_the_built_in_estimate(model, for_all
     rows = predict(heard(OTHER, THIRD), calibrated)
     assert answers(rows) == [(16, "new_site"), (16, "new_site") if for_all else AWAY]
     assert (rows[0]["own_low_m"] > 14, adapted.held_out_error_m < 0.3) == (True, True)
-    assert "--same-site" in caplog.text
+    assert "`same_site`" in caplog.text
 
 
 def test_a_calibration_at_home_keeps_the_site(model):

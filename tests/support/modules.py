@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from sk2mpy.form import LEAF
+from sk2mpy.ir import LEAF
 from sk2mpy.stages import IntForest, IntTree
 
 _FLOATS = [0, -0.0, 1e-45, -1e-40, 2**-64, 2**-63, 1, -1, 2**24, -(2**24) - 2, 2**64, 3e38, np.inf]

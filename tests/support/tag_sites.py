@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from ftmkit.positioning.cascading import fit_cascade
+from ftmkit.positioning.cascade_training import fit_cascade
 from ftmkit.positioning.neighbours import Neighbours
 from ftmkit.positioning.site import Facts, Site
 from ftmkit.positioning.survey import survey_of

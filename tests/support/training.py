@@ -2,7 +2,7 @@
 
 from ftmkit import simulation
 from ftmkit.ranging.examples import examples_of
-from ftmkit.ranging.learn import Learner, Plan
+from ftmkit.ranging.selection import Learner, Plan
 from sk2mpy import DEFAULT_BUDGET
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..deviation import Original
-from ..form import Floats
+from ..ir import Floats
 from ..program import Program
 from ..targets import python, viper
 from ..targets.module import Order

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ..form import Floats, Ints, batches
 from ..graph import Graph, KernelSum
+from ..ir import Floats, Ints, batches
 from ..program import Program
 from ..quantise.fixed import TINY, Entry, Exit, rounded
 from ..quantise.scope import Scope, proving

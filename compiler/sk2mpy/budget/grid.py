@@ -8,8 +8,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import lsqr
 
-from ..form import Floats, Ints
 from ..graph import Graph
+from ..ir import Floats, Ints
 from ..program import Program
 from ..quantise.fixed import TINY, Entry, rounded, step_for
 from ..quantise.scope import Scope, proving

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..form import Floats
 from ..graph import Graph
+from ..ir import Floats
 from ..quantise import Scope
 from ..samples import typical_rows
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..form import LEAF, Floats
 from ..graph import Forest, Graph, Member
+from ..ir import LEAF, Floats
 from ..program import Program
 from ..quantise import Scope, quantise
 from .probes import Probes

@@ -4,13 +4,13 @@ from functools import cached_property
 from itertools import product
 from typing import Protocol
 
+from ..codegen import predictor
 from ..deviation import CLOSE, Original
-from ..form import Floats
 from ..graph import Forest, Graph, KernelSum
+from ..ir import Floats
 from ..program import Program
 from ..quantise import Scope, quantise
 from ..quantise.tree import quantise_trees
-from ..routine import predictor
 from .candidate import Candidate, Measure, native_bytes
 from .probes import Probes
 from .prune import Pruned
@@ -57,7 +57,7 @@ class Search:
                 return self._largest(Pruned, budget)
         return self._exact
 
-    def quickest(self, budget: int) -> Candidate:
+    def fastest(self, budget: int) -> Candidate:
         """As `best`, but a kernel model of few inputs is a grid, however close a sum would be."""
         from . import grid
 

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from ..deviation import CLOSE, Original
 from ..errors import CompileError
-from ..form import Floats
 from ..graph import Affine, Graph, as_float32
+from ..ir import Floats
 from . import kernel_machines, linear, mlp, scalers, tree, wrappers
 from .registry import nodes_of
 

@@ -1,6 +1,6 @@
 """The integer code of every target, written once, as plain Python.
 
-`routine/` joins a program's kernels into one function, with its constants in place, and
+`codegen/` joins a program's kernels into one function, with its constants in place, and
 each target spells that in its own language. So a kernel keeps to what viper and C share: integers,
 indexing, `if`, `while`, and `for` over a range. Its docstring becomes a comment.
 """

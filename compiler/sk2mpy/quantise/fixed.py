@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..coding import EXACT, Fixed
+from ..encoding import EXACT, Fixed
 from ..errors import CompileError
-from ..form import Floats, Ints
 from ..graph import Affine
+from ..ir import Floats, Ints
 from ..stages import LIMIT, Rescale
 from .scope import Scope
 

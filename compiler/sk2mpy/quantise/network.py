@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import CompileError
-from ..form import Floats, Ints
 from ..graph import Dense, Graph, Squash
+from ..ir import Floats, Ints
 from ..program import Program
 from ..stages import LIMIT, Curve, Hinges, IntDense, Rescale, Stage
 from .fixed import TINY, Entry, Exit, Values, bit_length, fraction_bits, rounded

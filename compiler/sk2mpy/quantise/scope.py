@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import ValidationError
 
-from ..coding import Coding
+from ..encoding import Encoding
 from ..errors import CompileError
-from ..form import Floats
+from ..ir import Floats
 from ..program import MAX_INPUTS, Input, Program
 from ..stages import Stage
 
@@ -33,7 +33,7 @@ class Scope:
             raise CompileError("output_step must be above 0.")
 
     def program(
-        self, codings: Sequence[Coding], stages: Sequence[Stage], steps: Sequence[float]
+        self, codings: Sequence[Encoding], stages: Sequence[Stage], steps: Sequence[float]
     ) -> Program:
         inputs = [Input(name=n, coding=c) for n, c in zip(self.names, codings, strict=True)]
         output_step = steps[0] if len(steps) == 1 else list(steps)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..coding import EXACT, Coding, Fixed, FloatOrder
+from ..encoding import EXACT, Encoding, Fixed, FloatOrder
 from ..errors import CompileError
-from ..form import LEAF, Floats, Ints
 from ..graph import Forest, Graph, Tree, as_float32
+from ..ir import LEAF, Floats, Ints
 from ..program import Program
 from ..stages import IntForest, IntTree
 from .fixed import Exit, rounded, step_for
@@ -43,7 +43,7 @@ def _leaves(tree: Tree) -> Floats:
 
 
 def _in_integers(
-    graph: Graph, coding: Coding, trees: Sequence[Tree], scale: float
+    graph: Graph, coding: Encoding, trees: Sequence[Tree], scale: float
 ) -> list[IntTree]:
     feature = np.concatenate([tree.feature for tree in trees])
     value = np.concatenate([tree.value for tree in trees])
@@ -57,7 +57,7 @@ def _in_integers(
     ]
 
 
-def last_codes_going_left(graph: Graph, coding: Coding, feature: Ints, threshold: Floats) -> Ints:
+def last_codes_going_left(graph: Graph, coding: Encoding, feature: Ints, threshold: Floats) -> Ints:
     """Found by bisection through the scalers' own arithmetic: inverting them would round."""
 
     def goes_left(values: Floats) -> NDArray[np.bool_]:

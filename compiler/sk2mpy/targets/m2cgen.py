@@ -8,12 +8,12 @@ from m2cgen import ast
 from m2cgen.interpreters import PythonInterpreter
 
 from .. import footprint
-from ..coding import FloatOrder
+from ..encoding import FloatOrder
 from ..errors import CompileError
-from ..form import LEAF
+from ..float_model import FloatModel
 from ..graph import Dense, Forest, Graph, KernelSum, Tree
+from ..ir import LEAF
 from ..quantise.tree import last_codes_going_left
-from ..whole import Whole
 from .module import Module, Order, header, literal
 
 MAX_NUMBERS = 100_000
@@ -61,7 +61,7 @@ class _Writer(PythonInterpreter):  # type: ignore[misc]
         return f"part{len(self._parts) - 1}(input)"
 
 
-def emit(whole: Whole, order: Order) -> Module:
+def emit(whole: FloatModel, order: Order) -> Module:
     graph, count = whole.graph, len(whole.names)
     outputs = _outputs(graph)
     parts = [ast.VectorVal(outputs) if outputs[1:] else outputs[0]]
@@ -87,7 +87,7 @@ def emit(whole: Whole, order: Order) -> Module:
     return Module({f"{order.name}.py": source.encode()}, footprint.of_source(source, []))
 
 
-def _scaled(whole: Whole, i: int) -> str:
+def _scaled(whole: FloatModel, i: int) -> str:
     low, high = whole.ranges[i].tolist()
     text = f"max({low!r}, min({high!r}, x[{i}]))"
     for scaler in whole.graph.scalers:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .. import footprint
+from ..codegen import Function, encoder, predictor
+from ..codegen.tables import Table, plus
 from ..program import Program
-from ..routine import Routine, encoder, predictor
-from ..routine.tables import Table, plus
 from .module import (
     LEN,
     Module,
@@ -35,8 +35,8 @@ def source_of(program: Program, order: Order) -> tuple[str, list[int]]:
     def load(array: str, index: str) -> str:
         return spelt[array][1].format(index) if array in spelt else f"{array}[{index}]"
 
-    def as_locals(routine: Routine) -> list[str]:
-        names = [part for name in routine.tables for part in spelt[name][0]] + [*routine.buffers]
+    def as_locals(code: Function) -> list[str]:
+        names = [part for name in code.tables for part in spelt[name][0]] + [*code.buffers]
         return [f"{name} = _{name.upper()}" for name in names]
 
     unpacked = [f'halves = unpack("<{2 * len(program.inputs)}H", floats)']
@@ -51,7 +51,9 @@ def source_of(program: Program, order: Order) -> tuple[str, list[int]]:
         f"_{n.upper()} = {text}\n" for parts, _ in spelt.values() for n, text in parts.items()
     ]
     middle = LEN + "".join(constants) + "".join(f"\n\n{each}" for each in functions)
-    buffers = buffers_of(program) | {f"_{n.upper()}": ("i", k) for n, k in predict.buffers.items()}
+    buffers = buffers_of(program, order.floats) | {
+        f"_{n.upper()}": ("i", k) for n, k in predict.buffers.items()
+    }
     source = module_source(program, order, "python", buffers, middle, "from struct import unpack\n")
     return source, sizes(buffers) + [table.size for table in tables.values() if _is_array(table)]
 

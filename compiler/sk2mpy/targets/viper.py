@@ -7,11 +7,11 @@ import ast
 from typing import Any
 
 from .. import footprint
+from ..codegen import Function, encoder, predictor
+from ..codegen.specialise import number
+from ..codegen.tables import in_one_block, plus
 from ..mpycross import cross_compile, word_bits
 from ..program import Program
-from ..routine import Routine, encoder, predictor
-from ..routine.specialise import number
-from ..routine.tables import in_one_block, plus
 from .module import (
     LEN,
     Module,
@@ -39,7 +39,9 @@ def emit(program: Program, order: Order) -> Module:
     ][not order.floats :]
     middle = LEN + f"_TABLES = const({memory.block!r})\n" * bool(memory.block)
     middle += "".join(f"\n\n@micropython.viper\n{each}" for each in functions)
-    buffers = buffers_of(program) | ({"_WORK": ("i", memory.words)} if memory.words else {})
+    buffers = buffers_of(program, order.floats) | (
+        {"_WORK": ("i", memory.words)} if memory.words else {}
+    )
     source = module_source(program, order, f"viper for {order.arch}", buffers, middle)
     mpy = cross_compile(source, f"{order.name}.py", order.arch)
     # The source is for reading. As `name`.py it would be imported in place of the .mpy.
@@ -50,7 +52,7 @@ def emit(program: Program, order: Order) -> Module:
 class _Memory:
     """Taking an object's address is slow, so all tables share one object, and so do all buffers."""
 
-    def __init__(self, encode: Routine, predict: Routine, arch: str) -> None:
+    def __init__(self, encode: Function, predict: Function, arch: str) -> None:
         self._stored = in_one_block(encode.tables | predict.tables, signed=False)
         # A 64-bit viper reads ptr32 unsigned.
         self._signed = " << 32 >> 32" if word_bits(arch) == 64 else ""
@@ -63,10 +65,10 @@ class _Memory:
             self._places[name] = 4 * self.words
             self.words += size
 
-    def function(self, signature: str, first: list[str], routine: Routine, last: list[str]) -> str:
-        pointers = {"tables": "int(ptr8(_TABLES))"} if routine.tables else {}
-        pointers |= {"work": "int(ptr8(_WORK))"} if routine.buffers else {}
-        pointers |= {name: f"ptr32(work + {self._places[name]})" for name in routine.buffers}
+    def function(self, signature: str, first: list[str], code: Function, last: list[str]) -> str:
+        pointers = {"tables": "int(ptr8(_TABLES))"} if code.tables else {}
+        pointers |= {"work": "int(ptr8(_WORK))"} if code.buffers else {}
+        pointers |= {name: f"ptr32(work + {self._places[name]})" for name in code.buffers}
 
         def load(array: str, index: str) -> str:
             if array not in self._stored:
@@ -78,7 +80,7 @@ class _Memory:
             pointers[pointer] = f"ptr{8 * items.itemsize}(tables + {place})"
             return f"{pointer}[{index}]" + (self._signed if items.itemsize == 4 else plus(offset))
 
-        body = [_VariableLast().visit(statement) for statement in routine.spelt(load)]
+        body = [_VariableLast().visit(statement) for statement in code.spelt(load)]
         lines = [f"{name} = {value}" for name, value in pointers.items()]
         return function(signature, first + lines, body, last)
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..errors import UserError
+from ..errors import UserError, log
 from ..text import printable
 from . import (
     calibrating,
@@ -27,6 +27,7 @@ from . import (
     monitoring,
     training,
 )
+from .outputs import rendered
 
 app = typer.Typer(
     add_completion=False,
@@ -73,20 +74,19 @@ class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # sys.stderr is looked up each time, since the live table replaces it.
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + printable(record.getMessage()), file=sys.stderr)
+        print(prefix + rendered(record.getMessage()), file=sys.stderr)
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    log = logging.getLogger("ftmkit")
     log.handlers = [_Notices()]
     log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service ends as with Ctrl-C
     try:
         app(prog_name="ftmkit")
     except UserError as error:
-        sys.exit("Error: " + "\n- ".join(map(printable, error.args)))
+        sys.exit("Error: " + "\n- ".join(map(rendered, error.args)))
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         sys.exit(f"Error: {printable(where)}{error.strerror or error}.")

@@ -1,13 +1,12 @@
 """The command that adapts a model to a site."""
 
 import json
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..text import counted, printable
 from .options import Anchor, Data, Distance, Json, SameSite
 from .outputs import reserve
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from ..ranging.calibrate import Adapted
     from ..ranging.model import Model
 
-log = logging.getLogger(__name__)
 
 _SHOWN_M = 5  # the estimate whose interval is the example
 

@@ -1,16 +1,13 @@
 """The command that guides a campaign."""
 
 import json
-import logging
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from ..errors import UserError
+from ..errors import UserError, log
 from .options import Anchor, Json, PortName, Send, TableOut
-
-log = logging.getLogger(__name__)
 
 
 def collect(
@@ -55,8 +52,8 @@ def collect(
     from ..collecting import campaign
     from ..collecting.points import at_distances, at_positions, distances_in, position_in
     from ..collecting.simulated import SimulatedSite
-    from ..data.table import Row
-    from ..device.survey import choose_port
+    from ..data.messages import Hello
+    from ..device.discovery import choose_port
     from ..monitor.sources import from_port, window_of
 
     if simulate and (port or send):
@@ -74,7 +71,7 @@ def collect(
     site = SimulatedSite(plan[0]) if simulate else None
     if site:
         log.info("These data are simulated. The simulated tag moves when you confirm a point.")
-    hello: Row = {}
+    hello: Hello = {}
     summary = campaign.collect(
         site.sessions()
         if site

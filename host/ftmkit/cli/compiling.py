@@ -1,7 +1,6 @@
 """The command that compiles a model file."""
 
 import json
-import logging
 import math
 from dataclasses import asdict
 from pathlib import Path
@@ -10,13 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ..boards import DEFAULT, board_named
-from ..errors import UserError
+from ..errors import UserError, log
 from .options import BoardName, Json
 
 if TYPE_CHECKING:
     from sk2mpy import Built
-
-log = logging.getLogger(__name__)
 
 
 def compile_(
@@ -42,13 +39,16 @@ def compile_(
     """Compile a model, report its size and deviation, and run it in MicroPython."""
     from sk2mpy import CompileError
 
-    from ..device.trial import try_out
+    from ..device.verification import try_out
     from ..ranging.model import load_model
 
     model, chosen = load_model(model_file), board_named(board)
     try:
         built = model.built(target, chosen.arch)
-        footprint, deviation = built.footprint, model.deviation(built)
+        footprint, deviation = (
+            built.footprint,
+            built.deviation_from(model.float_form, model.typical_inputs()),
+        )
         _require_within(built, budget, deviation.largest, tolerance)
         trial = try_out(built, model.typical_inputs())
         file = built.write(output)

@@ -1,18 +1,15 @@
 """Commands that write a table."""
 
 import json
-import logging
 from statistics import fmean
 from typing import Annotated
 
 from typer import Context, Option
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..text import counted
 from .options import Anchor, Data, Distance, Json, ModelFile, SameSite, TableOut, Window
 from .outputs import reserve
-
-log = logging.getLogger(__name__)
 
 _LISTED = 30  # so many distances are spelled out, for a misread name to be noticed
 

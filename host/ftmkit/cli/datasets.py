@@ -1,22 +1,20 @@
 """Commands for the public data sets."""
 
 import json
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..text import counted
 from .options import Json
 from .outputs import reserve
 
 if TYPE_CHECKING:
-    from ..data.table import Row
+    from ..data.table import Session
     from ..datasets import Dataset
 
-log = logging.getLogger(__name__)
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="List and fetch public data sets.")
 
@@ -84,7 +82,7 @@ def get(
     print(json.dumps(_described(dataset)) if as_json else folder)
 
 
-def _chosen(rows: list["Row"], column: str, value: str | None, where: str) -> list["Row"]:
+def _chosen(rows: list["Session"], column: str, value: str | None, where: str) -> list["Session"]:
     if value is None:
         return rows
     if chosen := [row for row in rows if row.get(column, "").lower() == value.lower() != ""]:

@@ -1,19 +1,16 @@
 """The command that compares estimators."""
 
 import json
-import logging
 from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..text import counted
 from .options import Anchor, Data, Json, SameSite, Window
-from .outputs import reserve
+from .outputs import progress_bar, reserve
 from .training import Family, Features, Seed, Trials
-
-log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -46,10 +43,9 @@ def evaluate(
     from .. import readers
     from ..ranging import evaluate as evaluating
     from ..ranging.filtering import checked_window_s, warn_of_no_times
-    from ..ranging.learn import Plan
     from ..ranging.model import load_model
-    from ..report import tables
-    from .progress import progress_bar
+    from ..ranging.selection import Plan
+    from ..report import range_tables
 
     if model_file and (hold_out or family != "auto" or features != "auto" or repeats > 1):
         raise UserError(
@@ -76,9 +72,9 @@ def evaluate(
         about = {"hold_out": found.hold_out, "beside": found.beside, "sessions": len(found.rows)}
         print(json.dumps(about | {"window_s": window, "estimators": found.figures}))
     else:
-        print(tables.as_text(found))
+        print(range_tables.as_text(found))
     if report:
         from ..report.page import write_page
-        from ..report.plots import page_of
+        from ..report.range_plots import page_of
 
         write_page(page_of(found), report)

@@ -1,6 +1,5 @@
 """The command that finds positions as sessions arrive."""
 
-import logging
 import platform
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..mqtt.topics import PREFIX, RANGES, checked_filter, checked_prefix
 from ..text import counted
 from . import map_options as maps
@@ -17,12 +16,10 @@ from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
 from .options import Json, ModelFile, PortName, SameSite, Send
 
 if TYPE_CHECKING:
-    from ..data.table import Row
-    from ..positioning.following import Sink, Stream
+    from ..data.table import Session
+    from ..live.loop import Sink, Stream
     from ..positioning.locate import Locator
     from ..ranging.model import Model
-
-log = logging.getLogger(__name__)
 
 
 def live(
@@ -80,9 +77,9 @@ def live(
     With --map they are shown in a browser too, and with --mqtt published.
     """
     from .. import walk
-    from ..monitor import streams
+    from ..live import streams
+    from ..live.loop import follow
     from ..monitor.positions import recording, shown
-    from ..positioning.following import follow
     from ..positioning.geometry import Geometry
     from ..positioning.live import Tags
     from ..positioning.locate import warn_of_flags
@@ -155,9 +152,9 @@ def live(
 
 def _replayed(
     data: list[Path], tag: str | None, locator: "Locator", model: "Model | None"
-) -> "list[Row]":
+) -> "list[Session]":
     from .. import readers
-    from ..monitor import streams
+    from ..live import streams
     from ..positioning.locate import checked_scans
     from ..ranging.predict import estimates, require_inputs, warn_of_misfits
 
@@ -173,7 +170,8 @@ def _replayed(
 
 def _simulated(tag: str | None) -> "Stream":
     from .. import simulation, walk
-    from ..monitor import sources, streams
+    from ..live import streams
+    from ..monitor import sources
 
     log.info("These data are simulated.")
     rows = streams.named(walk.walk(), tag, streams.SIMULATED)
@@ -181,8 +179,9 @@ def _simulated(tag: str | None) -> "Stream":
 
 
 def _from_board(port: str | None, send: str | None, tag: str | None) -> "Stream":
-    from ..device.survey import choose_port
-    from ..monitor import sources, streams
+    from ..device.discovery import choose_port
+    from ..live import streams
+    from ..monitor import sources
 
     board = port or choose_port("initiator")
     sessions = sources.from_port(board, send=send)

@@ -1,7 +1,6 @@
 """Commands that prepare a real board."""
 
 import json
-import logging
 import sys
 from contextlib import nullcontext
 from dataclasses import asdict, replace
@@ -12,13 +11,11 @@ import typer
 from typer import Context, Option
 
 from ..boards import DEFAULT, board_named
-from ..errors import UserError
+from ..errors import UserError, log
 from ..text import counted, printable
 from .locators import AnchorsFile, Height, SiteFile, locator_of
 from .options import BoardName, Json, PortName, SameSite
-from .outputs import reserve
-
-log = logging.getLogger(__name__)
+from .outputs import rendered, reserve
 
 
 def firmware(
@@ -80,8 +77,8 @@ def flash(
 ) -> None:
     """Put the firmware, its settings, a model, and a site or anchors on a board."""
     from ..device import advice
+    from ..device.discovery import choose_port
     from ..device.ports import Port
-    from ..device.survey import choose_port
     from ..flashing import flash as flashing
     from ..flashing import settings
     from ..positioning.on_tag import for_tag
@@ -162,13 +159,16 @@ def doctor(
                 if name != heading:
                     print(printable(heading := name or ""))
                 mark = "ok" if check.ok else "FAIL"
-                print(f"  {mark:4} {check.name:12} {printable(check.text)}", flush=True)
+                print(f"  {mark:4} {check.name:12} {rendered(check.text)}", flush=True)
         if file:
             write_report(file, found)
     if report:
         log.info("Wrote %s. It names no network and no MAC.", report)
     if as_json:
-        each = [{"port": name, "name": c.name, "ok": c.ok, "text": c.text} for name, c in found]
+        each = [
+            {"port": name, "name": c.name, "ok": c.ok, "text": rendered(c.text)}
+            for name, c in found
+        ]
         print(json.dumps(each))
     if not all(check.ok for _, check in found):
         raise typer.Exit(1)
@@ -210,7 +210,7 @@ def energy(
     tag = papers_tag(kind) if paper else Tag.of(chosen | {"period_s": period})
     tag = replace(tag, **_given(anchors=anchors, session_s=session, wake_s=wake))
     result = budget(power, tag, period, battery)
-    remarks = caveats(paper, wake_given=wake is not None)
+    remarks = [*map(rendered, caveats(paper, wake_given=wake is not None))]
     if as_json:
         print(json.dumps(asdict(result) | asdict(power) | asdict(tag) | {"caveats": remarks}))
         return

@@ -11,7 +11,7 @@ from ..text import counted
 from . import synthesis
 from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
 from .options import Data, Json, ModelFile, PositionsOut, SameSite, SiteOut
-from .outputs import reserve
+from .outputs import progress_bar, reserve
 from .training import Seed
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Find where tags are.")
@@ -50,8 +50,6 @@ def fit(
     from ..positioning import fit as fitting
     from ..positioning.survey import KINDS
     from ..report import positions as reporting
-    from ..report.table import text_of
-    from .progress import progress_bar
 
     reserve(context, output, "site", *data)
     reserve(context, report, "page", *data)
@@ -73,7 +71,7 @@ def fit(
         results = {"shares": site.shares, "held_out": figures, "synthesis": tried}
         print(json.dumps(site.survey.model_dump() | results))
     else:
-        print(*map(text_of, tables), f"Wrote {output}: {about}", sep="\n\n")
+        print(*tables, f"Wrote {output}: {about}", sep="\n\n")
     if report:
         from ..report.page import write_page
 
@@ -103,7 +101,6 @@ def run(
     from ..positioning.locate import locate, warn_of_flags
     from ..ranging import predict as ranging
     from ..report import positions as reporting
-    from ..report.table import text_of
 
     locator = locator_of(site, anchors, height)
     model = model_of(model_file, site, same_site)
@@ -124,7 +121,7 @@ def run(
     if as_json:
         print(json.dumps({"scans": len(positions), "flags": flags} | figures))
     else:
-        print(*map(text_of, tables), f"Wrote {output}: {about}", sep="\n\n")
+        print(*tables, f"Wrote {output}: {about}", sep="\n\n")
     if report:
         from ..report.page import write_page
 

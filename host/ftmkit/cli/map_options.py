@@ -1,7 +1,6 @@
 """The options of the live map."""
 
 import html
-import logging
 import os
 import re
 import sys
@@ -14,13 +13,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..errors import UserError
+from ..errors import UserError, log
 
 if TYPE_CHECKING:
     from ..livemap import LiveMap, Plan
     from ..positioning.locate import Locator
 
-log = logging.getLogger(__name__)
 
 ShowMap = Annotated[bool, Option("--map", help="Show a live map in the browser.")]
 FloorPlan = Annotated[

@@ -1,6 +1,5 @@
 """The command that watches a board."""
 
-import logging
 from collections.abc import Iterable
 from contextlib import closing, nullcontext, suppress
 from itertools import islice
@@ -9,13 +8,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..mqtt.topics import PREFIX, checked_prefix
 from . import mqtt_options as mqtt
 from .locators import AnchorsFile, Height, SiteFile, locator_of
 from .options import Json, ModelFile, Native, PortName, SameSite, Send, Window
-
-log = logging.getLogger(__name__)
 
 
 def monitor(
@@ -56,9 +53,10 @@ def monitor(
     With --mqtt they are published too.
     """
     from .. import readers, simulation
-    from ..data.table import Row
-    from ..device.survey import choose_port
-    from ..monitor import sources, streams
+    from ..data.table import Session
+    from ..device.discovery import choose_port
+    from ..live import streams
+    from ..monitor import sources
     from ..monitor.recorder import recorded
     from ..monitor.show import Screen
     from ..ranging.filtering import checked_window_s, warn_of_no_times
@@ -121,7 +119,7 @@ def monitor(
 
     score = Score()
     with connection or nullcontext(), closing(source), suppress(KeyboardInterrupt):
-        sessions: Iterable[Row] = islice(source, count)
+        sessions: Iterable[Session] = islice(source, count)
         if connection:
             from ..mqtt.ranges import published
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Option
 
 from ..errors import UserError
-from ..report.table import Table, text_of
+from ..report.table import Table
 from ..text import counted
 from .locators import AnchorsFile
 from .options import Data, Json, TableOut
@@ -73,7 +73,7 @@ def synth(
         header = ["", *(_TITLES[kind] for kind in errors[method])]
         lines = [[name, *(f"{e:.2f}" for e in each.values())] for name, each in errors.items()]
         table = Table("Error of the mean reading at held-out places", header, lines, [])
-        print(f"{text_of(table)}\n\nWrote {output}: {size}, each row marked synthetic={method}.")
+        print(f"{table}\n\nWrote {output}: {size}, each row marked synthetic={method}.")
 
 
 def table_of(errors_m: dict[str, dict[str, float]], site: "Site") -> Table:

@@ -1,23 +1,21 @@
 """The command that trains a model."""
 
 import json
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..text import counted, some
 from .options import Anchor, Data, Json
-from .outputs import reserve
+from .outputs import progress_bar, reserve
 
 if TYPE_CHECKING:
     from ..ranging.fit import Candidate
     from ..ranging.paper import PaperResult
     from ..ranging.train import Result
 
-log = logging.getLogger(__name__)
 
 ModelOut = Annotated[
     Path, Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")
@@ -63,7 +61,6 @@ def train(
 ) -> None:
     """Train a model on sessions with a true distance."""
     from .. import readers
-    from .progress import progress_bar
 
     if paper and features not in ("auto", "paper"):
         raise UserError("--paper has its own two features. Leave out --features.")

@@ -1,6 +1,5 @@
 """The walk from point to point."""
 
-import logging
 import re
 import time
 from collections.abc import Callable, Generator, Sequence
@@ -12,18 +11,16 @@ from ftmtag.estimator import TOO_CLOSE
 from ftmtag.range_filter import WINDOW_S
 
 from ..data.outputs import claim
-from ..data.table import Row
-from ..errors import UserError
+from ..data.table import Session
+from ..errors import UserError, log
+from ..live.reader import Stream
 from ..text import counted
-from .choice import listen, with_anchor
+from .anchor_choice import listen, with_anchor
+from .campaign_table import SIMULATED, CampaignTable
 from .dialogue import Dialogue
-from .ledger import SIMULATED, Ledger
+from .point_recording import PointRecording, is_good
 from .points import Point, anchor_of
-from .stream import Stream
 from .summary import Summary, lines_of
-from .take import Take, is_good
-
-log = logging.getLogger(__name__)
 
 _BAD_IN_A_ROW = 15  # for each anchor
 _REMIND_S = 10
@@ -40,7 +37,7 @@ class _Step(Enum):
 
 
 def collect(
-    source: Generator[Row, None, None],
+    source: Generator[Session, None, None],
     points: Sequence[Point],
     table: Path,
     *,
@@ -64,7 +61,7 @@ def collect(
     dialogue = dialogue or Dialogue()
     with ExitStack() as stack:
         stack.enter_context(claim(table, "recording", [table]))
-        ledger = Ledger(table, (run or "").strip() or table.stem.strip(), window_s)
+        ledger = CampaignTable(table, (run or "").strip() or table.stem.strip(), window_s)
         stream = stack.enter_context(closing(Stream(source)))
         dialogue.say("Listening for anchors.")
         heard = listen(stream, points[0], patience_s)
@@ -78,7 +75,7 @@ def collect(
     return Summary(
         table,
         ledger.run,
-        [Take(point, sessions, ledger.kept(point)) for point in points],
+        [PointRecording(point, sessions, ledger.kept(point)) for point in points],
         walk.recorded,
         distances=len({row["true_m"] for row in ledger.rows if "true_m" in row and is_good(row)}),
         simulated=sample.get("chip") == SIMULATED,
@@ -91,7 +88,7 @@ class _Walk:
         self,
         points: list[Point],
         stream: Stream,
-        ledger: Ledger,
+        ledger: CampaignTable,
         dialogue: Dialogue,
         sessions: int,
         patience_s: float,
@@ -140,11 +137,11 @@ class _Walk:
         if finished := [str(point) for point in self._points if point not in self._to_do]:
             self._dialogue.say(
                 f"Run {self._ledger.run} of {self._ledger.path} has {', '.join(finished)} already. "
-                "To measure again, add --run NAME to keep both takes, or --redo to replace."
+                "To measure again, add `run` NAME to keep both takes, or `redo` to replace."
             )
 
-    def _take(self, point: Point) -> Take:
-        return Take(point, self._sessions, self._ledger.current(point))
+    def _take(self, point: Point) -> PointRecording:
+        return PointRecording(point, self._sessions, self._ledger.current(point))
 
     def _ask(self, point: Point) -> _Step:
         begun = point not in self._anew and self._take(point).begun
@@ -226,7 +223,7 @@ class _Walk:
                 log.warning("%s", self.troubles[point])
         return step
 
-    def _fill(self, take: Take, show: Callable[[list[str], int], None]) -> _Step:
+    def _fill(self, take: PointRecording, show: Callable[[list[str], int], None]) -> _Step:
         anchors = [*take.point.truths_m]
         bad, reminders, good_at = 0, 0, time.monotonic()
         for heard in self._stream.fresh():
@@ -248,7 +245,7 @@ class _Walk:
                 log.warning("No good session for %.0f s. Ctrl-C stops.", waited_s)
         return _Step.STALLED
 
-    def _record(self, point: Point, heard: Row) -> Row | None:
+    def _record(self, point: Point, heard: Session) -> Session | None:
         anchor = heard.get("anchor", "an unnamed anchor")
         if not (row := point.labelled(heard)):
             return None

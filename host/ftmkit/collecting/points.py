@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from ..anchors import AXES, Position
 from ..data.identity import anchor_in, anchor_key, by_mac
-from ..data.table import MAX_DISTANCE_M, Row
+from ..data.table import MAX_DISTANCE_M, Session
 from ..errors import UserError
 from ..readers.units import metres_in
 
 
-def key_of(row: Row) -> str:
+def key_of(row: Session) -> str:
     return anchor_key(row.get("anchor", ""))
 
 
@@ -30,24 +30,24 @@ class AtDistance:
         return {self.anchor: self.true_m}
 
     @property
-    def columns(self) -> Row:
+    def columns(self) -> Session:
         return {"true_m": self.true_m}
 
     @property
     def instruction(self) -> str:
         return f"Put the tag {self} from {self.anchor or 'the anchor'}"
 
-    def labelled(self, row: Row) -> Row | None:
+    def labelled(self, row: Session) -> Session | None:
         """None for another anchor's session, of which nothing is known."""
         ours = anchor_of(self, row) is not None
         if self.alone and "anchor" in row and not ours:
             raise UserError(
                 f"{row['anchor']} is in range too, and a distance belongs to one anchor. Run again "
-                f"with --anchor. The sessions so far are with {self.anchor or 'no named anchor'}."
+                f"with `anchor`. The sessions so far are with {self.anchor or 'no named anchor'}."
             )
         return row | self.columns if ours else None
 
-    def owns(self, row: Row) -> bool:
+    def owns(self, row: Session) -> bool:
         ours = anchor_of(self, row) is not None
         return ours and row.get("true_m") == self.true_m and "x_m" not in row
 
@@ -65,26 +65,26 @@ class AtPosition:
         return {name: round(math.dist(self.position, at), 4) for name, at in self.anchors.items()}
 
     @property
-    def columns(self) -> Row:
+    def columns(self) -> Session:
         return dict(zip(AXES, self.position, strict=False))
 
     @property
     def instruction(self) -> str:
         return f"Put the tag at {self}"
 
-    def labelled(self, row: Row) -> Row:
+    def labelled(self, row: Session) -> Session:
         """An anchor that the file lacks gets no true distance."""
         truth = {"true_m": self.truths_m[anchor]} if (anchor := anchor_of(self, row)) else {}
         return {name: row[name] for name in row if name != "true_m"} | self.columns | truth
 
-    def owns(self, row: Row) -> bool:
+    def owns(self, row: Session) -> bool:
         return tuple(row[axis] for axis in AXES if axis in row) == self.position
 
 
 Point = AtDistance | AtPosition
 
 
-def anchor_of(point: Point, row: Row) -> str | None:
+def anchor_of(point: Point, row: Session) -> str | None:
     """Which of the point's anchors a session is with."""
     return anchor_in(row, by_mac(point.truths_m))
 
@@ -112,20 +112,20 @@ def at_positions(positions: Sequence[Position], anchors: Mapping[str, Position])
 
 def distances_in(text: str) -> list[float]:
     """The metres in `1,2,5` or `2.5`. Where a comma could be a decimal one, it is an error."""
-    numbers = _numbers(text, "--distance")
+    numbers = _numbers(text, "`distance_m`")
     if re.search(r"\d,\d", text) and not re.search("[.;]", text):
         in_order = sorted(set(numbers)) in (numbers, numbers[::-1])
         if len(numbers) < 3 or not in_order or re.search(r"\s|,0", text.strip()):
             raise UserError(
-                f"In --distance {text}, a comma may be a decimal mark or part two distances. "
-                "Write 2.5 for a decimal, and 2.0,5 or --distance 2 --distance 5 for a list."
+                f"In `distance_m` {text}, a comma may be a decimal mark or part two distances. "
+                "Write 2.5 for a decimal, and 2.0,5 or `distance_m` 2 `distance_m` 5 for a list."
             )
     return numbers
 
 
 def position_in(text: str) -> Position:
     """The metres in `3,4.5`. A decimal comma would make one number too many for the anchors."""
-    return tuple(_numbers(text, "--at"))
+    return tuple(_numbers(text, "`at`"))
 
 
 def _numbers(text: str, option: str) -> list[float]:
@@ -144,6 +144,6 @@ def _once_each(points: list[Point]) -> list[Point]:
     seen = set()
     for point in points:
         if point in seen:
-            raise UserError(f"{point} is listed twice. To measure it again, use another --run.")
+            raise UserError(f"{point} is listed twice. To measure it again, use another `run`.")
         seen.add(point)
     return points

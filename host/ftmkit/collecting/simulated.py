@@ -8,10 +8,10 @@ from itertools import count
 
 import numpy as np
 
-from ..data.table import Row
+from ..data.table import Session
 from ..monitor.sources import from_virtual_board
 from ..simulation import RadioPath
-from .ledger import SIMULATED
+from .campaign_table import SIMULATED
 from .points import Point
 
 ANCHOR = "02:00:00:00:00:01"
@@ -29,13 +29,13 @@ class SimulatedSite:
         paths = {name or ANCHOR: _path(name, true_m) for name, true_m in point.truths_m.items()}
         self._now = next(self._placements), paths
 
-    def sessions(self) -> Generator[Row, None, None]:
+    def sessions(self) -> Generator[Session, None, None]:
         with closing(from_virtual_board(self._rows(), None, session_s=_SESSION_S)) as rows:
             for row in rows:
                 if row.pop("placement") == self._now[0]:  # the radio is fed a sweep ahead
                     yield row
 
-    def _rows(self) -> Iterator[Row]:
+    def _rows(self) -> Iterator[Session]:
         set_up = {"chip": SIMULATED, "frames_requested": _FRAMES}
         started_at = time.monotonic()
         for scan in count():

@@ -4,9 +4,9 @@ import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..data.table import Row
+from ..data.table import Session
 from ..text import counted, printable
-from .take import Quality, Take
+from .point_recording import PointRecording, Quality
 
 _MOST_TO_CALIBRATE = 5  # distances
 
@@ -15,7 +15,7 @@ _MOST_TO_CALIBRATE = 5  # distances
 class Summary:
     table: Path
     run: str
-    takes: list[Take]
+    takes: list[PointRecording]
     recorded: int  # sessions, this time
     distances: int  # with a good session, in the whole table
     simulated: bool
@@ -32,7 +32,7 @@ class Summary:
     def _quoted(self) -> str:
         return f'"{self.table}"' if re.search(r"[^\w./\\:-]", str(self.table)) else str(self.table)
 
-    def figures(self) -> Row:
+    def figures(self) -> Session:
         points = [
             take.point.columns
             | {"state": _state(take), "anchors": [asdict(each) for each in take.qualities()]}
@@ -59,7 +59,7 @@ class Summary:
         return "\n".join(map(printable, lines))
 
 
-def lines_of(take: Take) -> list[str]:
+def lines_of(take: PointRecording) -> list[str]:
     """One for each anchor."""
     return [_line(quality, take.wanted) for quality in take.qualities()]
 
@@ -78,5 +78,5 @@ def _line(quality: Quality, wanted: int) -> str:
     return f"  {quality.anchor or 'anchor'}: {', '.join(words)}"
 
 
-def _state(take: Take) -> str:
+def _state(take: PointRecording) -> str:
     return "finished" if take.whole else "partial" if take.begun else "not measured"

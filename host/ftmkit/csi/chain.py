@@ -83,7 +83,7 @@ def fit_chain(
 ) -> Chain:
     subarrays, random = sightings[0].subarrays, np.random.default_rng(seed)
     if not subarrays.is_small_line:
-        raise UserError("The chain is for one line of up to 12 antennas. Use --method svr.")
+        raise UserError("The chain is for one line of up to 12 antennas. Use `method` svr.")
     copies = -(-channels // len(places_m))
     moves_m = random.normal(0, _MOVE * gap_m(places_m), (len(places_m), copies, 3))
     moved_m = np.clip(places_m[:, None] + moves_m, places_m.min(axis=0), places_m.max(axis=0))

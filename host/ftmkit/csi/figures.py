@@ -76,7 +76,7 @@ def angle_table(found: Sequence[Figures]) -> Table:
         for each in found
     ]
     many = any("subarrays" in each for each in found)
-    middle = ["At the middle sub-array of the first panel. --json has them all."] * many
+    middle = ["At the middle sub-array of the first panel. `json` has them all."] * many
     return _table("Angle of arrival in degrees", rows, middle)
 
 

@@ -53,7 +53,7 @@ def fit_geometry(sightings: Sequence[Sighting], places_m: Floats, name: str) -> 
     subarrays = sightings[0].subarrays
     if len(subarrays.members) == 1 and not (name == "angle" and subarrays.steps_m[0]):
         raise UserError(
-            f"One small array gives one {name}, which fixes no place. Use --method svr or chain."
+            f"One small array gives one {name}, which fixes no place. Use `method` svr or chain."
         )
     expected = _expected(name, subarrays, places_m)
     seen = np.array([each.direct[:, INPUTS[name]] for each in sightings])

@@ -80,10 +80,10 @@ def calibrated_ahead(
     if distance_m is None and np.pi * np.ptp(aside_m**2) / first.wavelength_m > _CURVED_RAD:
         raise UserError(
             f"Across {len(aside_m)} antennas the references' waves are curved. "
-            "Say how far away they were taken: --distance METRES."
+            "Say how far away they were taken: `distance_m` METRES."
         )
     if distance_m is not None and not _NEAREST_M <= distance_m <= _FARTHEST_M:
-        raise UserError(f"--distance is in metres, from {_NEAREST_M} to {_FARTHEST_M:,}.")
+        raise UserError(f"`distance_m` is in metres, from {_NEAREST_M} to {_FARTHEST_M:,}.")
     ways_m = np.hypot(aside_m, distance_m) if distance_m else np.full(len(aside_m), 1.0)
     calibration, found = _fitted(references, np.tile(ways_m, (len(references), 1)))
     if (astray_deg := np.hypot(*degrees_of(found[:, 0]))).max() > _ASTRAY_DEG:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from scipy.spatial.distance import cdist
 
 from ..data.records import Record
-from ..tuning import Setting, new_study, suggested
+from ..learning.search import Hyperparameter, new_study, suggested
 from .angles import Sighting
 from .capture import Floats, Indices
 
@@ -19,11 +19,11 @@ INPUTS = {"amplitude": [2], "angle": [0, 1], "delay": [3]}
 _MAX_VECTORS = 10_000  # one for each capture of the survey
 _TRIALS = 16
 _SETTINGS = {
-    "c": Setting(1, 10.0, 100),
-    "gamma": Setting(0.02, 0.5, 10),
-    "epsilon": Setting(1e-3, 5e-3, 0.1),
+    "c": Hyperparameter(1, 10.0, 100),
+    "gamma": Hyperparameter(0.02, 0.5, 10),
+    "epsilon": Hyperparameter(1e-3, 5e-3, 0.1),
 }
-_WEIGHT = Setting(0.02, 0.2, 2)  # of a further input, against the first
+_WEIGHT = Hyperparameter(0.02, 0.2, 2)  # of a further input, against the first
 _SEARCHED = 600  # captures
 _STEPS = 200_000  # of the solver, which else can take minutes on inputs that say little
 

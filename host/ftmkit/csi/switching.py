@@ -37,12 +37,12 @@ def wiring_of(text: str, positions: int) -> Wiring:
     parts = WIRINGS[text].split("/")[:positions] if text in WIRINGS else text.split("/")
     if not all(re.fullmatch(r"\s*\d{1,3}\s*(,\s*\d{1,3}\s*)+", part) for part in parts):
         raise UserError(
-            f"--wiring is {', '.join(WIRINGS)}, or the chains' antennas at each position, "
+            f"`wiring` is {', '.join(WIRINGS)}, or the chains' antennas at each position, "
             f"such as 3,4,5/1,2,6. It is not {text[:40]!r}."
         )
     if len(parts) != positions:
         raise UserError(
-            f"--wiring has {counted(len(parts), 'position')}, and the data {positions}. "
+            f"`wiring` has {counted(len(parts), 'position')}, and the data {positions}. "
             "Give one part between slashes for each."
         )
     return [[*map(int, part.split(","))] for part in parts]
@@ -72,7 +72,7 @@ def switched(parts: Sequence[Capture], wiring: Wiring) -> Capture:
         )
     numbers = np.array(wiring) - np.min(wiring)
     if sorted(numbers.flat) != [*range(numbers.size)]:
-        raise UserError("--wiring must name each antenna of the line once, and skip none.")
+        raise UserError("`wiring` must name each antenna of the line once, and skip none.")
     _check_apart(numbers)
     if len({each.csi[0].tobytes() for each in parts}) < len(parts):
         raise UserError("Two positions have the same packets. Give each its own file.")

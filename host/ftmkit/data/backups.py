@@ -7,7 +7,6 @@ that can be made again gives way to the next of the same command. Any other stay
 import csv
 import hashlib
 import json
-import logging
 import os
 import re
 import shutil
@@ -16,9 +15,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ..errors import log
 from ..files import files_in
-
-log = logging.getLogger(__name__)
 
 _READING = re.compile("dist_est|rssi|rtt|frame_")
 

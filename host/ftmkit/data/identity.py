@@ -9,7 +9,7 @@ from functools import lru_cache
 from ftmtag import NAME_PREFIX
 from ftmtag.anchors import key_of
 
-from .table import Row
+from .table import Session
 
 _MAC = re.compile("[:-]?".join(["([0-9a-f]{2})"] * 6))
 
@@ -37,7 +37,7 @@ def by_mac(anchors: Iterable[str]) -> dict[str, str]:
     return {mac_of(anchor): anchor for anchor in anchors}
 
 
-def anchor_in(row: Row, known: Mapping[str, str]) -> str | None:
+def anchor_in(row: Session, known: Mapping[str, str]) -> str | None:
     """Which of `known`, from `by_mac`, a session is with: by its anchor, or else by the name."""
     found = known.get(mac_of(row.get("anchor", "")))
     if found is None and (name := row.get("anchor_name")):

@@ -13,7 +13,7 @@ from ftmtag.session import STATUSES
 from ..errors import UserError
 from .layout import EMPTY, NUMBER, Layout, cells_in, split
 from .skips import CUT, Skips
-from .table import COLUMNS, NUMBER_COLUMNS, Row, name_of, unquoted
+from .table import COLUMNS, NUMBER_COLUMNS, Session, name_of, unquoted
 from .text_files import HEAD_LINES, lines_of
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
@@ -59,8 +59,8 @@ class Sheet:
         self,
         columns: Sequence[Column],
         skips: Skips,
-        check: Callable[[Row, Skips], None] | None = None,
-    ) -> Iterator[Row]:
+        check: Callable[[Session, Skips], None] | None = None,
+    ) -> Iterator[Session]:
         """Each line's values. `check` may refuse them, and the error gains the line's number."""
         if twice := [name for name, n in Counter(c.name for c in columns).items() if n > 1]:
             raise UserError(f"there are two columns named {twice[0]}. Rename one.")
@@ -117,7 +117,7 @@ class Sheet:
                 raise UserError(f'line {number}: {error}. Look for a stray ".') from None
             skips.add(CUT, number)
 
-    def _untitled(self, cells: list[str], lengths: set[int], skips: Skips) -> Row:
+    def _untitled(self, cells: list[str], lengths: set[int], skips: Skips) -> Session:
         """The cells beyond the header, unless the delimiter may have split a cell before them."""
         width = len(self.titles)
         if not any(map(str.strip, cells[width:])):

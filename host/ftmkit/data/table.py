@@ -4,19 +4,18 @@ import csv
 import io
 import re
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import methodcaller
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 from ftmtag.session import MAX_FRAMES, STATUSES
 
 from .outputs import append, replacing
 from .times import seconds_in
 
-# One session. An empty cell has no key, and a column of the user's own holds text.
-Row = dict[str, Any]
+Cells = Mapping[str, Any]  # a row of any table, for code that takes its columns as they come
 
 MAX_DISTANCE_M = 2500
 FILE = " file"  # where asked for, the number of a row's file. No column has such a name
@@ -73,38 +72,54 @@ def _status(cell: str) -> str:
     return "ok" if word == "success" else word if word in STATUSES else cell
 
 
-# In the order in which they are written.
+Number = Annotated[float, _number]
+_Stamps = Annotated["array[int]", _frames("Q", "from 0 up")]
+
+
+class Session(TypedDict, total=False):
+    """A row of the measurement table. An empty cell has no key, and the user's columns hold text.
+
+    The columns stand in the order in which they are written, each with the parser of its cells.
+    """
+
+    run: str
+    time_s: Annotated[float, _time]
+    scan: Annotated[int | str, _scan]
+    recording: Annotated[int | str, _scan]
+    anchor: str
+    anchor_name: str
+    tag: str
+    status: Annotated[str, _status]
+    true_m: Annotated[float, _distance]
+    dist_est_m: Number
+    own_est_m: Number
+    own_low_m: Number
+    own_high_m: Number
+    own_filtered_m: Number
+    own_filtered_low_m: Number
+    own_filtered_high_m: Number
+    own_flag: str
+    rssi_dbm: Number
+    rtt_raw_ns: Number
+    rtt_est_ns: Number
+    x_m: Number
+    y_m: Number
+    z_m: Number
+    chip: str
+    channel: Number
+    bandwidth_mhz: Number
+    frames_requested: Number
+    frame_rssi_dbm: Annotated["array[int]", _frames("b", "from -128 to 127")]
+    frame_rtt_ps: Annotated["array[int]", _frames("I", "from 0 to 4294967295")]
+    frame_t1_ps: _Stamps
+    frame_t2_ps: _Stamps
+    frame_t3_ps: _Stamps
+    frame_t4_ps: _Stamps
+
+
 COLUMNS: dict[str, Callable[[str], Any]] = {
-    "run": str,
-    "time_s": _time,
-    "scan": _scan,
-    "recording": _scan,
-    "anchor": str,
-    "anchor_name": str,
-    "tag": str,
-    "status": _status,
-    "true_m": _distance,
-    "dist_est_m": _number,
-    "own_est_m": _number,
-    "own_low_m": _number,
-    "own_high_m": _number,
-    "own_filtered_m": _number,
-    "own_filtered_low_m": _number,
-    "own_filtered_high_m": _number,
-    "own_flag": str,
-    "rssi_dbm": _number,
-    "rtt_raw_ns": _number,
-    "rtt_est_ns": _number,
-    "x_m": _number,
-    "y_m": _number,
-    "z_m": _number,
-    "chip": str,
-    "channel": _number,
-    "bandwidth_mhz": _number,
-    "frames_requested": _number,
-    "frame_rssi_dbm": _frames("b", "from -128 to 127"),
-    "frame_rtt_ps": _frames("I", "from 0 to 4294967295"),
-    **{f"frame_t{t}_ps": _frames("Q", "from 0 up") for t in range(1, 5)},
+    name: hint.__metadata__[0] if hint is not str else str
+    for name, hint in Session.__annotations__.items()
 }
 NUMBER_COLUMNS = {name for name, parse in COLUMNS.items() if parse in (_number, _distance, _time)}
 RANGES = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns"}
@@ -130,15 +145,15 @@ def is_header(titles: list[str]) -> bool:
     return bool(names & MEASURED) or {"status", "anchor"} <= names  # it may hold only failures
 
 
-def succeeded(row: Row) -> bool:
-    return bool(row.get("status", "ok") == "ok")
+def succeeded(row: Session) -> bool:
+    return row.get("status", "ok") == "ok"
 
 
-def is_synthetic(row: Row) -> bool:
+def is_synthetic(row: Cells) -> bool:
     return SYNTHETIC in row and row[SYNTHETIC].lower() not in ("0", "0.0", "false", "no")
 
 
-def columns_of(rows: Iterable[Row]) -> list[str]:
+def columns_of(rows: Iterable[Cells]) -> list[str]:
     """The columns in use: ours in their order, then the user's own in theirs."""
     used = {name: None for row in rows for name in row}
     return [name for name in COLUMNS if name in used] + [n for n in used if n not in COLUMNS]
@@ -155,13 +170,13 @@ def unquoted(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def append_row(row: Row, path: Path, columns: Sequence[str]) -> None:
+def append_row(row: Cells, path: Path, columns: Sequence[str]) -> None:
     csv.writer(line := io.StringIO()).writerow(cell_text(row.get(name, "")) for name in columns)
     append(path, line.getvalue())
 
 
 def write_table(
-    rows: Sequence[Row], path: Path, columns: Sequence[str] | None = None, backup: bool = True
+    rows: Sequence[Cells], path: Path, columns: Sequence[str] | None = None, backup: bool = True
 ) -> None:
     columns = columns or columns_of(rows)
     with replacing(path, backup=backup) as file:
@@ -170,7 +185,7 @@ def write_table(
         writer.writerows(zip(*(_cells_in(rows, name) for name in columns), strict=True))
 
 
-def _cells_in(rows: Sequence[Row], name: str) -> Iterable[object]:
+def _cells_in(rows: Sequence[Cells], name: str) -> Iterable[object]:
     """Numbers go to the writer as they are, which spares a call for each of millions of cells."""
     values = map(methodcaller("get", name, ""), rows)
     text_of = cell_text if name.startswith("frame_") else lru_cache(1024, typed=True)(cell_text)

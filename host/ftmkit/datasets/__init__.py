@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..anchors import Position
-from ..data.table import Row
+from ..data.table import Session
 from ..errors import UserError
 from .descriptor import Dataset, all_datasets, dataset_named
 from .layouts import LAYOUTS
@@ -30,7 +30,7 @@ def get(name: str, data_folder: Path | None = None) -> Path:
     return fetch(dataset_named(name), data_folder)
 
 
-def rows_of(name: str, data_folder: Path | None = None) -> list[Row]:
+def rows_of(name: str, data_folder: Path | None = None) -> list[Session]:
     """A set as rows of the measurement table. Its files are found as by `get`."""
     dataset = dataset_named(name)
     if not (rows := LAYOUTS[dataset.layout].rows):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..anchors import Position
-from ..data.table import Row
+from ..data.table import Session
 
 # The authors' notes: when the tag arrived at 10, 20 ... 60 m. It stayed for 20 s.
 _ARRIVALS = {
@@ -27,7 +27,7 @@ _ANCHORS: dict[str, Position] = {
 _CHIP = {"status": "ok", "chip": "esp32s3"}
 
 
-def rows(files: list[Path]) -> Iterator[Row]:
+def rows(files: list[Path]) -> Iterator[Session]:
     *logs, ranges, truth = (file.read_text(encoding="utf-8") for file in files)
     for run, log in zip(_ARRIVALS, logs, strict=True):
         yield from _stops(run, log)
@@ -38,7 +38,7 @@ def anchors(_: list[Path]) -> dict[str, Position]:
     return dict(_ANCHORS)
 
 
-def _stops(run: str, log: str) -> Iterator[Row]:
+def _stops(run: str, log: str) -> Iterator[Session]:
     for clock, dist_m, rtt_ns, rssi_dbm in _LOG_LINE.findall(log):
         for stop, arrival in enumerate(_ARRIVALS[run], 1):
             if _STANDING_S[0] <= _seconds(clock) - _seconds(arrival) <= _STANDING_S[1]:
@@ -47,7 +47,7 @@ def _stops(run: str, log: str) -> Iterator[Row]:
                 yield where | {"true_m": 10.0 * stop, "rssi_dbm": int(rssi_dbm)} | read | _CHIP
 
 
-def _walk(ranges: str, truth: str) -> Iterator[Row]:
+def _walk(ranges: str, truth: str) -> Iterator[Session]:
     """The truth is the distances at each cone, with the time at which it was passed."""
     cones = [*csv.DictReader(truth.splitlines())]
     times_s = [_seconds(cone["timestamp"]) for cone in cones]

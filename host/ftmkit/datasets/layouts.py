@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .. import readers
 from ..anchors import AXES, Position
-from ..data.table import Row
+from ..data.table import Session
 from . import carleton
 
 Anchors = dict[str, Position]
@@ -23,11 +23,11 @@ _FLAT_PAUSE_S = 600  # drives are over 20 minutes apart, and their scans under o
 
 
 class Layout(NamedTuple):
-    rows: Callable[[list[Path]], Iterable[Row]] | None
+    rows: Callable[[list[Path]], Iterable[Session]] | None
     anchors: Callable[[list[Path]], Anchors] | None = None
 
 
-def _feng(files: list[Path]) -> Iterator[Row]:
+def _feng(files: list[Path]) -> Iterator[Session]:
     """A line is one sweep over a room's anchors. All coordinates are steps of a grid."""
     anchors, scans = _feng_anchors(files), count()
     for run, part in product(_FENG_FIRST_COLUMN, ("train", "test")):
@@ -54,17 +54,17 @@ def _feng_metres(*steps: str) -> Position:
     return tuple(round(_FENG_GRID_M * float(step), 3) for step in steps)
 
 
-def _feng_reading(line: dict[str, str], anchor: str) -> Row:
+def _feng_reading(line: dict[str, str], anchor: str) -> Session:
     range_mm, rssi_dbm = float(line[f"{anchor} RTT(mm)"]), float(line[f"{anchor} RSS(dBm)"])
     if range_mm == _FENG_MISSING_MM or rssi_dbm == _FENG_MISSING_DBM:
         return {"status": "no_response"}
     return {"status": "ok", "dist_est_m": range_mm / 1000, "rssi_dbm": rssi_dbm}
 
 
-def _uji(files: list[Path]) -> Iterator[Row]:
+def _uji(files: list[Path]) -> Iterator[Session]:
     for file in files:
         for line in csv.DictReader(_lines(file)):
-            row: Row = {
+            row: Session = {
                 "run": file.stem,
                 "time_s": int(line["Time (ms)"]) / 1000,
                 "anchor": line["AP MAC Address"],
@@ -79,7 +79,7 @@ def _uji(files: list[Path]) -> Iterator[Row]:
             yield row
 
 
-def _intel(files: list[Path]) -> Iterator[Row]:
+def _intel(files: list[Path]) -> Iterator[Session]:
     for file in files:
         bandwidth = file.stem.partition("_")[2]
         for line in csv.reader(_lines(file)):
@@ -113,7 +113,7 @@ def _intel_name(file: Path, number: float) -> str:
     return f"{file.stem.partition('_')[2]}-AP{number:.0f}"
 
 
-def _triangle(files: list[Path]) -> Iterator[Row]:
+def _triangle(files: list[Path]) -> Iterator[Session]:
     """There is no true_m, as the anchors' places are known only roughly."""
     names = list(_triangle_anchors(files))
     for scan, line in enumerate(csv.DictReader(_lines(files[0]))):
@@ -128,7 +128,7 @@ def _triangle_anchors(_: list[Path]) -> Anchors:
     return {"port5": (0.0, 0.0), "port6": (3.4, 0.0), "port7": (1.7, 2.94)}
 
 
-def _flat(files: list[Path]) -> Iterator[Row]:
+def _flat(files: list[Path]) -> Iterator[Session]:
     anchors, scans, drive, last_s = _flat_anchors(files), count(), 0, 0.0
     for part, file in zip(("train", "test"), files, strict=False):
         for line in csv.DictReader(_lines(file)):

@@ -1,7 +1,6 @@
 """Where a data set's files are kept, whether they are sound, and their download."""
 
 import hashlib
-import logging
 import os
 import tempfile
 from pathlib import Path
@@ -9,12 +8,10 @@ from typing import Literal
 from urllib.parse import quote, urlsplit
 
 from ..downloads import DownloadError, address_in, download
-from ..errors import UserError
+from ..errors import UserError, log
 from ..files import cache_folder
 from ..text import counted
 from .descriptor import Dataset, File
-
-log = logging.getLogger(__name__)
 
 DATA_SETTING = "FTMKIT_DATA"
 MIRROR_SETTING = "FTMKIT_MIRROR"

@@ -3,7 +3,8 @@
 from ftmtag import FTM_API, VERSION
 from ftmtag.model import NO_ROOM
 
-from ..data.table import Row
+from ..data.messages import Hello, Note
+from ..data.table import Session
 
 STOCK = (
     "The board has stock MicroPython, so it reports RSSI only. For own_est, flash a model from "
@@ -11,7 +12,7 @@ STOCK = (
 )
 NOT_FROZEN = (
     "The board's image holds another firmware, so this one goes on as files. They start more "
-    "slowly and take more heap. --new-image brings this version's image; after an edit of the "
+    "slowly and take more heap. `new_image` brings this version's image; after an edit of the "
     "firmware, run `make firmware` first."
 )
 ASLEEP = "If it has ftmkit already, it may be asleep: press RESET, and try again within 20 s."
@@ -46,11 +47,11 @@ _BY_NOTE = {
     "no_distance": "A session with {anchor} gave no distance ({reason}).",
 }
 _FOR_ROOM = (
-    "Train a smaller one. Or flash it with --bytecode, which needs no executable RAM, or with "
-    "--new-image, whose frozen firmware leaves more heap than files do."
+    "Train a smaller one. Or flash it with `bytecode`, which needs no executable RAM, or with "
+    "`new_image`, whose frozen firmware leaves more heap than files do."
 )
 _BY_SITE_FAULT = {
-    NO_ROOM: "Flash a smaller model or none (--builtin), or a site with fewer anchors",
+    NO_ROOM: "Flash a smaller model or none (`builtin`), or a site with fewer anchors",
     "it needs ranges": "For RSSI, fit one with `ftmkit locate fit --method cascade --inputs rssi`",
 }
 NO_POSITION = (
@@ -64,7 +65,7 @@ class _Fields(dict[str, object]):
         return "unknown"
 
 
-def introduction(hello: Row) -> str:
+def introduction(hello: Hello) -> str:
     fields = _Fields(hello)
     if hello.get("role") == "responder":
         set_up = "channel {channel}, {bandwidth_mhz} MHz, offset {offset_cm} cm"
@@ -74,7 +75,7 @@ def introduction(hello: Row) -> str:
     return ("Board {board}, firmware {version}, model {model}" + site).format_map(fields) + slow
 
 
-def faults(hello: Row) -> dict[str, str]:
+def faults(hello: Hello) -> dict[str, str]:
     """What is wrong by a board's own account, each under the name of a check."""
     found = {}
     if hello.get("version", VERSION) != VERSION:
@@ -94,7 +95,7 @@ def faults(hello: Row) -> dict[str, str]:
         )
     if "model_error" in hello:
         fault = spoken(hello["model_error"])
-        remedy = _FOR_ROOM if fault == NO_ROOM else "Flash it again with --model-file."
+        remedy = _FOR_ROOM if fault == NO_ROOM else "Flash it again with `model_file`."
         found["model"] = f"The board cannot use its model: {fault}. It ranges without. {remedy}"
     elif hello.get("radio") == "rssi" and not hello.get("model", "builtin").startswith(
         ("builtin", "rssi-")
@@ -105,7 +106,7 @@ def faults(hello: Row) -> dict[str, str]:
         )
     if "site_error" in hello:
         fault = spoken(hello["site_error"])
-        remedy = _BY_SITE_FAULT.get(fault, "Flash it again with --site or --anchors")
+        remedy = _BY_SITE_FAULT.get(fault, "Flash it again with `site` or `anchors`")
         found["site"] = (
             f"The board cannot use its site: {fault}. It ranges, but gives no position. "
             f"{remedy}, or take it off with `ftmkit flash --no-site`."
@@ -118,13 +119,13 @@ def faults(hello: Row) -> dict[str, str]:
     return found
 
 
-def of_note(note: Row) -> str:
+def of_note(note: Note) -> str:
     if note.get("text") != "no_responders":
         return _BY_NOTE.get(note.get("text", ""), "{text}").format_map(_Fields(note))
     if int(note.get("unflagged", 0)):
         return (
             "The board hears an anchor whose responder flag is not set. Flash that one with "
-            "--role responder; in your own firmware, set ap.ftm_responder."
+            "`role` responder; in your own firmware, set ap.ftm_responder."
         )
     if int(note.get("filtered", 0)):
         return (
@@ -135,7 +136,7 @@ def of_note(note: Row) -> str:
     return "The board hears no FTM responder. Is one powered and in reach?"
 
 
-def of_failure(row: Row) -> str:
+def of_failure(row: Session) -> str:
     cause = _BY_STATUS.get(row["status"], "the session failed")
     return f"{row['status']} from {row.get('anchor', 'the anchor')}: {cause}."
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import ftmtag
 from ftmtag import features
 from ftmtag.model import CHECKSUM_FILE, FILE, checksum
-from sk2mpy.mpycross import cross_compile
+from sk2mpy import cross_compile
 
 from ..ranging.model import Model
 

@@ -1,41 +1,40 @@
 """What the virtual board's radio is told to measure. ftmtag/virtual.py reads it."""
 
 import json
-import logging
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from ftmtag.lines import word
 
 from ..data.identity import is_mac, mac_of
-from ..data.table import Row
+from ..data.scans import Scan
+from ..data.table import Session
+from ..errors import log
 from ..ranging.filtering import Clocks, link_of, time_ms_of
 from ..ranging.sessions import session_of
-
-log = logging.getLogger(__name__)
 
 _MAX_RESPONDERS = 64
 _MAX_HISTORIES = 128  # for which the virtual board has heap. A real tag has 16
 
 
-def sweeps(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """The rows in order, cut wherever an anchor comes up again or the scan changes."""
-    sweep: dict[str | None, Row] = {}
-    scan = None
+def sweeps(rows: Iterable[Session]) -> Iterator[list[Session]]:
+    """The rows in order, cut into scans, and cut again since a tag ranges each anchor once."""
+    sweep: list[Session] = []
+    scan = Scan()
     for row in rows:
-        ended = row.get("anchor") in sweep or row.get("scan") != scan
-        if sweep and (ended or len(sweep) == _MAX_RESPONDERS):
-            yield list(sweep.values())
-            sweep = {}
-        sweep[row.get("anchor")], scan = row, row.get("scan")
+        if not scan.takes(row) or scan.has_anchor_of(row) or len(sweep) == _MAX_RESPONDERS:
+            yield sweep
+            sweep, scan = [], Scan()
+        sweep.append(row)
+        scan.add(row)
     if sweep:
-        yield list(sweep.values())
+        yield sweep
 
 
-def scan_line(sweep: list[Row]) -> str:
+def scan_line(sweep: list[Session]) -> str:
     return json.dumps([*map(_anchor, sweep)]) + "\n"
 
 
-def _anchor(row: Row) -> tuple[object, ...]:
+def _anchor(row: Session) -> tuple[object, ...]:
     """Its MAC, its channel, and its name less what no network's name has room for."""
     anchor = row.get("anchor", "")
     name = row.get("anchor_name") if is_mac(anchor) else anchor
@@ -45,13 +44,13 @@ def _anchor(row: Row) -> tuple[object, ...]:
 class Contexts:
     """What a real tag knows by itself: the time, each anchor's history, and where it is."""
 
-    def __init__(self, at_site: Callable[[Row], bool]) -> None:
+    def __init__(self, at_site: Callable[[Session], bool]) -> None:
         self._at_site, self._clocks = at_site, Clocks()
         self._numbers: dict[Hashable, int] = {}  # of the histories, the longest unused first
         self._dropped: set[Hashable] = set()
         self._has_warned = False
 
-    def of(self, row: Row) -> tuple[int, int, bool, bool]:
+    def of(self, row: Session) -> tuple[int, int, bool, bool]:
         link, numbers = link_of(row), self._numbers
         restart = not link or link not in numbers
         if link:
@@ -73,7 +72,7 @@ class Contexts:
         return self._numbers.pop(oldest)
 
 
-def session_line(row: Row, context: Sequence[int] = ()) -> str:
+def session_line(row: Session, context: Sequence[int] = ()) -> str:
     s = session_of(row)
     summary = (s.status, s.rtt_raw_ns, s.rtt_est_ns, s.dist_est_cm, s.mean_rssi_cdbm)
     frames = (s.rtt_ps[: s.rtt_count].tolist(), s.rssi_dbm[: s.rssi_count].tolist())

@@ -1,6 +1,5 @@
 """Finding a MicroPython for the virtual board, or fetching one."""
 
-import logging
 import os
 import shutil
 import subprocess
@@ -10,11 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..files import cache_folder
 from .bundle import native_arch, runs_our_bytecode
-
-log = logging.getLogger(__name__)
 
 SETTING = "FTMKIT_MICROPYTHON"
 

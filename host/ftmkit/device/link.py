@@ -1,6 +1,5 @@
 """The serial link to a board, real or virtual."""
 
-import logging
 import math
 import re
 import time
@@ -10,13 +9,12 @@ from contextlib import suppress
 
 from ftmtag.lines import ASK_HELLO
 
+from ..data.messages import Hello
 from ..data.skips import Skips
-from ..data.table import Row
+from ..errors import log
 from ..readers.firmware_log import Message
 from ..readers.serial_log import OTHER, Parser
 from .ports import Port, PortError, close
-
-log = logging.getLogger(__name__)
 
 _READ_S = 0.05
 _ASK_EVERY_S = 2
@@ -40,7 +38,7 @@ class Link:
     ) -> None:
         self.port = port if isinstance(port, Port) else Port(port)
         self.skips = Skips()
-        self.hello: Row = {}  # the latest
+        self.hello: Hello = {}  # the latest
         self.other_text: deque[str] = deque(maxlen=5)  # the latest, such as a traceback
         self.crash: str | None = None  # what the board has said of one since its last message
         self._quiet = quiet
@@ -104,9 +102,9 @@ class Link:
     def _warn_of_silence(self, silent_s: float) -> None:
         remedy = "Is the firmware running? `ftmkit doctor` finds out."
         if self._commands:
-            remedy = "Check the command of --send, or press the board's RESET button."
+            remedy = "Check the command of `send`, or press the board's RESET button."
         elif not self.hello:
-            remedy += ' ESP-IDF\'s example waits for a command: --send "ftm -I -s NAME".'
+            remedy += ' ESP-IDF\'s example waits for a command: `send` "ftm -I -s NAME".'
         said = f"It last said: {self.other_text[-1][:100]}" if self.other_text else ""
         self._warn(
             f"No ftmkit line or session from {self.port} for {silent_s:.0f} s. {remedy} {said}"

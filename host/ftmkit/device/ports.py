@@ -15,7 +15,7 @@ from ..errors import UserError
 
 BAUD = 115_200
 NONE_FOUND = (
-    "No USB serial port found. Plug the board in with a data cable, or give --port. "
+    "No USB serial port found. Plug the board in with a data cable, or give `port`. "
     "A sleeping board with native USB has no port: press its RESET button"
 )
 

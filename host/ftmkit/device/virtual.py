@@ -12,7 +12,7 @@ from typing import Self
 
 from ftmtag.range_filter import WINDOW_S
 
-from ..data.table import Row
+from ..data.table import Session
 from ..ranging.model import Model
 from ..ranging.predict import site_test
 from . import feed
@@ -38,7 +38,7 @@ class VirtualBoard:
     def __init__(
         self, interpreter: Interpreter, model: Model | None, site: Files | None = None
     ) -> None:
-        self.fed: deque[Row] = deque()  # the rows given to the radio, for the caller to take
+        self.fed: deque[Session] = deque()  # the rows given to the radio, for the caller to take
         self._interpreter = interpreter
         self._model, self._site = model, site
         self._stopping = threading.Event()
@@ -64,7 +64,9 @@ class VirtualBoard:
         self._stopping.set()
         self._cleanup.close()
 
-    def start(self, rows: Iterable[Row], session_s: float = 0, window_s: float = WINDOW_S) -> None:
+    def start(
+        self, rows: Iterable[Session], session_s: float = 0, window_s: float = WINDOW_S
+    ) -> None:
         """Let the radio measure `rows`, each in `session_s`."""
         radio_end, feed_end = os.pipe()
         program = "main.py", str(radio_end), str(window_s)
@@ -92,7 +94,7 @@ class VirtualBoard:
     def crashed(self) -> bool:
         return bool(self._process.poll())
 
-    def _feed(self, descriptor: int, rows: Iterable[Row], session_s: float) -> None:
+    def _feed(self, descriptor: int, rows: Iterable[Session], session_s: float) -> None:
         with suppress(BrokenPipeError), open(descriptor, "w", buffering=1) as pipe:
             try:
                 contexts = feed.Contexts(site_test(self._model, rows))

@@ -1,6 +1,5 @@
 """`doctor --report`: the checks and a self-test, as Markdown that names no network and no MAC."""
 
-import logging
 import platform
 import re
 from collections.abc import Iterator, Sequence
@@ -10,16 +9,14 @@ from typing import IO, Any
 
 from ftmtag import FTM_API, VERSION
 
-from ..data.table import Row
+from ..data.messages import Hello
 from ..device import bundle
 from ..device.ports import Port, usb_ports
 from ..energy import session_s
-from ..errors import UserError
+from ..errors import UserError, log
 from ..text import printable
 from . import repl
 from .doctor import Check
-
-log = logging.getLogger(__name__)
 
 _TOOLS = ("esptool", "mpremote", "mpy-cross", "pyserial")
 _PRIVATE = ("name", "mac", "tag")  # of a greeting's fields
@@ -48,7 +45,7 @@ def _of_board(port: str | None, checks: Sequence[Check]) -> Iterator[str]:
             yield f"- USB: {each.vid:04x}:{each.pid:04x}"
     for check in checks:
         yield f"- {'ok' if check.ok else 'FAIL'}, {check.name}: {check.public or check.text}"
-    hello: Row = {key: value for check in checks for key, value in (check.facts or {}).items()}
+    hello: Hello = {key: value for check in checks for key, value in (check.facts or {}).items()}
     macs = hello.pop("anchors", [])
     if hello:
         yield from ("", "### Greeting", "")

@@ -1,6 +1,5 @@
 """Building a board's image from the user's MicroPython source and ESP-IDF."""
 
-import logging
 import os
 import re
 import shutil
@@ -10,10 +9,8 @@ from pathlib import Path
 
 from .. import boards
 from ..device import bundle
-from ..errors import UserError
+from ..errors import UserError, log
 from .image import read_image
-
-log = logging.getLogger(__name__)
 
 MICROPYTHON = "1.28.0"
 IDF = "5.5.3"  # earlier ones corrupt the heap when a session ends as the standard says
@@ -92,12 +89,12 @@ def _tree_lacks(tree: Path) -> str | None:
     else:
         return None
     return (
-        f"{problem}. Name it with --micropython (make: MICROPYTHON=), or get it: {_GET_MICROPYTHON}"
+        f"{problem}. Name it with `micropython` (make: MICROPYTHON=), or get it: {_GET_MICROPYTHON}"
     )
 
 
 def _idf_lacks(idf: str | None) -> str | None:
-    otherwise = "Or let Docker supply it: --container (make: CONTAINER=1)."
+    otherwise = "Or let Docker supply it: `container` (make: CONTAINER=1)."
     if os.name == "nt":
         return f"On Windows, MicroPython builds only in WSL. {otherwise}"
     header = Path(idf or "").expanduser() / "components/esp_common/include/esp_idf_version.h"

@@ -10,11 +10,11 @@ from ftmtag import FTM_API
 from ftmtag.settings import RESPONDER
 
 from ..boards import board_of_chip
-from ..data.table import Row
+from ..data.table import Session
 from ..device import advice, bundle
+from ..device.discovery import ANSWER_S, greeting
 from ..device.link import Link
 from ..device.ports import NONE_FOUND, Port, PortError, usb_ports
-from ..device.survey import ANSWER_S, greeting
 from ..errors import UserError
 from ..ranging.predict import FLAG_MEANINGS
 from . import bootloader, repl
@@ -32,7 +32,7 @@ class Check(NamedTuple):
     ok: bool
     text: str  # the finding, and after a failure its remedy
     public: str | None = None  # the same, where that may name a network
-    facts: Row | None = None  # the greeting, or the MACs of the tag's `anchors`
+    facts: Session | None = None  # the greeting, or the MACs of the tag's `anchors`
 
 
 def examine(port_name: str | None) -> Iterator[tuple[str | None, Check]]:
@@ -120,7 +120,7 @@ def _of_running(link: Link) -> Iterator[Check]:
 def _of_ranging(link: Link) -> Iterator[Check]:
     """The tag tells of its last sweep when asked, whatever its period and its line format."""
     anchors: dict[str, str] = {}  # their names, by MAC
-    sweep: Row = {}
+    sweep: Session = {}
     trouble = f"No sweep has ended in {LISTEN_S} s. With a long burst period, try again later."
     asked = chain.from_iterable(link.listen(LISTEN_S / 6) for _ in range(6))
     for note in (fields for kind, fields in asked if kind == "note"):
@@ -152,7 +152,7 @@ def _of_ranging(link: Link) -> Iterator[Check]:
 def _chip(name: str) -> Check:
     if board_of_chip(name):
         return Check("chip", True, f"{name}.")
-    return Check("chip", False, f"ftmkit has no FTM image for an {name}. --stock gives RSSI only.")
+    return Check("chip", False, f"ftmkit has no FTM image for an {name}. `stock` gives RSSI only.")
 
 
 def _ftm(api: str | None) -> Check:

@@ -1,6 +1,5 @@
 """`ftmkit flash`: the image where it is needed, then the files, and then the board's own word."""
 
-import logging
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,12 +9,13 @@ from ftmtag import FTM_API, VERSION, rate
 from ftmtag.settings import INITIATOR, RESPONDER
 
 from ..boards import Board, board_of_chip
-from ..data.table import Row
+from ..data.messages import Hello
+from ..data.table import Session
 from ..device import advice, bundle
+from ..device.discovery import greeting
 from ..device.link import Link
 from ..device.ports import Port
-from ..device.survey import greeting
-from ..errors import UserError
+from ..errors import UserError, log
 from ..positioning.on_tag import TagSite
 from ..ranging import setups
 from ..ranging.model import Model
@@ -25,8 +25,6 @@ from .image import Image, read_image
 from .install import MAIN, Installed, install, read_installed
 from .repl import System
 from .settings import Settings
-
-log = logging.getLogger(__name__)
 
 START_S = 30  # the first start of an image formats the filesystem
 _SMALLEST_FILESYSTEM = 384 * 1024
@@ -57,7 +55,7 @@ class Request:
 class Result:
     settings: Settings
     wrote_image: bool
-    hello: Row  # empty where the user's own main.py runs
+    hello: Hello  # empty where the user's own main.py runs
 
 
 def flash(port: Port, request: Request, confirm: Confirm) -> Result:
@@ -94,7 +92,7 @@ def _usable(image: Image, request: Request) -> Image:
     if image.api is None and not request.stock:
         raise UserError(
             f"{image.path} is MicroPython without ftmkit's FTM module. `make firmware` builds one "
-            "with it. With --stock it will do, for RSSI only."
+            "with it. With `stock` it will do, for RSSI only."
         )
     if image.api not in (None, FTM_API):
         raise UserError(f"{image.path} is of another version of ftmkit. Run `make firmware`.")
@@ -106,7 +104,7 @@ def _usable(image: Image, request: Request) -> Image:
 def _require_fit(chip: Chip, request: Request) -> None:
     if request.board and request.board.chip != chip.name:
         raise UserError(
-            f"The board has an {chip.name}, and --board {request.board.name} is for an "
+            f"The board has an {chip.name}, and `board` {request.board.name} is for an "
             f"{request.board.chip}. Leave it out, or choose another port."
         )
     board = request.board_for(chip)
@@ -125,7 +123,7 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
     if not role and not request.keep_main:
         raise UserError(
             f"The board on {port} has no role yet. "
-            "Give --role initiator or --role responder (make: ROLE=)."
+            "Give `role` initiator or `role` responder (make: ROLE=)."
         )
     if role == RESPONDER and request.model:
         raise UserError("A responder runs no model. Flash the model to the initiator.")
@@ -136,7 +134,7 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
     if request.model and (names := request.model.anchors_without_mac):
         raise UserError(
             "A board knows anchors by their MAC, so it could not apply the calibration of "
-            f"{', '.join(names)}. Put MACs in the table's anchor column, or calibrate with --site."
+            f"{', '.join(names)}. Put MACs in the table's anchor column, or calibrate with `site`."
         )
     if request.model and (remark := request.model.unrecognisable):
         log.warning("%s", remark)
@@ -145,7 +143,7 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
             "Stock MicroPython cannot respond to FTM. For RSSI, any router is an anchor."
         )
     if not request.native and bundle.is_native(_kept_model(before, request)):
-        raise UserError("--bytecode needs the model again: give --model-file (make: MODEL=).")
+        raise UserError("`bytecode` needs the model again: give `model_file` (make: MODEL=).")
     chosen = settings.changed(kept, request.changes)
     if kept.get("role", role) != role:
         confirm(f"The board on {port} is the {kept['role']}. Make it the {role}?")
@@ -205,7 +203,7 @@ def _agree_to_erase(
     if request.keep_main:
         raise UserError(
             f"The {chip.name} on {port} must be erased for ftmkit's image, so no main.py can be "
-            "kept. Save yours, flash without --keep-main, and copy it back."
+            "kept. Save yours, flash without `keep_main`, and copy it back."
         )
     if not system:
         _agreed_settings(port, request, Installed(), confirm)  # a mistake must not wait till after
@@ -231,14 +229,14 @@ def _image_for(chip: Chip, given: Image | None, system: System | None, request: 
         lacks = "" if request.stock else f"ftmkit has no FTM image for an {chip.name}. "
         raise UserError(
             f"{lacks}For RSSI only, it needs MicroPython 1.23 or later, from "
-            "micropython.org/download, and then --stock."
+            "micropython.org/download, and then `stock`."
         )
     try:
         image = given or _usable(_built_or_released(board), request)
     except UserError as error:
         other_way = "" if system else f" {advice.ASLEEP}"
         if system and not system.api:
-            other_way = " With --stock it keeps its MicroPython, for RSSI only."
+            other_way = " With `stock` it keeps its MicroPython, for RSSI only."
         raise UserError(f"{error}{other_way}") from None
     image.require_for(board)
     return image
@@ -251,7 +249,7 @@ def _built_or_released(board: Board) -> Image:
     if not built:
         raise UserError(
             f"The {board.chip} needs ftmkit's image, and there is no {board.image}. Build it with "
-            f"`make firmware BOARD={board.name}`, give one with --image, or name the address of a "
+            f"`make firmware BOARD={board.name}`, give one with `image`, or name the address of a "
             f"release in {release.SETTING}."
         )
     return built
@@ -286,7 +284,7 @@ def _install(
     install(prompt, files, slot, with_main=not request.keep_main)
 
 
-def _report(port: Port, chosen: Settings, request: Request) -> Row:
+def _report(port: Port, chosen: Settings, request: Request) -> Session:
     with closing(Link(port, wait_s=START_S, quiet=True)) as link:
         hello = greeting(link, START_S)
     if not hello:
@@ -307,7 +305,7 @@ def _report(port: Port, chosen: Settings, request: Request) -> Row:
     if used not in (None, usual) and "frames" not in chosen:
         log.warning(
             "The tag keeps the %d frames that its model was made with. For the preset's %d, "
-            "give --set frames=%d, and then collect and calibrate or train again.",
+            "give `set` frames=%d, and then collect and calibrate or train again.",
             *(used, usual, usual),
         )
     expected = {"role": chosen.get("role", INITIATOR)}

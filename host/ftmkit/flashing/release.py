@@ -1,7 +1,6 @@
 """The ready-made images of a release: where they are, and their download."""
 
 import hashlib
-import logging
 import re
 import subprocess
 from contextlib import suppress
@@ -13,10 +12,8 @@ from ftmtag import VERSION
 
 from ..boards import CHECKOUT, Board
 from ..downloads import DownloadError, address_in, download
-from ..errors import UserError
+from ..errors import UserError, log
 from ..files import cache_folder
-
-log = logging.getLogger(__name__)
 
 SETTING = "FTMKIT_RELEASE"
 
@@ -47,7 +44,7 @@ def fetch(board: Board, release: str) -> Path:
             return cached
         raise UserError(
             f"Cannot download {name} from {release}: {cause}. Name another release in {SETTING}, "
-            f"give an image with --image, or build one with `make firmware BOARD={board.name}`."
+            f"give an image with `image`, or build one with `make firmware BOARD={board.name}`."
         ) from None
 
 

@@ -1,7 +1,6 @@
 """Settings as the user types them, and as they are stored on a board."""
 
 import json
-import logging
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -10,9 +9,7 @@ from typing import Any
 from ftmtag import rate
 from ftmtag import settings as rules
 
-from ..errors import UserError
-
-log = logging.getLogger(__name__)
+from ..errors import UserError, log
 
 Settings = dict[str, Any]
 
@@ -84,7 +81,7 @@ def stored(content: bytes | None, only_role: bool = False) -> Settings:
     if type(kept.get("version")) is int and kept["version"] > rules.VERSION:
         raise UserError(
             "The board's settings are from a later version of ftmkit. "
-            "Upgrade ftmkit, or start again from the defaults with --defaults."
+            "Upgrade ftmkit, or start again from the defaults with `defaults`."
         )
     if fault:
         log.warning("Some of the board's settings go back to their defaults: %s.", fault)
@@ -102,7 +99,7 @@ def changed(before: Settings, changes: Settings) -> Settings:
     if full["role"] == rules.INITIATOR and full["battery"] and full["period_s"] < _SHORTEST_SLEEP_S:
         raise UserError(
             f"battery=on needs period_s of {_SHORTEST_SLEEP_S} or more, or there is no time to "
-            "sleep. Add, say, --set period_s=60"
+            "sleep. Add, say, `set` period_s=60"
         )
     return after | {"version": rules.VERSION}
 
@@ -112,7 +109,7 @@ def file_of(settings: Settings) -> dict[str, bytes]:
 
 
 def spelled(settings: Settings, trained_on: str | None) -> str:
-    """Each setting of the board's role, as --set takes it."""
+    """Each setting of the board's role, as `set` takes it."""
     full = rules.with_defaults(settings)
     rate.complete(full, trained_on)
     words = []

@@ -1,15 +1,12 @@
 """A floor plan: the user's image, made fit for a browser, and where it lies in metres."""
 
-import logging
 import math
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import UserError
+from ..errors import UserError, log
 from .raster import read_raster
 from .svg import read_svg
-
-log = logging.getLogger(__name__)
 
 Extent = tuple[float, float, float, float]  # left, bottom, right and top
 

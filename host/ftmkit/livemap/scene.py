@@ -11,7 +11,8 @@ from typing import Any
 from ftmtag.multilateration import AMBIGUOUS
 
 from ..data.identity import mac_of
-from ..data.table import Row, succeeded
+from ..data.messages import PositionRow
+from ..data.table import Session, succeeded
 from ..positioning.fixes import ESTIMATES
 from ..positioning.geometry import Geometry
 from ..positioning.live import FORGET_S, MAX_TAGS
@@ -29,9 +30,9 @@ _SHOWN = (*ESTIMATES, "uncertainty_m", "anchors", "x_m", "y_m", "error_m")
 class _Tag:
     heard_s: float = 0
     trail_s: float = -math.inf
-    position: Row = field(default_factory=dict)
+    position: PositionRow = field(default_factory=dict)
     trail: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=TRAIL_POINTS))
-    ranges: dict[str, tuple[float, Row]] = field(default_factory=dict)  # by MAC, oldest first
+    ranges: dict[str, tuple[float, Session]] = field(default_factory=dict)  # by MAC, oldest first
 
 
 class Scene:
@@ -44,10 +45,10 @@ class Scene:
         self._heard_s: float | None = None
         self._lock = threading.Lock()
 
-    def add_session(self, row: Row) -> None:
+    def add_session(self, row: Session) -> None:
         anchor, reading = row.get("anchor", ""), self._locator.reading(row)
         mac = reading.anchor if reading else mac_of(anchor)
-        entry: Row = {"anchor": _short(self._locator.macs.get(mac) or anchor)}
+        entry: Session = {"anchor": _short(self._locator.macs.get(mac) or anchor)}
         entry |= _numbers(row, "true_m", "rssi_dbm")
         entry |= _numbers(reading._asdict(), "range_m", "rssi_dbm") if reading else {}
         if mac not in self._locator.macs:
@@ -61,12 +62,12 @@ class Scene:
             if len(tag.ranges) > MAX_RANGES:
                 del tag.ranges[next(iter(tag.ranges))]
 
-    def add_position(self, row: Row) -> None:
+    def add_position(self, row: Session) -> None:
         """A row with no estimate leaves the tag where it was last seen, under the new flag.
 
         An ambiguous position is the middle of several, and so no part of the trail.
         """
-        position: Row = _numbers(row, *_SHOWN) | {"flag": row.get("flag")}
+        position: PositionRow = _numbers(row, *_SHOWN) | {"flag": row.get("flag")}
         with self._lock:
             tag = self._heard(row)
             if not {"est_x_m", "est_y_m"} <= position.keys():
@@ -92,7 +93,7 @@ class Scene:
             age_s = None if self._heard_s is None else round(now_s - self._heard_s, 1)
         return {"age_s": age_s, "tags": [*tags.values()]}
 
-    def _ranges(self, tag: _Tag, now_s: float) -> list[Row]:
+    def _ranges(self, tag: _Tag, now_s: float) -> list[Session]:
         """A range's circle is where its sphere cuts the tag's level."""
         z_m = tag.position.get("est_z_m")
         if z_m is None and isinstance(self._locator, Geometry):
@@ -107,7 +108,7 @@ class Scene:
             ranges.append(entry)
         return ranges
 
-    def _heard(self, row: Row) -> _Tag:
+    def _heard(self, row: Session) -> _Tag:
         name = _short(row.get("tag", ""))
         tag = self._tags[name] = self._tags.get(name) or _Tag()
         self._tags.move_to_end(name)
@@ -117,7 +118,7 @@ class Scene:
         return tag
 
 
-def _numbers(row: Row, *names: str) -> Row:
+def _numbers(row: Session, *names: str) -> Session:
     """JSON has no NaN, and one in a snapshot would hide every tag."""
     return {name: row[name] for name in names if name in row and math.isfinite(row[name])}
 

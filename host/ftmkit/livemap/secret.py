@@ -1,16 +1,14 @@
 """The secret that keeps the computer's other users from the map."""
 
 import hmac
-import logging
 import os
 import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from ..errors import log
 from ..files import cache_folder
-
-log = logging.getLogger(__name__)
 
 _BYTES = 32
 

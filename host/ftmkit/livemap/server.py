@@ -4,7 +4,6 @@ import errno
 import hmac
 import ipaddress
 import json
-import logging
 import os
 import secrets
 import socket
@@ -16,13 +15,11 @@ from socketserver import ThreadingTCPServer
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
-from ..errors import UserError
+from ..errors import UserError, log
 from ..positioning.locate import Locator
 from .plan import Plan
 from .scene import Scene
 from .secret import secret_for
-
-log = logging.getLogger(__name__)
 
 Address = tuple[str, int]
 
@@ -166,12 +163,12 @@ def _listen(address: Address, live_map: LiveMap) -> _Server:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise UserError(
                 f"Port {port} is in use, perhaps by another map. Stop that, or give another "
-                "port with --listen. --listen 0 takes a free one."
+                "port with `listen`. `listen` 0 takes a free one."
             ) from None
         raise UserError(
             f"The map cannot listen on {_in_url(host)}:{port}: "
             f"{getattr(error, 'strerror', error)}. "
-            "Give --listen an address of this computer, and a port from 1024 up."
+            "Give `listen` an address of this computer, and a port from 1024 up."
         ) from None
 
 

@@ -5,11 +5,11 @@ import time
 
 from ftmtag.session import STATUSES
 
-from ..data.table import Row, succeeded
+from ..data.messages import Hello, Note, PositionRow
+from ..data.table import Session, succeeded
 from ..device import advice
+from ..errors import log
 from ..ranging import setups
-
-log = logging.getLogger(__name__)
 
 _REPEAT_AFTER_S = 600
 
@@ -20,7 +20,7 @@ class Commentary:
     def __init__(self) -> None:
         self._said_at: dict[str, float] = {}
 
-    def on_hello(self, hello: Row, crash: str | None) -> None:
+    def on_hello(self, hello: Hello, crash: str | None) -> None:
         if "boot" in hello:
             self._said_at.clear()
             if hello.get("restart") == "watchdog":
@@ -36,14 +36,14 @@ class Commentary:
         for fault in advice.faults(hello).values():
             self._say(logging.WARNING, fault)
 
-    def on_note(self, note: Row) -> None:
+    def on_note(self, note: Note) -> None:
         failed = note.get("text") == "no_distance" and note.get("reason") in STATUSES
         if failed or note.get("text") == "last_sweep":  # the monitor shows the sessions themselves
             return
         level = logging.INFO if note.get("text") == "anchor_found" else logging.WARNING
         self._say(level, advice.of_note(note))
 
-    def on_position(self, position: Row) -> None:
+    def on_position(self, position: PositionRow) -> None:
         if "est_x_m" not in position:
             self._say(logging.WARNING, advice.NO_POSITION)
 
@@ -51,7 +51,7 @@ class Commentary:
         estimator = " own_est is computed on the host, by the built-in estimator." * built_in
         self._say(logging.INFO, f"The board writes the lines of {writer}.{estimator}")
 
-    def on_session(self, row: Row, model_set_up: setups.SetUp) -> None:
+    def on_session(self, row: Session, model_set_up: setups.SetUp) -> None:
         if mismatch := setups.mismatch(model_set_up, setups.of_rows([row])):
             self._say(logging.WARNING, mismatch)
         if not succeeded(row) and row["status"] in STATUSES:

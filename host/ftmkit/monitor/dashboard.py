@@ -12,7 +12,8 @@ from rich.text import Text
 
 from ftmtag.estimator import FALLBACK, NEW_SITE, UNFAMILIAR
 
-from ..data.table import Row, succeeded
+from ..data.messages import PositionRow
+from ..data.table import Session, succeeded
 from ..ranging.score import Score
 from ..text import counted, printable
 
@@ -25,14 +26,14 @@ _SPARED = ("rate\nHz", "filtered\ntrend", "own_est\nerror", "true\nm", "RSSI\ndB
 _BRACKETED = {
     UNFAMILIAR: "( ) unfamiliar: unlike the training data, so nearer the built-in estimate",
     FALLBACK: "( ) fallback: the built-in estimate, as an input of the model is missing",
-    NEW_SITE: "( ) new site: none of the model's anchors is heard. If it is not new: --same-site",
+    NEW_SITE: "( ) new site: none of the model's anchors is heard. If it is not new: `same_site`",
 }
 _FLAT_M = 1.0  # the sparkline spans at least this, so that a steady reading looks steady
 
 
 @dataclass
 class _Anchor:
-    latest: Row = field(default_factory=dict)
+    latest: Session = field(default_factory=dict)
     score: Score = field(default_factory=Score)
     estimates_m: deque[float] = field(default_factory=lambda: deque(maxlen=_HISTORY))
     times_s: deque[float] = field(default_factory=lambda: deque(maxlen=_HISTORY))
@@ -44,9 +45,9 @@ class Dashboard:
     def __init__(self) -> None:
         self._anchors: dict[str, _Anchor] = {}
         self._last_failure = ""
-        self.position: Row = {}  # the tag's own, if it finds one
+        self.position: PositionRow = {}  # the tag's own, if it finds one
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Session) -> None:
         anchor = self._anchors.setdefault(row.get("anchor", "-"), _Anchor())
         anchor.latest = row
         anchor.score.add(row)
@@ -92,7 +93,7 @@ class Dashboard:
             yield Text(printable(f"Last failure: {self._last_failure}"), "dim")
 
 
-def _position(row: Row) -> Text:
+def _position(row: Session) -> Text:
     flag = printable(row.get("flag", "")).replace("_", " ")
     if "est_x_m" not in row:
         return Text(f"No position: {flag}", "yellow")
@@ -124,7 +125,7 @@ def _figure(value: float | None, places: int) -> str:
     return "-" if value is None else f"{value:.{places}f}"
 
 
-def _own_est(row: Row) -> Text:
+def _own_est(row: Session) -> Text:
     if not succeeded(row):
         return Text("failed", "red")
     if "own_est_m" not in row:
@@ -134,7 +135,7 @@ def _own_est(row: Row) -> Text:
     return Text(f"{row['own_est_m']:.2f}")
 
 
-def _interval(row: Row) -> str:
+def _interval(row: Session) -> str:
     ends_m = [row[name] for name in ("own_filtered_low_m", "own_filtered_high_m") if name in row]
     return "-".join(f"{m:.1f}" for m in ends_m) or "-"
 

@@ -18,11 +18,11 @@ from rich.text import Text
 
 from ..anchors import AXES
 from ..data.outputs import append, claim
-from ..data.table import SYNTHETIC, Row, append_row, write_table
+from ..data.table import SYNTHETIC, Session, append_row, write_table
 from ..data.text_files import text_of
 from ..errors import UserError
+from ..live.loop import EachPosition, Sink
 from ..positioning.fixes import ESTIMATES, columns_of
-from ..positioning.following import EachPosition, Sink
 from ..positioning.live import FORGET_S, MAX_TAGS
 from ..text import counted, printable
 
@@ -42,7 +42,7 @@ def shown(as_json: bool = False) -> Iterator[Sink]:
     roster = Roster()
     live = Live(roster, console=console, refresh_per_second=2)
 
-    def show(row: Row) -> None:
+    def show(row: Session) -> None:
         roster.add(row)
         live.start()  # not before the first position, so that an error stands alone
 
@@ -71,11 +71,11 @@ def _now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
-def json_line(row: Row) -> str:
+def json_line(row: Session) -> str:
     return json.dumps({name: row[name] for name in columns_of([row]) if name in row})
 
 
-def plain_line(row: Row) -> str:
+def plain_line(row: Session) -> str:
     words = [f"{name}={row[name]:.2f}" for name in _LENGTHS if name in row]
     words += [f"{name}={row[name]}" for name in ("anchors", "flag") if name in row]
     return " ".join([printable(row["tag"]), *words])
@@ -85,9 +85,9 @@ class Roster:
     """A rich renderable: the first tags by name that fit the screen, and a count of all."""
 
     def __init__(self) -> None:
-        self._latest: OrderedDict[str, tuple[Row, float]] = OrderedDict()
+        self._latest: OrderedDict[str, tuple[Session, float]] = OrderedDict()
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Session) -> None:
         self._latest[row["tag"]] = row, time.monotonic()
         self._latest.move_to_end(row["tag"])
         if len(self._latest) > MAX_TAGS:
@@ -111,4 +111,4 @@ class Roster:
         silent = sum(age_s > _SILENT_S for _, age_s in tags)
         flagged, hidden = sum("flag" in row for row, _ in tags), len(tags) - len(first)
         summary = f"{counted(len(tags), 'tag')}, {flagged:,} flagged, {silent:,} silent."
-        yield Text(summary + f" {hidden:,} do not fit: --json prints all." * bool(hidden), "dim")
+        yield Text(summary + f" {hidden:,} do not fit: `json` prints all." * bool(hidden), "dim")

@@ -1,20 +1,17 @@
 """Recording sessions to a table as they arrive."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from .. import readers
 from ..data import kinds, layout
 from ..data.outputs import claim
-from ..data.table import COLUMNS, Row, append_row, columns_of, is_header, name_of, write_table
+from ..data.table import COLUMNS, Session, append_row, columns_of, is_header, name_of, write_table
 from ..data.text_files import text_of
-from ..errors import NoSessions, UserError
-
-log = logging.getLogger(__name__)
+from ..errors import NoSessions, UserError, log
 
 
-def recorded(sessions: Iterable[Row], path: Path) -> Iterator[Row]:
+def recorded(sessions: Iterable[Session], path: Path) -> Iterator[Session]:
     """Pass `sessions` on, each once it is in the file. An existing table is added to."""
     with claim(path, "recording", [path]):
         recorder = Recorder(path)
@@ -28,7 +25,7 @@ def recorded(sessions: Iterable[Row], path: Path) -> Iterator[Row]:
             yield row
 
 
-def next_number(rows: Iterable[Row], column: str) -> int:
+def next_number(rows: Iterable[Session], column: str) -> int:
     return 1 + max((row[column] for row in rows if isinstance(row.get(column), int)), default=-1)
 
 
@@ -40,7 +37,7 @@ class Recorder:
         self._columns: list[str] = []
         self._written: tuple[int, int] | None = None
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Session]:
         if not self._stamp():
             return []
         if kinds.kind_of(self.path) != "table":
@@ -50,19 +47,19 @@ class Recorder:
         except NoSessions:
             return []
 
-    def append(self, row: Row) -> None:
+    def append(self, row: Session) -> None:
         self._adopt(row)
         append_row(row, self.path, self._columns)
         self._written = self._stamp()
 
-    def replace(self, is_old: Callable[[Row], bool], new: list[Row]) -> None:
+    def replace(self, is_old: Callable[[Session], bool], new: list[Session]) -> None:
         """Take some rows out and put others in, in one step."""
         self._adopt({name: None for row in new for name in row})
         kept = [row for row in self.rows() if not is_old(row)]
         write_table([*kept, *new], self.path, self._columns, backup=False)
         self._written = self._stamp()
 
-    def _adopt(self, coming: Row) -> None:
+    def _adopt(self, coming: Session) -> None:
         """A spreadsheet may have saved the table in a layout of its own, or a kill cut its end."""
         if not coming.keys() <= set(self._columns) or self._stamp() != self._written:
             rows = self.rows()

@@ -1,18 +1,17 @@
 """Showing sessions and positions: a live table on a terminal, plain lines in a pipe, or JSON."""
 
 import json
-import logging
 from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.live import Live
 
-from ..data.table import Row, columns_of, succeeded
+from ..data.messages import PositionRow
+from ..data.table import Session, columns_of, succeeded
+from ..errors import log
 from ..ranging.predict import outdoor_low_m
 from ..text import printable
 from .dashboard import Dashboard
-
-log = logging.getLogger(__name__)
 
 _UNCALIBRATED = "The 90% interval is wide: one measured distance narrows it (ftmkit calibrate)."
 _PLACES = {
@@ -37,9 +36,9 @@ class Screen:
         self._console = console = Console()
         plain = as_json or not console.file.isatty() or console.is_dumb_terminal
         self._dashboard = None if plain else Dashboard()
-        self._scan: Row = {}
+        self._scan: Session = {}
 
-    def show(self, sessions: Iterable[Row]) -> None:
+    def show(self, sessions: Iterable[Session]) -> None:
         sessions = _with_advice(sessions)
         if not self._dashboard:
             for row in sessions:
@@ -54,7 +53,7 @@ class Screen:
         finally:
             live.stop()
 
-    def on_position(self, position: Row) -> None:
+    def on_position(self, position: PositionRow) -> None:
         if self._dashboard:
             self._dashboard.position = position
             return
@@ -63,7 +62,7 @@ class Screen:
         print(json_line(position) if self._as_json else position_line(position), flush=True)
 
 
-def _with_advice(sessions: Iterable[Row]) -> Iterator[Row]:
+def _with_advice(sessions: Iterable[Session]) -> Iterator[Session]:
     """Says once, after the first wide interval, how to narrow it."""
     rest = iter(sessions)
     for row in rest:
@@ -74,17 +73,17 @@ def _with_advice(sessions: Iterable[Row]) -> Iterator[Row]:
     yield from rest
 
 
-def position_line(position: Row) -> str:
+def position_line(position: PositionRow) -> str:
     words = [f"{name}={position[name]:.3f}" for name in _LENGTHS if name in position]
     words += [f"{name}={position[name]}" for name in ("flag", "anchors") if name in position]
     return printable(" ".join(["position", *words]))
 
 
-def json_line(row: Row) -> str:
+def json_line(row: Session) -> str:
     return json.dumps({name: row[name] for name in columns_of([row])}, default=list)
 
 
-def plain_line(row: Row) -> str:
+def plain_line(row: Session) -> str:
     words = [printable(row.get("anchor", "-"))]
     if not succeeded(row):
         words.append(f"status={printable(row['status'])}")

@@ -1,6 +1,5 @@
 """Where sessions come from: a port, or the virtual board."""
 
-import logging
 import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
@@ -10,17 +9,19 @@ from functools import cache
 from ftmtag.range_filter import WINDOW_S
 from ftmtag.settings import RESPONDER
 
-from ..data.table import Row
+from ..data.messages import Hello, PositionRow
+from ..data.scans import Scan
+from ..data.table import Session
 from ..device import advice, feed
 from ..device.interpreter import NoInterpreter, find_interpreter
 from ..device.link import Link
 from ..device.ports import Port
 from ..device.virtual import VirtualBoard
-from ..errors import UserError
+from ..errors import UserError, log
 from ..positioning.fixes import row_of
 from ..positioning.locate import Locator
 from ..positioning.on_tag import for_tag
-from ..positioning.scans import Scan, as_named
+from ..positioning.readings import as_named
 from ..ranging import setups
 from ..ranging.filtering import Filter
 from ..ranging.model import Model
@@ -29,11 +30,9 @@ from ..readers.placeholders import Placeholders
 from ..readers.serial_log import OTHER
 from .commentary import Commentary
 
-log = logging.getLogger(__name__)
-
-Sessions = Generator[Row, None, None]
+Sessions = Generator[Session, None, None]
 # It is told the tag's own position, after the last session of each sweep.
-OnPosition = Callable[[Row], object]
+OnPosition = Callable[[Session], object]
 
 # The virtual radio is told stand-ins for these, so the replayed row has the real ones.
 _FROM_DATA = ("time_s", "scan", "anchor", "anchor_name", "channel", "status")
@@ -46,7 +45,7 @@ def from_port(
     send: str | None = None,
     on_position: OnPosition = lambda position: None,
     window_s: float | None = None,
-    on_hello: Callable[[Row], object] = lambda hello: None,
+    on_hello: Callable[[Session], object] = lambda hello: None,
 ) -> Sessions:
     """A board's sessions. With `model`, the host's estimate takes the place of the board's.
 
@@ -67,7 +66,7 @@ def from_port(
                 log.warning("%s: %s.", link.port, link.skips)
 
 
-def window_of(hello: Row, model: Model | None = None, given_s: float | None = None) -> float:
+def window_of(hello: Hello, model: Model | None = None, given_s: float | None = None) -> float:
     """The board's own, unless another is given. An estimate from RSSI is not filtered."""
     if model.rssi_only if model else hello.get("model", "").startswith("rssi-"):
         return 0
@@ -75,7 +74,7 @@ def window_of(hello: Row, model: Model | None = None, given_s: float | None = No
 
 
 def _sessions(
-    link: Link, model: Model | None, on_position: OnPosition, on_hello: Callable[[Row], object]
+    link: Link, model: Model | None, on_position: OnPosition, on_hello: Callable[[Session], object]
 ) -> Sessions:
     """`model` is the one that the host will apply."""
     commentary, warn_at, start_s = Commentary(), 1, time.monotonic()
@@ -115,7 +114,7 @@ def _require_sessions(link: Link) -> None:
 
 
 def from_virtual_board(
-    rows: Iterable[Row],
+    rows: Iterable[Session],
     model: Model | None,
     native: bool = True,
     session_s: float = 0,
@@ -162,7 +161,7 @@ def from_virtual_board(
             raise UserError(f"The virtual board failed: {' '.join(link.other_text) or link.skips}")
 
 
-def _hosts_position(sweep: list[Row], locator: Locator) -> Row:
+def _hosts_position(sweep: list[Session], locator: Locator) -> Session:
     scan = Scan()
     for row in sweep:
         scan.add({}, locator.reading(as_named(row, locator.macs)))
@@ -170,7 +169,7 @@ def _hosts_position(sweep: list[Row], locator: Locator) -> Row:
     return _of_sweep(sweep[-1], row_of(scan, fix))
 
 
-def _of_sweep(last: Row, position: Row) -> Row:
+def _of_sweep(last: Session, position: PositionRow) -> Session:
     """A replayed sweep's position, with the labels of its last row in place of the board's."""
     found = {name: position[name] for name in position if name not in _OF_A_POSITION}
     return {name: last[name] for name in _OF_A_POSITION if name in last} | found

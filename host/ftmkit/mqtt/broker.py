@@ -42,12 +42,12 @@ def broker_at(
     if scheme == "mqtt" and (ca_file or cert_file or key_file):
         raise UserError("Certificates are for TLS. Start the broker's address with mqtts://.")
     if password_file and not user:
-        raise UserError("A password needs a user, as in --mqtt mqtts://USER@HOST.")
+        raise UserError("A password needs a user, as in `mqtt` mqtts://USER@HOST.")
     password = _password(password_file) if user else None
     if password and scheme == "mqtt" and not (plain_password or _is_loopback(host)):
         raise UserError(
             f"The password would go to {host} unencrypted. Use mqtts://, or give "
-            "--plain-password on a network that you trust."
+            "`plain_password` on a network that you trust."
         )
     tls = _tls(ca_file, cert_file, key_file) if scheme == "mqtts" else None
     return Broker(host, port, user, password, tls)
@@ -58,7 +58,7 @@ def _parts(url: str) -> tuple[str, str | None, str, int]:
     if ":" in url.split("://", 1)[-1].rpartition("@")[0]:
         raise UserError(
             "Other users of this computer can read a password in the address. "
-            f"Put it in {PASSWORD_VARIABLE}, or give --password-file."
+            f"Put it in {PASSWORD_VARIABLE}, or give `password_file`."
         )
     try:
         parts = urlsplit(url)
@@ -70,7 +70,7 @@ def _parts(url: str) -> tuple[str, str | None, str, int]:
     except (KeyError, ValueError):
         pass
     raise UserError(
-        "--mqtt takes mqtt://[USER@]HOST[:PORT], or mqtts:// for TLS. Topics go in --prefix."
+        "`mqtt` takes mqtt://[USER@]HOST[:PORT], or mqtts:// for TLS. Topics go in `prefix`."
     )
 
 
@@ -95,7 +95,7 @@ def _is_loopback(host: str) -> bool:
 
 def _tls(ca_file: Path | None, cert_file: Path | None, key_file: Path | None) -> ssl.SSLContext:
     if key_file and not cert_file:
-        raise UserError("--key-file needs its certificate. Give --cert-file too.")
+        raise UserError("`key_file` needs its certificate. Give `cert_file` too.")
     files = str(ca_file)
     try:
         context = ssl.create_default_context(cafile=ca_file)

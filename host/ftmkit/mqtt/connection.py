@@ -1,6 +1,5 @@
 """A connection to a broker, which fails at once at the start and is mended for ever after."""
 
-import logging
 import secrets
 import ssl
 import struct
@@ -10,7 +9,7 @@ from contextlib import suppress
 from threading import Event, Lock, Thread
 from typing import Any, Self
 
-from ..errors import UserError
+from ..errors import UserError, log
 from .broker import PASSWORD_VARIABLE, Broker
 from .losses import Losses
 
@@ -19,9 +18,8 @@ try:
     from paho.mqtt.enums import CallbackAPIVersion
     from paho.mqtt.reasoncodes import ReasonCode
 except ImportError:
-    raise UserError("--mqtt needs paho-mqtt. To get it: pip install 'ftmkit[mqtt]'") from None
+    raise UserError("`mqtt` needs paho-mqtt. To get it: pip install 'ftmkit[mqtt]'") from None
 
-log = logging.getLogger(__name__)
 
 Listener = Callable[[str, bytes, bool], None]  # topic, payload, and whether it was retained
 
@@ -102,7 +100,7 @@ class Connection:
         self._exchange_until(lambda: self._ready or self._trouble)
         if self._trouble or not self._ready:
             self._client.disconnect()
-            remedy = "If it wants a certificate, give --cert-file and --key-file."
+            remedy = "If it wants a certificate, give `cert_file` and `key_file`."
             raise UserError(
                 self._trouble
                 or f"{self.broker} does not answer as a broker. Check the port. "
@@ -166,12 +164,12 @@ class Connection:
             return (
                 f"The certificate of {self.broker} is not trusted: "
                 f"{error.verify_message.rstrip('.')}. Give its authority's certificate with "
-                "--ca-file, and use the host name that it was issued for."
+                "`ca_file`, and use the host name that it was issued for."
             )
         if self.broker.tls and isinstance(error, ssl.SSLError | ConnectionResetError):
             return (
                 f"TLS with {self.broker} failed. Check that this port is for TLS, usually 8883. "
-                "If the broker wants a certificate, give --cert-file and --key-file."
+                "If the broker wants a certificate, give `cert_file` and `key_file`."
             )
         return (
             f"Cannot reach a broker at {self.broker}: {error.strerror or 'no answer'}. "
@@ -182,7 +180,7 @@ class Connection:
         if reason.is_failure:
             self._complain(
                 f"The broker at {self.broker} refused the login: {reason}. Check the user, as in "
-                f"mqtts://USER@HOST, and the password in {PASSWORD_VARIABLE} or --password-file."
+                f"mqtts://USER@HOST, and the password in {PASSWORD_VARIABLE} or `password_file`."
             )
         elif self._filters:
             client.subscribe([(each, 0) for each in self._filters])

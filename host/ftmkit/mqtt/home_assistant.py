@@ -1,17 +1,15 @@
 """Home Assistant's discovery: a device for each tag, whose sensors read its positions."""
 
 import json
-import logging
 import time
 from hashlib import sha256
 
 from .. import __version__
-from ..data.table import Row
+from ..data.table import Session
+from ..errors import log
 from ..text import printable
 from .connection import ONLINE, Connection
 from .topics import POSITIONS, STATUS, topic_of
-
-log = logging.getLogger(__name__)
 
 DISCOVERY_PREFIX = "homeassistant"
 EXPIRE_S = 60
@@ -19,7 +17,7 @@ MAX_DEVICES = 2000
 
 _METRES = {"device_class": "distance", "unit_of_measurement": "m", "suggested_display_precision": 1}
 _DIAGNOSTIC = {"entity_category": "diagnostic"}
-_SENSORS: dict[str, Row] = {
+_SENSORS: dict[str, Session] = {
     "est_x_m": {"name": "X"} | _METRES,
     "est_y_m": {"name": "Y"} | _METRES,
     "est_z_m": {"name": "Z"} | _METRES,
@@ -47,10 +45,10 @@ class Discovery:
         connection.show_status(self._status_topic)
         connection.listen([f"{root}/status"], self._receive)
 
-    def add_session(self, row: Row) -> None:
+    def add_session(self, row: Session) -> None:
         pass
 
-    def add_position(self, row: Row) -> None:
+    def add_position(self, row: Session) -> None:
         tag, now_s = row["tag"], time.monotonic()
         if "est_x_m" not in row or not self._has_room(tag):
             return

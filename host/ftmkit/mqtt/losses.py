@@ -1,11 +1,9 @@
 """Counting the messages that came to nothing."""
 
-import logging
 from collections import Counter
 
+from ..errors import log
 from ..text import counted
-
-log = logging.getLogger(__name__)
 
 
 class Losses:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ..data.table import COLUMNS, NUMBER_COLUMNS, Row, succeeded
+from ..data.table import COLUMNS, NUMBER_COLUMNS, Session, succeeded
 from ..ranging.sessions import RSSI_COLUMNS, RTT_COLUMNS
 from .topics import MAX_NAME, tag_of
 
@@ -14,7 +14,7 @@ _OBJECT = TypeAdapter(dict[str, Any])
 _MEASURED = RTT_COLUMNS | RSSI_COLUMNS | {"own_est_m", "own_flag"}
 
 
-def session_in(topic: str, payload: bytes) -> Row:
+def session_in(topic: str, payload: bytes) -> Session:
     """The table's columns, and no others. A ValueError gives the reason, in words of our own."""
     tag = tag_of(topic)
     if len(payload) > MAX_BYTES:

@@ -1,23 +1,23 @@
 """Sessions to a broker, and from it."""
 
-import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..data.table import Row
+from ..data.table import Session
+from ..errors import log
+from ..live.loop import WAIT_S, Stream
 from ..monitor.show import json_line
-from ..positioning.following import WAIT_S, Stream
 from .connection import Connection
 from .inbox import Inbox
 from .messages import MAX_BYTES, session_in
 from .topics import RANGES, is_of_ranges, topic_of
 
-log = logging.getLogger(__name__)
-
 _SILENCE_S = 10
 
 
-def published(sessions: Iterable[Row], connection: Connection, prefix: str) -> Iterator[Row]:
+def published(
+    sessions: Iterable[Session], connection: Connection, prefix: str
+) -> Iterator[Session]:
     """Pass `sessions` on, each once it is published. They must name their `tag`."""
     for row in sessions:
         connection.publish(topic_of(prefix, RANGES, row["tag"]), json_line(row))
@@ -46,7 +46,7 @@ class Subscription:
             elif warn_at_s and time.monotonic() > warn_at_s:
                 warn_at_s = None
                 log.warning(
-                    "No range yet. Compare the filter with the --prefix of `ftmkit monitor`, "
+                    "No range yet. Compare the filter with the `prefix` of `ftmkit monitor`, "
                     "and check that the broker lets both users use those topics."
                 )
             yield row

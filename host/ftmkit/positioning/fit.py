@@ -7,9 +7,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..anchors import Position
-from ..data.table import Row
+from ..data.table import Session
 from ..errors import UserError
-from . import cascade, choice, trials
+from . import cascade, selection, trials
 from .folds import folds_of
 from .generators import GENERATORS
 from .method import Guesses
@@ -35,7 +35,7 @@ class Fitted(NamedTuple):
 
 
 def fit(
-    rows: Sequence[Row],
+    rows: Sequence[Session],
     anchors: Mapping[str, Position] | None = None,
     method: str = "auto",
     inputs: str = "both",
@@ -48,15 +48,15 @@ def fit(
         raise UserError(f"There is no method {method!r}. Choose from: auto, {', '.join(METHODS)}.")
     if synthetic not in SYNTHETIC_CHOICES:
         choices = ", ".join(SYNTHETIC_CHOICES)
-        raise UserError(f"--synthetic cannot be {synthetic!r}. Choose from: {choices}.")
+        raise UserError(f"`synthetic` cannot be {synthetic!r}. Choose from: {choices}.")
     most = cascade.MAX_ANCHORS if method == "cascade" else MAX_ANCHORS
     survey = survey_of(rows, anchors, inputs, most)
     warn_of_marked(rows)
     tried = synthetic == "try" or (synthetic == "auto" and _is_worth_trying(survey, method))
     with threadpool_limits(1):  # the same site on any count of cores
         tested, found = trials.held_out(survey, methods, [*GENERATORS] * tried, seed, advance)
-        plans = choice.plans(found, tested)
-        best, shares, chosen = choice.chosen(plans, tested)
+        plans = selection.plans(found, tested)
+        best, shares, chosen = selection.chosen(plans, tested)
         whole, sources = with_all_anchors(survey), {name: best[name].source for name in shares}
         lessons = {each: trials.with_source(whole, each, seed) for each in {*sources.values()}}
         parts = {
@@ -81,7 +81,9 @@ def fit(
         **parts,
     )
     held_out: dict[str, Floats] = {name: each.guesses.positions for name, each in best.items()}
-    compared: dict[str, Mapping[str, trials.Trial | choice.Plan]] = {n: found[n] for n in methods}
+    compared: dict[str, Mapping[str, trials.Trial | selection.Plan]] = {
+        n: found[n] for n in methods
+    }
     compared.setdefault(method, plans)
     synthesis = {
         name: {source: error_m(each.guesses, tested) for source, each in by_source.items()}

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from ftmtag.locator import NO_ANCHORS
 
 from ..anchors import AXES, Position
-from ..data.table import Row, is_synthetic
-from .scans import Scan
+from ..data.messages import PositionRow
+from ..data.scans import Scan
+from ..data.table import Session, is_synthetic
 
 UNFAMILIAR = "unfamiliar"
 ESTIMATES = ("est_x_m", "est_y_m", "est_z_m")
@@ -25,9 +26,9 @@ class Fix(NamedTuple):
     distances_m: Mapping[str, float] = MappingProxyType({})
 
 
-def row_of(scan: Scan, fix: Fix) -> Row:
+def row_of(scan: Scan, fix: Fix) -> Session:
     """`error_m` is measured on the floor plan, whatever the heights, and for real scans only."""
-    row: Row = scan.labels | {"anchors": fix.anchors} | ({"flag": fix.flag} if fix.flag else {})
+    row: Session = scan.labels | {"anchors": fix.anchors} | ({"flag": fix.flag} if fix.flag else {})
     if not fix.position:
         return row
     lengths_m = dict(zip(ESTIMATES, fix.position, strict=False))
@@ -38,7 +39,7 @@ def row_of(scan: Scan, fix: Fix) -> Row:
     return row | {name: round(each, 3) + 0.0 for name, each in lengths_m.items()}
 
 
-def columns_of(positions: Sequence[Row]) -> list[str]:
+def columns_of(positions: Sequence[PositionRow]) -> list[str]:
     """A cascade's distances come last."""
     used = dict.fromkeys(_ALWAYS) | {name: None for row in positions for name in row}
     return [name for name in _ORDER if name in used] + [n for n in used if n not in _ORDER]

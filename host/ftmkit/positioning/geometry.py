@@ -10,10 +10,11 @@ from ftmtag import multilateration as firmware
 
 from ..anchors import Position
 from ..data.identity import by_mac, mac_of
-from ..data.table import Row
+from ..data.scans import Reading, Scan
+from ..data.table import Session
 from ..errors import UserError
 from .fixes import Fix
-from .scans import Reading, Scan, estimated
+from .readings import estimated
 
 _MAX_SPAN_M = 100_000
 _BATCH = 8192
@@ -36,7 +37,7 @@ class Geometry:
         heights = [at[2] for at in anchors.values() if at[2:]]
         if height_m is not None and not (heights and abs(height_m) < 1e5):
             raise UserError(
-                "--height takes metres, and needs the anchors' heights in a column z_m."
+                "`height_m` takes metres, and needs the anchors' heights in a column z_m."
             )
         low, high = min(heights, default=0), max(heights, default=0)
         self.gives_height = height_m is None and high - low >= firmware.LEVEL_M
@@ -46,7 +47,7 @@ class Geometry:
             floor_m = 0 if low >= 0 else low - (high - low) / 2
             self.heights_m = floor_m, max(high + (high - low) / 2, floor_m + 2)
 
-    def reading(self, row: Row) -> Reading | None:
+    def reading(self, row: Session) -> Reading | None:
         return estimated(row)
 
     def locate(self, scans: Sequence[Scan]) -> list[Fix]:

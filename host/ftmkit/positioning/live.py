@@ -1,23 +1,21 @@
 """Positions of many tags, from sessions that are still arriving."""
 
-import logging
 import math
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from ..data.table import Row, succeeded
-from ..errors import UserError
+from ..data.scans import Scan
+from ..data.table import Session, succeeded
+from ..errors import UserError, log
 from ..ranging.sessions import RTT_COLUMNS
 from ..text import some
 from .fixes import Fix, row_of
 from .geometry import Geometry
 from .locate import Locator
-from .misfits import warn_of_misfits
-from .scans import Scan, as_named
+from .readings import as_named
+from .residuals import warn_of_misfits
 from .site import Site
 from .track import FixTrack, RangeTrack, is_nap
-
-log = logging.getLogger(__name__)
 
 MAX_TAGS = 10_000  # at 30 KB each
 FORGET_S = 600
@@ -32,7 +30,6 @@ _CHECKED = 200  # positions, after which the ranges are held against the anchors
 class _Tag:
     track: RangeTrack | FixTrack | None
     scan: Scan
-    anchors: set[str]  # that the scan has asked
     run: str | None
     heard_s: float = 0
     quiet_s: float = QUIET_S
@@ -58,43 +55,43 @@ class Tags:
         self._said: set[str] = set()
         self._unknown: set[str] = set()
 
-    def named(self, row: Row) -> Row:
+    def named(self, row: Session) -> Session:
         return as_named(row, self._locator.macs)
 
-    def add(self, row: Row, now_s: float) -> list[Row]:
+    def add(self, row: Session, now_s: float) -> list[Session]:
         self.put(self.named(row), now_s)
         return self.positions()
 
-    def put(self, row: Row, now_s: float) -> None:
+    def put(self, row: Session, now_s: float) -> None:
         """`add` for a `named` row. It leaves the work to `positions`, which takes many at once."""
         name, run = row.get("tag", ""), row.get("run")
         if name in self._tags and self._tags[name].run != run:  # another walk starts anywhere
             self._end(self._forget(name))
         if not (tag := self._tag(name, run)):
             return
-        row, silence_s, tag.heard_s = {"time_s": now_s} | row, now_s - tag.heard_s, now_s
+        continues, silence_s, tag.heard_s = tag.scan.takes(row), now_s - tag.heard_s, now_s
+        row = {"time_s": now_s, **row}
         reading, anchor = self._locator.reading(row), row.get("anchor", "")
         if reading and reading.anchor not in self._locator.macs:
             self._warn_of_anchor(anchor)
         elif not reading and succeeded(row) and not row.keys() & RTT_COLUMNS:
             self._warn_once("A tag gives no ranges. For RSSI alone, fit a site: `locate fit`.")
         if (
-            row.get("scan") != tag.scan.labels.get("scan")
-            or (anchor in tag.anchors and (tag.told or "scan" not in row))
+            not continues
+            or (tag.told and tag.scan.has_anchor_of(row))
             or silence_s > _LONGEST_QUIET_S
-            or len(tag.scan.readings) >= _MAX_READINGS
+            or max(len(tag.scan.readings), len(tag.scan.anchors)) >= _MAX_READINGS
         ):
             self._end(tag)
         elif tag.told:
             tag.told, tag.quiet_s = False, min(2 * silence_s, _LONGEST_QUIET_S)
         tag.scan.add(row, reading)
-        tag.anchors.update([anchor] * (len(tag.anchors) < _MAX_READINGS))
         if isinstance(tag.track, RangeTrack):
-            few = len(tag.anchors) < min(4, len(self._locator.macs))
+            few = len(tag.scan.anchors) < min(4, len(self._locator.macs))
             if not (few and is_nap(row["time_s"] - tag.ended_s)):
                 self._end(tag)
 
-    def positions(self) -> list[Row]:
+    def positions(self) -> list[Session]:
         """Of the scans that have ended since the last call."""
         ended, self._ended = self._ended, []
         whole = [scan for track, scan in ended if not isinstance(track, RangeTrack)]
@@ -108,7 +105,7 @@ class Tags:
             self._check(scan, fix)
         return rows
 
-    def tick(self, now_s: float) -> list[Row]:
+    def tick(self, now_s: float) -> list[Session]:
         """Call it about once a second, and with infinity when the sessions end."""
         for name, tag in [*self._tags.items()]:
             if now_s - tag.heard_s > tag.quiet_s and tag.scan.labels and not tag.told:
@@ -131,7 +128,7 @@ class Tags:
         if self._track:
             locator = self._locator
             track = RangeTrack(locator) if isinstance(locator, Geometry) else FixTrack()
-        self._tags[name], self._heard_once[name] = _Tag(track, Scan(), set(), run), None
+        self._tags[name], self._heard_once[name] = _Tag(track, Scan(), run), None
         return self._tags[name]
 
     def _forget(self, name: str) -> _Tag:
@@ -144,7 +141,7 @@ class Tags:
             tag.ended_s = tag.scan.labels["time_s"]
         tag.told = for_now
         if not for_now:
-            tag.scan, tag.anchors = Scan(), set()
+            tag.scan = Scan()
 
     def _check(self, scan: Scan, fix: Fix) -> None:
         if isinstance(self._locator, Geometry) and len(self._checked) < _CHECKED:

@@ -1,6 +1,5 @@
 """Positions for a table of sessions, with or without tracking."""
 
-import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -11,25 +10,24 @@ from ftmtag.locator import NO_ANCHORS
 from ftmtag.multilateration import AMBIGUOUS, AMBIGUOUS_HEIGHT
 
 from ..data.identity import mac_of
-from ..data.table import Row
-from ..errors import UserError
+from ..data.scans import Reading, Scan, scans_of
+from ..data.table import Session
+from ..errors import UserError, log
 from ..ranging.plausibility import require_possible
 from ..text import counted, some
 from .fixes import UNFAMILIAR, Fix, row_of
 from .geometry import Geometry
-from .misfits import warn_of_misfits
-from .scans import Reading, Scan, as_named, scans_of, strangers
+from .readings import as_named, strangers
+from .residuals import warn_of_misfits
 from .site import Site
 from .track import FixTrack, RangeTrack
-
-log = logging.getLogger(__name__)
 
 Locator = Geometry | Site
 
 FLAG_MEANINGS = {
     AMBIGUOUS: "ambiguous, with too few anchors, anchors in a line or two places that fit alike. "
     "Each is the middle of what is possible, and its uncertainty_m reaches the rest",
-    AMBIGUOUS_HEIGHT: "of ambiguous height, which takes four anchors. --height fixes it",
+    AMBIGUOUS_HEIGHT: "of ambiguous height, which takes four anchors. `height_m` fixes it",
     UNFAMILIAR: "unlike any in the survey, and perhaps from outside it",
     NO_ANCHORS: "left empty, as no known anchor was heard",
 }
@@ -37,18 +35,15 @@ _RECENT_S = 3
 _SHORTEST_WALK = 5  # scans
 
 
-def locate(rows: Sequence[Row], locator: Locator, track: bool = False) -> list[Row]:
+def locate(rows: Sequence[Session], locator: Locator, track: bool = False) -> list[Session]:
     """A row for each scan, in the order of the scans."""
-    scans = checked_scans(rows, locator)
+    scans = checked_scans(rows, locator, singly=track)  # a tracker answers after each session
     if track:
         fixes = _tracked(scans, locator)
     else:
         fixes = locator.locate(scans)
         if not any("scan" in scan.labels for scan in scans):
-            log.warning(
-                "The data have no column scan, so each row stands alone. Number the sweeps over "
-                "the anchors in that column, or give --track."
-            )
+            log.info("The data have no column scan, so a scan ends where an anchor comes again.")
     if isinstance(locator, Geometry):
         warn_of_misfits(zip(scans, fixes, strict=True), locator)
     found = zip(scans, fixes, strict=True)
@@ -61,10 +56,10 @@ def warn_of_flags(flags: Mapping[str, int]) -> None:
         log.warning("%s %s %s.", counted(count, "position"), verb, FLAG_MEANINGS[flag])
 
 
-def checked_scans(rows: Sequence[Row], locator: Locator) -> list[Scan]:
+def checked_scans(rows: Sequence[Session], locator: Locator, singly: bool = False) -> list[Scan]:
     """Refuses data from which `locator` could make nothing."""
     rows = [as_named(row, locator.macs) for row in rows]
-    scans = scans_of(rows, locator.reading)
+    scans = scans_of(rows, locator.reading, singly)
     heard = {reading.anchor for scan in scans for reading in scan.readings}
     if not heard:
         needs = "RSSI or ranges" if isinstance(locator, Site) else "ranges (for RSSI, fit a site)"
@@ -83,7 +78,7 @@ def checked_scans(rows: Sequence[Row], locator: Locator) -> list[Scan]:
 
 def _tracked(scans: list[Scan], locator: Locator) -> list[Fix]:
     if timeless := sum("time_s" not in scan.labels for scan in scans):
-        raise UserError(f"--track needs time_s, which is missing in {counted(timeless, 'scan')}.")
+        raise UserError(f"`track` needs time_s, which is missing in {counted(timeless, 'scan')}.")
     fixes = [Fix()] * len(scans)
     for indices in _walks(scans):
         walk = [scans[index] for index in indices]
@@ -104,14 +99,14 @@ def _require_a_clock(walk: list[Scan]) -> None:
     )
     steps_s = [b - a for a, b in pairwise(sorted({time_s for time_s, _ in sessions}))]
     if sessions and median(sessions.values()) > 3 and median(steps_s or [math.inf]) > 5:
-        raise UserError("--track needs time_s to the second, and many scans in a row share one.")
+        raise UserError("`track` needs time_s to the second, and many scans in a row share one.")
 
 
 def _walks(scans: list[Scan]) -> Iterator[list[int]]:
     """The scans of each run, tag and file, in the order in which they happened."""
     walks: dict[Hashable, list[int]] = defaultdict(list)
     for index, scan in enumerate(scans):
-        walks[scan.labels.get("run"), scan.labels.get("tag"), scan.file].append(index)
+        walks[scan.labels.get("run"), scan.labels.get("tag"), scan.key[-1]].append(index)
     for walk in walks.values():
         times_s = {index: scans[index].labels["time_s"] for index in walk}
         starts = [n + 1 for n, (a, b) in enumerate(pairwise(times_s.values())) if b < a]

@@ -4,7 +4,6 @@ ftmtag/locator.py loads them. They are bytecode, and so run on every chip.
 """
 
 import math
-import re
 from binascii import crc32
 from io import BytesIO
 from typing import NamedTuple, get_args
@@ -15,9 +14,7 @@ from ftmtag import multilateration
 from ftmtag.anchors import key_of
 from ftmtag.locator import SITE_VERSION
 from ftmtag.model import SITE_FILES, checksum
-from sk2mpy import Built, Program
-from sk2mpy.footprint import of_mpy
-from sk2mpy.mpycross import cross_compile
+from sk2mpy import Built, Footprint, Program, cross_compile
 
 from ..data.identity import is_mac, mac_of
 from ..errors import UserError
@@ -29,8 +26,6 @@ MAX_ANCHORS = 64
 MAX_HEAP_BYTES = 32_000
 
 _LONGEST_NAME = 32  # bytes of a network's name
-# What a compiled network holds for its other callers would take up to 2 KB of the heap.
-_UNUSED = re.compile(r"(?m)^(INPUTS|OUTPUT_STEP|META|_FLOATS|_CODES|_OUT) = .*$")
 _CHECKED_ANCHORS = ((0, 0, 0), (8, 1, 2.5), (7, 9, 0.5), (-1, 6, 2))
 
 
@@ -57,10 +52,10 @@ def for_tag(locator: Geometry | Site) -> TagSite:
     name = f"{locator.method}-{crc32(ascii([constants, networks]).encode()):08x}"
     source = "".join(f"{key} = {value!a}\n" for key, value in (constants | {"NAME": name}).items())
     modules = [cross_compile(each, "site.py", None) for each in (source, *networks)]
-    if (heap_bytes := sum(of_mpy(each, []).heap_bytes for each in modules)) > MAX_HEAP_BYTES:
+    if (heap_bytes := sum(Footprint.of(each).heap_bytes for each in modules)) > MAX_HEAP_BYTES:
         raise UserError(
             f"The site would take {heap_bytes:,} bytes of the tag's heap, and {MAX_HEAP_BYTES:,} "
-            "are the limit. Fit it on fewer anchors, or with --inputs ranges or --inputs rssi."
+            "are the limit. Fit it on fewer anchors, or with `inputs` ranges or `inputs` rssi."
         )
     checksums = b"".join(checksum(BytesIO(each)) for each in modules)
     files = dict(zip(SITE_FILES, [checksums, *modules], strict=False))
@@ -68,7 +63,7 @@ def for_tag(locator: Geometry | Site) -> TagSite:
 
 
 def _source(program: Program) -> str:
-    return _UNUSED.sub("", Built(program, "python", floats=False).files()["model.py"].decode())
+    return Built(program, "python", meta=None, floats=False).files()["model.py"].decode()
 
 
 def _keys(names: list[str]) -> list[str]:

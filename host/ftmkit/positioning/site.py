@@ -14,7 +14,8 @@ from ftmtag.multilateration import AMBIGUOUS
 from ..anchors import Position
 from ..data.identity import by_mac
 from ..data.records import Record, load, save
-from ..data.table import Row
+from ..data.scans import Reading, Scan
+from ..data.table import Session
 from ..errors import UserError
 from ..ranging.model import MM
 from .cascade import Cascade
@@ -22,7 +23,7 @@ from .fixes import UNFAMILIAR, Fix
 from .maps import Maps
 from .method import Guesses
 from .neighbours import Neighbours
-from .scans import Reading, Scan, measured
+from .readings import measured
 from .survey import KINDS, MAX_ANCHORS, Channel, Floats, fingerprints
 
 VERSION = 1
@@ -84,10 +85,10 @@ class Site(Record):
                 lacking, other = KINDS[kind], "rssi" if kind == "range_m" else "ranges"
                 raise UserError(
                     f"The site was fitted on {lacking}, and the data have none. "
-                    f"Fit one with --inputs {other}."
+                    f"Fit one with `inputs` {other}."
                 )
 
-    def reading(self, row: Row) -> Reading | None:
+    def reading(self, row: Session) -> Reading | None:
         return measured(row)
 
     def locate(self, scans: Sequence[Scan]) -> list[Fix]:

@@ -1,6 +1,5 @@
 """Scans as arrays of fingerprints, and a survey: those whose positions are known."""
 
-import logging
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,13 +10,12 @@ from numpy.typing import NDArray
 
 from ..anchors import AXES, Position
 from ..data.identity import by_mac, mac_of
-from ..data.table import MAX_DISTANCE_M, Row, is_synthetic
-from ..errors import UserError
+from ..data.scans import Scan, scans_of
+from ..data.table import MAX_DISTANCE_M, Session, is_synthetic
+from ..errors import UserError, log
 from ..ranging.plausibility import require_pairs
 from ..text import counted, some
-from .scans import Scan, as_named, measured, scans_of, strangers
-
-log = logging.getLogger(__name__)
+from .readings import as_named, measured, strangers
 
 Floats = NDArray[np.float64]
 Kind = Literal["range_m", "rssi_dbm"]
@@ -106,7 +104,7 @@ def fingerprints(scans: Sequence[Scan], channels: Sequence[Channel]) -> Floats:
 
 
 def survey_of(
-    rows: Sequence[Row],
+    rows: Sequence[Session],
     anchors: Mapping[str, Position] | None = None,
     inputs: str = "both",
     most: int = MAX_ANCHORS,
@@ -116,7 +114,9 @@ def survey_of(
         raise UserError(f"There are no inputs {inputs!r}. Choose from: {', '.join(INPUTS)}.")
     macs = by_mac(anchors or ())
     rows = [as_named(row, macs) for row in rows]
-    scans = [scan for scan in scans_of(rows, measured) if not is_synthetic(scan.labels)]
+    scans = [
+        scan for scan in scans_of(rows, measured, singly=True) if not is_synthetic(scan.labels)
+    ]
     placed = [scan for scan in scans if "x_m" in scan.labels and "y_m" in scan.labels]
     if not placed:
         raise UserError(

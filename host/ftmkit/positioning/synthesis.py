@@ -1,6 +1,5 @@
 """Synthetic scans: where a survey has gaps, what fills them, and how near the truth that is."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,13 +7,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..anchors import AXES, Position
-from ..data.table import SYNTHETIC, Row, is_synthetic
+from ..data.table import SYNTHETIC, Session, is_synthetic
+from ..errors import log
 from ..text import counted
 from .folds import folds_of
 from .generators import GENERATORS, scans_near, spacing_m
 from .survey import Floats, Kind, Survey
-
-log = logging.getLogger(__name__)
 
 SCANS = 30  # at each point
 
@@ -102,14 +100,14 @@ def mean_errors(taught: Survey, truths: Survey, method: str, seed: int = 0) -> F
     return np.where(np.isnan(taught.values).all(axis=0), np.nan, abs(errors))
 
 
-def rows_of(made: Survey, method: str) -> list[Row]:
+def rows_of(made: Survey, method: str) -> list[Session]:
     """As a measurement table has them, and marked. An unheard anchor has no row."""
-    rows: list[Row] = []
+    rows: list[Session] = []
     scans = zip(made.positions.tolist(), made.values.round(2).tolist(), strict=True)
     for scan, (position, values) in enumerate(scans):
         labels = {"run": f"synthetic-{method}", "scan": scan, "status": "ok", SYNTHETIC: method}
         labels |= dict(zip(AXES, position, strict=False))
-        heard: dict[str, Row] = {}
+        heard: dict[str, Session] = {}
         for (anchor, kind), value in zip(made.channels, values, strict=True):
             if value == value:
                 heard.setdefault(anchor, labels | {"anchor": anchor})[_COLUMNS[kind]] = value
@@ -117,7 +115,7 @@ def rows_of(made: Survey, method: str) -> list[Row]:
     return rows
 
 
-def warn_of_marked(rows: Sequence[Row]) -> None:
+def warn_of_marked(rows: Sequence[Session]) -> None:
     if marked := sum(map(is_synthetic, rows)):
         log.warning(
             "Left out %s marked synthetic, as they may have been made from the places that are "

@@ -5,9 +5,9 @@ from operator import attrgetter
 
 from ftmtag import multilateration
 
+from ..data.scans import Scan
 from .fixes import Fix
 from .geometry import Geometry
-from .scans import Scan
 from .tracker import GAP_S, Tracker
 
 # The filter does not know of errors that last, so its spread is widened: see docs/positioning.md.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import maps, neighbours
-from .cascading import fit_cascade
+from .cascade_training import fit_cascade
 from .folds import FOLDS, folds_of
-from .mapping import fit_maps
+from .map_training import fit_maps
 from .method import Guesses, joined
 from .site import Method
 from .survey import Floats, Survey

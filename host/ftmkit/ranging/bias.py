@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from sk2mpy.form import Floats
-
-from .guard import interval_of
-from .model import ErrorBar
+from ..learning import Floats
+from .guards import interval_of
+from .model import Interval
 
 # A placement's own error follows Student's t, and is wider where it reads long. Its size is one of
 # these in metres, and that much again for each _NOISE_DOUBLES_M of the reading.
@@ -68,7 +67,7 @@ class Bias:
             self.line = UNBIASED
 
     @cached_property
-    def interval(self) -> ErrorBar:
+    def interval(self) -> Interval:
         """Of the calibrated estimate at a new placement, from draws of all that may be."""
         random = np.random.default_rng(0)
         drawn = random.choice(len(self._chances), _DRAWS, p=self._chances / self._chances.sum())

@@ -3,10 +3,8 @@
 import numpy as np
 
 import sk2mpy
-from sk2mpy.graph import Dense
-from sk2mpy.quantise import Scope, quantise
 
-from .model import MM, Model, checks_of
+from .model import Model, compiled
 
 BUILTIN = "builtin"
 
@@ -17,14 +15,5 @@ def builtin_inputs(frames: bool) -> tuple[str]:
 
 
 def builtin_model(frames: bool) -> Model:
-    names, ranges = list(builtin_inputs(frames)), np.array([[0, 1]])
-    graph = sk2mpy.Graph(inputs=names, nodes=[Dense(weights=[[0]], bias=[0])])
-    program = quantise(graph, Scope(names, ranges.astype(float), whole_inputs=True, output_step=MM))
-    return Model(
-        family=BUILTIN,
-        input_ranges=ranges.tolist(),
-        correction_mm=(0, 0),
-        checks=checks_of(program, ranges),
-        float_form=graph,
-        integer_form=program,
-    )
+    zero, ranges = sk2mpy.network([[[0, 0]]], "relu", builtin_inputs(frames)), np.array([[0, 1]])
+    return Model(family=BUILTIN, correction_mm=(0, 0), **compiled(zero, ranges.T, ranges))

@@ -1,6 +1,5 @@
 """Adapting a model to a site or to single anchors, from a few known distances."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,24 +10,22 @@ from typing import cast
 from ftmtag.features import need_frames
 
 from ..data.identity import by_mac, mac_of
-from ..data.table import Row, is_synthetic, succeeded
-from ..errors import UserError
+from ..data.table import Session, is_synthetic, succeeded
+from ..errors import UserError, log
 from ..text import counted, some
 from . import setups, splits
 from .bias import UNBIASED, Bias, Line, biases_of
 from .builtin import BUILTIN, builtin_model
-from .model import MAX_ANCHORS, MAX_CALIBRATED, MM, SITE, Calibration, ErrorBar, Model
+from .model import MAX_ANCHORS, MAX_CALIBRATED, MM, SITE, Calibration, Interval, Model
 from .placements import Measured, measured_of, next_distance_m
 from .predict import estimates, require_inputs, site_test
 from .score import Score
-
-log = logging.getLogger(__name__)
 
 _FEW_SESSIONS = 5
 _REACH_MM = 2**22  # past any reading
 _ELSEWHERE = (
     "The data have none of the model's anchors, so the errors are those at a new site, where it "
-    "gives way to the built-in estimate. If these are the rooms of its training, give --same-site."
+    "gives way to the built-in estimate. If these are the rooms of its training, give `same_site`."
 )
 _HARM_M = 1
 _DISAGREE = (
@@ -53,7 +50,7 @@ class Adapted:
 
 
 def calibrate(
-    rows: Sequence[Row], model: Model | None = None, site: bool = False, same_site: bool = False
+    rows: Sequence[Session], model: Model | None = None, site: bool = False, same_site: bool = False
 ) -> tuple[Model, list[Adapted]]:
     """Calibrate each anchor of `rows`, and keep those that `model` has for others.
 
@@ -64,7 +61,7 @@ def calibrate(
     if not known:
         raise UserError(
             "Calibration needs good sessions at a known distance, and the data have none. "
-            "`ftmkit collect --distance METRES` records them; for a log, give --distance."
+            "`ftmkit collect --distance METRES` records them; for a log, give `distance_m`."
         )
     require_inputs(known, model)
     model = model or builtin_model(2 * sum("frame_rtt_ps" in row for row in known) > len(known))
@@ -74,7 +71,7 @@ def calibrate(
     if len({*kept, *groups} - {SITE}) > MAX_CALIBRATED:
         raise UserError(
             f"A model holds the calibration of at most {MAX_CALIBRATED} anchors. "
-            "Leave some out, or give --site for one that serves all."
+            "Leave some out, or give `site` for one that serves all."
         )
     for group in groups.values():
         setups.warn_of_mixture(setups.of_rows(group))
@@ -97,13 +94,13 @@ def calibrate(
     return model.changed(calibration=calibration, set_up=set_up), adapted
 
 
-def _with_anchors_of(rows: list[Row], anchors: list[str]) -> list[str]:
+def _with_anchors_of(rows: list[Session], anchors: list[str]) -> list[str]:
     heard = [name for name, _ in Counter(row.get("anchor", "") for row in rows).most_common()]
     both = by_mac([*heard[: MAX_ANCHORS // 2], *anchors, *heard])
     return sorted(islice(both.values(), MAX_ANCHORS))
 
 
-def _by_anchor(rows: list[Row], site: bool) -> dict[str, list[Row]]:
+def _by_anchor(rows: list[Session], site: bool) -> dict[str, list[Session]]:
     names: dict[str, str] = {}  # a MAC may be spelled in several ways
     groups = defaultdict(list)
     for row in rows:
@@ -157,10 +154,10 @@ def _warn_of_outliers(calibrated: list[Measured]) -> None:
         log.warning("Calibrated, it still reads %s. Check the distance, or for a wall.", some(odd))
 
 
-def _held_out(measured: ByAnchor, model: Model) -> dict[str, list[Row]]:
+def _held_out(measured: ByAnchor, model: Model) -> dict[str, list[Session]]:
     """Each anchor's rows, with its distances left out in turn in at most five folds."""
     places = {name: sorted({each.place for each in placed}) for name, placed in measured.items()}
-    rows: dict[str, list[Row]] = {name: [] for name in measured}
+    rows: dict[str, list[Session]] = {name: [] for name in measured}
     for fold in range(splits.FOLDS):
         train, test = {}, {}
         for name, placed in measured.items():
@@ -184,7 +181,7 @@ def _recomputed(measured: ByAnchor, model: Model) -> ByAnchor:
     }
 
 
-def _rows(placed: list[Measured]) -> list[Row]:
+def _rows(placed: list[Measured]) -> list[Session]:
     return [row for each in placed for row in each.rows]
 
 
@@ -201,16 +198,16 @@ def _biases(measured: ByAnchor, model: Model) -> Iterator[tuple[str, Bias, Bias]
     return zip(measured, own, builtin, strict=True)
 
 
-def _interval(own: Bias, builtin: Bias, model: Model) -> ErrorBar | None:
+def _interval(own: Bias, builtin: Bias, model: Model) -> Interval | None:
     """`model` has anchors only if the data are from another site."""
     # Where a trained model is right, its many placements tell more of its errors than these few.
     if own.line == UNBIASED and model.error_bar and not model.anchors:
         return None
     in_use = builtin if model.anchors and not (model.transfer or model.rssi_only) else own
-    return cast(ErrorBar, tuple(map(max, in_use.interval, builtin.interval)))
+    return cast(Interval, tuple(map(max, in_use.interval, builtin.interval)))
 
 
-def _calibration(own: Bias, builtin: Bias, interval: ErrorBar | None = None) -> Calibration:
+def _calibration(own: Bias, builtin: Bias, interval: Interval | None = None) -> Calibration:
     offset_mm, slope = _undone(own.line)
     builtin_offset_mm, builtin_slope = _undone(builtin.line)
     return Calibration(

@@ -1,6 +1,5 @@
 """Every estimator side by side, each tested on sessions that had no part in making it."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,24 +13,22 @@ from ftmtag.features import MISSING
 from ftmtag.range_filter import WINDOW_S
 from sk2mpy import DEFAULT_BUDGET
 
-from ..data.table import Row
-from ..errors import UserError
+from ..data.table import Session
+from ..errors import UserError, log
 from . import setups, splits
-from .answers import Answers, answers_of
 from .builtin import builtin_model
 from .examples import Examples, examples_of
 from .filtering import checked_window_s, link_of
 from .fit import Fitted
-from .learn import AUTO, Learner, Plan
 from .model import Model
+from .outliers import warn_of_outliers
 from .paper import DEPLOYED
 from .predict import ESTIMATE_COLUMNS, predict, site_test
+from .predictions import Predictions, predictions_of
 from .search import Advance
+from .selection import AUTO, Learner, Plan
 from .sessions import M_PER_NS
 from .train import fitting
-from .wild import warn_of_wild
-
-log = logging.getLogger(__name__)
 
 HOLD_OUTS = {"distance": "unseen distances", "run": "unseen runs", "random": "rows taken at random"}
 PAPER_TREE = "paper_tree"
@@ -43,21 +40,21 @@ _ROW_FOLDS = 3  # about the paper's 70/30, and every row is tested
 class Outcome:
     """One estimator under one kind of split."""
 
-    repeats: list[Answers] = field(default_factory=list)
-    filtered: list[Answers] = field(default_factory=list)  # the same after the range filter
+    repeats: list[Predictions] = field(default_factory=list)
+    filtered: list[Predictions] = field(default_factory=list)  # the same after the range filter
     rssi_only: bool = False  # then it is not filtered
     ram_bytes: list[int] = field(default_factory=list)  # of each model that was made
     chosen: Counter[str] = field(default_factory=Counter)  # their families
 
     @property
-    def answers(self) -> Answers:
-        return Answers.joined(self.repeats)
+    def answers(self) -> Predictions:
+        return Predictions.joined(self.repeats)
 
 
 @dataclass(frozen=True)
 class Evaluation:
     examples: Examples
-    rows: list[Row]  # those of the examples
+    rows: list[Session]  # those of the examples
     hold_out: str | None  # None where nothing was trained
     outcomes: dict[str, Outcome]
     window_s: float
@@ -87,7 +84,7 @@ class Evaluation:
         answers = outcome.answers
         errors_m, means_m = answers.errors_m, [each.errors_m.mean() for each in outcome.repeats]
         median_m, p75_m, p90_m = np.percentile(errors_m, [50, 75, 90]).tolist()
-        filtered = Answers.joined(outcome.filtered) if outcome.filtered else None
+        filtered = Predictions.joined(outcome.filtered) if outcome.filtered else None
         return {
             "mean_m": float(errors_m.mean()),
             "spread_m": float(np.std(means_m, ddof=1)) if means_m[1:] else None,
@@ -108,7 +105,7 @@ class Evaluation:
 
 
 def evaluate(
-    rows: Sequence[Row],
+    rows: Sequence[Session],
     hold_out: str = "distance",
     plan: Plan | None = None,
     features: str = "auto",
@@ -124,7 +121,7 @@ def evaluate(
     """
     checked_window_s(window_s)
     if hold_out not in HOLD_OUTS:
-        raise UserError(f"--hold-out is one of {', '.join(HOLD_OUTS)}, and not {hold_out!r}.")
+        raise UserError(f"`hold_out` is one of {', '.join(HOLD_OUTS)}, and not {hold_out!r}.")
     plan, examples = plan or Plan(), examples_of(rows, features)
     used = [rows[index] for index in examples.row]
     setups.warn_of_mixture(examples.set_up)
@@ -132,7 +129,7 @@ def evaluate(
         log.warning("Too few distances to train on, so only the untrained estimates are scored.")
         return Evaluation(examples, used, None, _as_they_are(_untrained(examples)), window_s)
     splits.require_places(examples)
-    warn_of_wild(examples)
+    warn_of_outliers(examples)
     beside = "distance" if hold_out == "random" else "random"
     seeds = range(plan.seed, plan.seed + repeats)
     main = {seed: _folds(examples, hold_out, seed) for seed in seeds}
@@ -141,14 +138,14 @@ def evaluate(
     by_site = hold_out == "run" and not same_site
     with fitting():
         outcomes = [
-            _tested(examples, dealings, plan, sited, lambda share: advance(share / searches))
-            for dealings, sited in ((main, rows if by_site else None), (other, None))
+            _tested(examples, repeats, plan, sited, lambda share: advance(share / searches))
+            for repeats, sited in ((main, rows if by_site else None), (other, None))
         ]
     return Evaluation(examples, used, hold_out, outcomes[0], window_s, beside, outcomes[1])
 
 
 def score(
-    rows: Sequence[Row], models: Mapping[str, Model], window_s: float = WINDOW_S
+    rows: Sequence[Session], models: Mapping[str, Model], window_s: float = WINDOW_S
 ) -> Evaluation:
     """Finished models as they are, on the sessions to which each gives an estimate."""
     checked_window_s(window_s)
@@ -167,7 +164,7 @@ def score(
             [[r[column] for column in ESTIMATE_COLUMNS[:3]] for r in kept]
         ).T
         flagged = np.array(["own_flag" in row for row in kept])
-        found[name] = Answers.of(examples, own_m, low_m, high_m, flagged)
+        found[name] = Predictions.of(examples, own_m, low_m, high_m, flagged)
     outcomes = _as_they_are(_untrained(examples) | found)
     for name, model in models.items():
         outcomes[name].ram_bytes.append(model.built().footprint.ram_bytes)
@@ -175,7 +172,7 @@ def score(
     return Evaluation(examples, [rows[index] for index in examples.row], None, outcomes, window_s)
 
 
-def _as_they_are(answers: dict[str, Answers]) -> dict[str, Outcome]:
+def _as_they_are(answers: dict[str, Predictions]) -> dict[str, Outcome]:
     return {name: Outcome([each]) for name, each in answers.items()}
 
 
@@ -187,7 +184,7 @@ def _folds(examples: Examples, hold_out: str, seed: int) -> list[splits.Mask]:
     folds = splits.by_run(examples, _RUN_FOLDS, seed)
     if not folds or min(splits.count_places(examples[~test]) for test in folds) < 2:
         raise UserError(
-            "--hold-out run needs two runs or more, with several distances left to train on. The "
+            "`hold_out` run needs two runs or more, with several distances left to train on. The "
             f"data have {len(examples.runs)}. A log's run is its folder; a table has a column run."
         )
     return folds
@@ -195,14 +192,14 @@ def _folds(examples: Examples, hold_out: str, seed: int) -> list[splits.Mask]:
 
 def _tested(
     examples: Examples,
-    dealings: dict[int, list[splits.Mask]],
+    repeats: dict[int, list[splits.Mask]],
     plan: Plan,
-    rows: Sequence[Row] | None,
+    rows: Sequence[Session] | None,
     advance: Advance,
 ) -> dict[str, Outcome]:
     """Given the `rows` that the examples come from, a test fold may be at a new site."""
     outcomes: dict[str, Outcome] = defaultdict(Outcome)
-    for seed, folds in dealings.items():
+    for seed, folds in repeats.items():
         parts = defaultdict(list)
         for test in folds:
             tested = examples[test]
@@ -211,24 +208,24 @@ def _tested(
                 parts[name].append(answers)
             for name, model in _models(examples[~test], replace(plan, seed=seed), advance):
                 at_site = [*map(site_test(model, heard), heard)] or None
-                answers = answers_of(model, tested, at_site)
-                parts[name].append(answers if model.error_bar else answers.without_bar())
+                answers = predictions_of(model, tested, at_site)
+                parts[name].append(answers if model.error_bar else answers.without_interval())
                 outcomes[name].ram_bytes.append(model.built().footprint.ram_bytes)
                 outcomes[name].chosen[model.family] += 1
         for name, each in parts.items():
-            outcomes[name].repeats.append(Answers.joined(each))
+            outcomes[name].repeats.append(Predictions.joined(each))
     return {name: outcomes[name] for name in parts}
 
 
-def _untrained(examples: Examples) -> dict[str, Answers]:
+def _untrained(examples: Examples) -> dict[str, Predictions]:
     if examples.rssi_only:
         return {}
     raw_ns = examples.inputs(["rtt_raw_ns"])[:, 0]
     framed = bool((examples.inputs(["rtt_edge_ps"]) != MISSING).any())
     return {
-        "chip": Answers.bare(examples, examples.chip_mm / 1000),
-        "raw_rtt": Answers.bare(examples, raw_ns * M_PER_NS),
-        "builtin": answers_of(builtin_model(framed), examples),
+        "chip": Predictions.bare(examples, examples.chip_mm / 1000),
+        "raw_rtt": Predictions.bare(examples, raw_ns * M_PER_NS),
+        "builtin": predictions_of(builtin_model(framed), examples),
     }
 
 

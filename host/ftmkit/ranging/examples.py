@@ -1,6 +1,5 @@
 """From rows to the arrays that training works on."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,15 +12,13 @@ from numpy.typing import NDArray
 from ftmtag import estimator, features
 
 from ..data.identity import mac_of
-from ..data.table import Row, is_synthetic, succeeded
-from ..errors import UserError
+from ..data.table import Session, is_synthetic, succeeded
+from ..errors import UserError, log
 from ..text import counted
 from . import setups
 from .plausibility import require_possible
 from .predict import columns_in
 from .sessions import RSSI_COLUMNS, RTT_COLUMNS, session_of
-
-log = logging.getLogger(__name__)
 
 FEATURE_SETS = {
     "frames": ("rtt_edge_ps", "rssi_range", "rtt_spread_ps"),
@@ -81,7 +78,9 @@ class Examples:
         return self.frames_mm if features.need_frames(names) else self.chip_mm
 
 
-def examples_of(rows: Sequence[Row], feature_choice: str = "auto", added_m: float = 0) -> Examples:
+def examples_of(
+    rows: Sequence[Session], feature_choice: str = "auto", added_m: float = 0
+) -> Examples:
     """`feature_choice` is auto, a key of FEATURE_SETS, or feature names between commas.
 
     `added_m` is what the readings are known to lack.
@@ -89,7 +88,7 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto", added_m: floa
     if not any("true_m" in row for row in rows):
         raise UserError(
             "This needs true distances, and the data have none. Add a true_m column, name "
-            "each log after its distance (05m.log), or import it with --distance METRES."
+            "each log after its distance (05m.log), or import it with `distance_m` METRES."
         )
     columns = columns_in(rows)
     rssi_only = feature_choice == "rssi" or not columns & RTT_COLUMNS
@@ -147,7 +146,7 @@ def examples_of(rows: Sequence[Row], feature_choice: str = "auto", added_m: floa
     )
 
 
-def _unusable(row: Row) -> str | None:
+def _unusable(row: Session) -> str | None:
     if not succeeded(row):
         return "failed"
     if is_synthetic(row):

@@ -11,12 +11,12 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from ..tuning import Setting
+from ..learning.search import Hyperparameter
 
 
 class Family(NamedTuple):
     regressor: Callable[..., Any]  # of the leaves that one tree has room for, and the settings
-    settings: dict[str, Setting]
+    settings: dict[str, Hyperparameter]
     max_rows: int  # beyond this an even sample is fitted, which keeps training quick
 
 
@@ -59,20 +59,34 @@ def _boost(leaves: int, rate: float, leaf_rows: int) -> Any:
 # The counts of units and trees leave a whole estimate within its time on the chip.
 FAMILIES = {
     "linear": Family(_linear, {}, 20_000),
-    "tree": Family(_tree, {"leaf_rows": Setting(2, 4, 100)}, 20_000),
-    "svr": Family(_svr, {"c": Setting(0.3, 5.0, 30), "gamma": Setting(0.02, 0.3, 2)}, 3_000),
-    "gp": Family(_gp, {"length": Setting(1, 3.0, 30), "noise": Setting(0.01, 1.0, 3)}, 1_500),
-    "mlp": Family(_mlp, {"units": Setting(4, 32, 40), "penalty": Setting(0.1, 1.0, 100)}, 2_000),
-    "forest": Family(_forest, {"leaf_rows": Setting(2, 4, 50)}, 20_000),
+    "tree": Family(_tree, {"leaf_rows": Hyperparameter(2, 4, 100)}, 20_000),
+    "svr": Family(
+        _svr, {"c": Hyperparameter(0.3, 5.0, 30), "gamma": Hyperparameter(0.02, 0.3, 2)}, 3_000
+    ),
+    "gp": Family(
+        _gp, {"length": Hyperparameter(1, 3.0, 30), "noise": Hyperparameter(0.01, 1.0, 3)}, 1_500
+    ),
+    "mlp": Family(
+        _mlp, {"units": Hyperparameter(4, 32, 40), "penalty": Hyperparameter(0.1, 1.0, 100)}, 2_000
+    ),
+    "forest": Family(_forest, {"leaf_rows": Hyperparameter(2, 4, 50)}, 20_000),
     "boost": Family(
-        _boost, {"rate": Setting(0.05, 0.25, 0.6), "leaf_rows": Setting(4, 8, 50)}, 20_000
+        _boost,
+        {"rate": Hyperparameter(0.05, 0.25, 0.6), "leaf_rows": Hyperparameter(4, 8, 50)},
+        20_000,
     ),
 }
 
 # These give the whole distance. Each starts from what the paper's own search found.
 PAPER_FAMILIES = {
-    "tree": Family(_tree, {"leaf_rows": Setting(1, 4, 100)}, 20_000),
-    "svr": Family(_svr, {"c": Setting(1, 10.0, 300), "gamma": Setting(0.03, 1.0, 10)}, 7_000),
-    "gp": Family(_gp, {"length": Setting(0.1, 0.7051, 30), "noise": Setting(1e-3, 0.1, 1)}, 3_000),
-    "mlp": Family(_mlp, {"penalty": Setting(1e-4, 1e-2, 10)}, 7_000),
+    "tree": Family(_tree, {"leaf_rows": Hyperparameter(1, 4, 100)}, 20_000),
+    "svr": Family(
+        _svr, {"c": Hyperparameter(1, 10.0, 300), "gamma": Hyperparameter(0.03, 1.0, 10)}, 7_000
+    ),
+    "gp": Family(
+        _gp,
+        {"length": Hyperparameter(0.1, 0.7051, 30), "noise": Hyperparameter(1e-3, 0.1, 1)},
+        3_000,
+    ),
+    "mlp": Family(_mlp, {"penalty": Hyperparameter(1e-4, 1e-2, 10)}, 7_000),
 }

@@ -1,6 +1,5 @@
 """The firmware's range filter on rows, with a history for each tag and anchor."""
 
-import logging
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -11,11 +10,9 @@ from ftmtag.lines import FILTERED
 from ftmtag.range_filter import MAX_WINDOW_S, TIME_MASK, WINDOW_S, RangeFilter, new_history
 
 from ..data.identity import mac_of
-from ..data.table import Row
-from ..errors import UserError
+from ..data.table import Session
+from ..errors import UserError, log
 from .sessions import RTT_COLUMNS
-
-log = logging.getLogger(__name__)
 
 _COARSEST_S = 10  # a step of a clock that still says which sessions belong together
 
@@ -45,7 +42,7 @@ class Filter:
         self._histories: dict[Hashable, Any] = defaultdict(new_history)
         self._is_on, self._clocks = window_s > 0, Clocks()
 
-    def add(self, row: Row) -> Row:
+    def add(self, row: Session) -> Session:
         """`row` with its filtered range, from its own_est_m and those of the rows before it."""
         if "own_est_m" not in row:
             self._history(row)  # its time shows whether the clock runs
@@ -56,13 +53,13 @@ class Filter:
         )
         return row | dict(zip(FILTERED, found_m, strict=True))
 
-    def filtered_m(self, row: Row, own_m: float, low_m: float, high_m: float) -> list[float]:
+    def filtered_m(self, row: Session, own_m: float, low_m: float, high_m: float) -> list[float]:
         """The range and its interval, for this estimate of `row`'s session."""
         estimate = _Estimate(round(1000 * own_m), round(1000 * low_m), round(1000 * high_m))
         self._filter.update(self._history(row), time_ms_of(row), estimate)
         return [mm / 1000 for mm in self._filter.result_mm[:3]]
 
-    def _history(self, row: Row) -> Any:
+    def _history(self, row: Session) -> Any:
         if not (self._is_on and (link := link_of(row))):
             return None
         if self._clocks.is_stopped(link, row["time_s"]):
@@ -78,17 +75,17 @@ def checked_window_s(window_s: float | None) -> float:
     return window_s
 
 
-def warn_of_no_times(rows: Sequence[Row]) -> None:
+def warn_of_no_times(rows: Sequence[Session]) -> None:
     if not any("time_s" in row for row in rows):
         log.warning("The data have no time_s, so nothing is filtered: each session stands alone.")
 
 
-def link_of(row: Row) -> Hashable:
+def link_of(row: Session) -> Hashable:
     """What the sessions that are filtered together share. None for one that stands alone."""
     if "time_s" not in row or RTT_COLUMNS.isdisjoint(row):
         return None
     return row.get("run"), row.get("tag"), row.get("recording"), mac_of(row.get("anchor", ""))
 
 
-def time_ms_of(row: Row) -> int:
+def time_ms_of(row: Session) -> int:
     return int(round(1000 * row.get("time_s", 0)) & TIME_MASK)

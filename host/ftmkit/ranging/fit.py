@@ -9,17 +9,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ftmtag.features import need_frames
-from sk2mpy.budget import Search, leaves_within
-from sk2mpy.deviation import Original
-from sk2mpy.estimators import lower
-from sk2mpy.form import Floats
-from sk2mpy.quantise import Scope
+from sk2mpy import leaves_within
 
+from ..learning import Floats
 from .builtin import BUILTIN, builtin_model
 from .examples import Examples
 from .families import FAMILIES, PAPER_FAMILIES, Family
-from .guard import STRAY, noise_at
-from .model import MAX_ANCHORS, MAX_SAMPLES, MM, Model, checks_of
+from .guards import STRAY, noise_at
+from .model import MAX_ANCHORS, MAX_SAMPLES, MM, Model, compiled
 
 _META_BYTES = 850  # what the model's name, guards and check vectors add to a module
 _ANCHOR_BYTES = 18
@@ -75,22 +72,16 @@ class Fitted:
         names, examples = list(self.candidate.inputs), self._examples
         if not self._pipeline:
             return builtin_model(need_frames(names)).changed(set_up=examples.set_up)
-        graph = lower(self._pipeline, names)
-        scope = Scope(names, self._ranges.astype(float), whole_inputs=True, output_step=MM)
         samples = np.random.default_rng(0).permutation(examples.inputs(names))[:_FITTED_SAMPLES]
-        search = Search(Original(graph, samples.astype(float)), scope)
-        program = (search.quickest if quick else search.best)(self._room).program
+        options = {"names": names, "budget": self._room, "fastest": quick}
         return Model(
             family=self.candidate.family,
             rssi_only=examples.rssi_only,
             whole=self.candidate.paper,
             set_up=examples.set_up,
-            input_ranges=self._ranges.tolist(),
             correction_mm=self._correction_mm,
-            checks=checks_of(program, self._ranges),
             samples=samples[:MAX_SAMPLES].tolist(),
-            float_form=graph,
-            integer_form=program,
+            **compiled(self._pipeline, samples, self._ranges, **options),
         )
 
     def _fit(self, span_m: float) -> Any:

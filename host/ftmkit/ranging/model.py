@@ -10,13 +10,11 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, mod
 
 import sk2mpy
 from ftmtag.features import FEATURE_VERSION, FULL_TRUST, NAMES
-from sk2mpy.deviation import Original
-from sk2mpy.targets import FLOAT_TARGET
-from sk2mpy.whole import Whole
 
 from ..data.identity import is_mac, mac_of
 from ..data.records import Record, load, save
 from ..errors import UserError
+from ..learning import Ints
 from . import setups
 
 VERSION = 4
@@ -32,7 +30,7 @@ Code = Annotated[int, Field(gt=-(2**30), lt=2**30)]
 # These bounds keep the firmware's arithmetic below 2**30.
 Length = Annotated[int, Field(ge=0, le=2**22)]
 Share = Annotated[int, Field(ge=0, le=2048)]  # in 1024ths
-ErrorBar = tuple[Length, Share, Length, Share]
+Interval = tuple[Length, Share, Length, Share]
 Line = tuple[Annotated[int, Field(ge=1, le=2**26)], Annotated[int, Field(ge=0, le=2**16)]]
 SITE = ""  # the key of the calibration for anchors that have none of their own
 
@@ -45,7 +43,7 @@ class Training(Record):
     coverage: float | None = None  # of the interval, at unseen distances
 
 
-class Fence(Record):
+class Bound(Record):
     """Lines that rise with the distance. `ftmtag.kernels.trust` says what they do."""
 
     feature: Literal["dist_est_cm", "rtt_edge_ps", "rssi_range", "rtt_spread_ps"]
@@ -70,7 +68,7 @@ class Calibration(Record):
     reach_mm: Length
     builtin_offset_mm: int = Field(ge=-(2**22), le=2**22)
     builtin_slope: int = Field(default=0, ge=-1024, le=1024)
-    error_bar: ErrorBar | None = None
+    error_bar: Interval | None = None
 
     @model_serializer(mode="wrap")
     def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -97,8 +95,8 @@ class Model(Record):
     input_ranges: list[tuple[Code, Code]]
     correction_mm: tuple[int, int]
     slack_mm: Length = 0  # only version 3 has it
-    fences: list[Fence] = Field(default=[], max_length=4)
-    error_bar: ErrorBar | None = None
+    fences: list[Bound] = Field(default=[], max_length=4)
+    error_bar: Interval | None = None
     checks: list[tuple[list[int], int]] = Field(min_length=1, max_length=16)
     samples: list[list[Code]] = Field(default=[], max_length=MAX_SAMPLES)
     float_form: sk2mpy.StoredGraph
@@ -163,7 +161,7 @@ class Model(Record):
             return None
         return (
             "The training data name no anchor by its MAC, so a board cannot recognise the model's "
-            "site, and takes every one for new. To use it there, flash with --same-site."
+            "site, and takes every one for new. To use it there, flash with `same_site`."
         )
 
     @property
@@ -199,8 +197,8 @@ class Model(Record):
         self, target: str = "viper", arch: str = "xtensawin", floats: bool = True
     ) -> sk2mpy.Built:
         """The module. The firmware imports one without the entry for `floats`."""
-        whole = Whole(self.float_form, np.array(self.input_ranges, dtype=float))
-        form = whole if target == FLOAT_TARGET else self.integer_form
+        in_floats = sk2mpy.FloatModel(self.float_form, np.array(self.input_ranges, dtype=float))
+        form = in_floats if target == "m2cgen" else self.integer_form
         try:
             return sk2mpy.Built(form, target, arch, self.meta, floats=floats)
         except sk2mpy.CompileError as error:
@@ -213,12 +211,6 @@ class Model(Record):
         low, high = np.transpose(self.input_ranges)
         return np.random.default_rng(0).uniform(low, high, (MAX_SAMPLES, len(low))).round()
 
-    def deviation(self, built: sk2mpy.Built) -> sk2mpy.Deviation:
-        """From the fitted model, in metres."""
-        return sk2mpy.Deviation.of(
-            Original(self.float_form, self.typical_inputs()).misses(built.program)
-        )
-
     def save(self, path: Path) -> None:
         data = self.model_dump(mode="json", exclude=self._unused())
         if self.training:
@@ -229,10 +221,15 @@ class Model(Record):
         return {key for key, value in self if not value}
 
 
-def checks_of(program: sk2mpy.Program, ranges: NDArray[np.int64]) -> list[tuple[list[int], int]]:
+def compiled(estimator: Any, samples: Ints, ranges: Ints, **options: Any) -> dict[str, Any]:
+    """The fields of a Model that come from the compiler. `options` are `sk2mpy.compile`'s."""
+    options |= {"ranges": ranges, "whole_inputs": True, "output_step": MM, "strict": False}
+    built: Any = sk2mpy.compile(estimator, samples, **options)
     low, high = ranges.T
     probes = np.array([low, (low + high) // 2, high])
-    return list(zip(probes.tolist(), program.predict_int(probes).tolist(), strict=True))
+    checks = [*zip(probes.tolist(), built.program.predict_int(probes).tolist(), strict=True)]
+    forms = {"float_form": built.graph, "integer_form": built.program}
+    return forms | {"input_ranges": ranges.tolist(), "checks": checks}
 
 
 def load_model(path: Path, same_site: bool = False) -> Model:

@@ -1,6 +1,5 @@
 """The published recipe, as it stands: it learns the whole distance, and splits by row."""
 
-import logging
 import math
 import time
 from collections.abc import Sequence
@@ -10,19 +9,17 @@ import numpy as np
 
 from sk2mpy import DEFAULT_BUDGET
 
-from ..data.table import Row
-from ..errors import UserError
+from ..data.table import Session
+from ..errors import UserError, log
 from . import splits
-from .answers import Answers, answers_of
 from .examples import FEATURE_SETS
 from .families import PAPER_FAMILIES
 from .fit import Candidate, Fitted
-from .guard import error_bar_of
-from .learn import AUTO, checked_budget, none_fits
+from .guards import held_out_interval
+from .predictions import Predictions, predictions_of
 from .search import SEARCHED_SESSIONS, Advance, Search
+from .selection import AUTO, checked_budget, none_fits
 from .train import Result, fitting, result_of, trainable
-
-log = logging.getLogger(__name__)
 
 ITERATIONS = 50
 DEPLOYED = Candidate("tree", FEATURE_SETS["paper"], paper=True)  # what the paper put on its tag
@@ -37,7 +34,7 @@ class PaperResult:
 
 
 def train_as_the_paper(
-    rows: Sequence[Row],
+    rows: Sequence[Session],
     family: str = AUTO,
     budget: int | None = None,
     *,
@@ -71,20 +68,20 @@ def train_as_the_paper(
         found = [*map(tuned, families)]
         models = {each: Fitted(each, examples[~test], budget).model() for _, each in found}
         errors_m = {
-            c: float(answers_of(m, examples[test]).errors_m.mean()) for c, m in models.items()
+            c: float(predictions_of(m, examples[test]).errors_m.mean()) for c, m in models.items()
         }
         sizes = {each: model.built().footprint.ram_bytes for each, model in models.items()}
         if not (within := [(error_m, each) for error_m, each in found if sizes[each] <= budget]):
             raise none_fits(budget, min(sizes.values()))
         _, best = min(within)
         folds = splits.by_distance(examples, seed)
-        unseen = Answers.joined(
-            answers_of(Fitted(best, examples[~fold], budget).model(), examples[fold])
+        unseen = Predictions.joined(
+            predictions_of(Fitted(best, examples[~fold], budget).model(), examples[fold])
             for fold in folds
         )
     # An interval from the random split would be far too narrow anywhere else.
-    model = models[best].changed(error_bar=error_bar_of(unseen.own_m, unseen.true_m))
+    model = models[best].changed(error_bar=held_out_interval(unseen.own_m, unseen.true_m))
     chip_m = np.abs(examples.chip_mm / 1000 - examples.true_m)[test].mean()
     return PaperResult(
-        result_of(model, examples, unseen.without_bar(), len(folds), errors_m), float(chip_m)
+        result_of(model, examples, unseen.without_interval(), len(folds), errors_m), float(chip_m)
     )

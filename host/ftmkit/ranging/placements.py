@@ -1,6 +1,5 @@
 """What a calibration is made from: the sessions at each placement, and where to measure next."""
 
-import logging
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -11,16 +10,14 @@ import numpy as np
 
 from ftmtag.estimator import FALLBACK, TOO_CLOSE, UNFAMILIAR
 
-from ..data.table import Row
-from ..errors import UserError
+from ..data.table import Session
+from ..errors import UserError, log
 from . import splits
 from .bias import Placement
 from .builtin import BUILTIN
 from .model import Model
 from .plausibility import require_possible
 from .predict import estimates
-
-log = logging.getLogger(__name__)
 
 _CLIPPED_SHARE = 0.1  # more than glitches explain. The sessions that are left would read long
 _MOVE_APART = "Move the boards further apart, to 3 m or more, and measure again."
@@ -33,12 +30,12 @@ _NEAREST_M = 3
 
 class Measured(NamedTuple):
     place: int  # of its distance
-    rows: list[Row]  # with the model's estimates
+    rows: list[Session]  # with the model's estimates
     own: Placement  # as the model reads it
     builtin: Placement
 
 
-def measured_of(rows: list[Row], model: Model, anchor: str) -> list[Measured]:
+def measured_of(rows: list[Session], model: Model, anchor: str) -> list[Measured]:
     """The usable placements among `rows`, the nearest first."""
     of_anchor = f" of {anchor}" * bool(anchor)
     # The calibration comes before any falling back, so it is fitted without the fences.
@@ -59,12 +56,12 @@ def measured_of(rows: list[Row], model: Model, anchor: str) -> list[Measured]:
         if close > _CLIPPED_SHARE * len(here):
             clipped.append(f"{close:,} of {len(here):,} at {here[0][0]['true_m']:g} m")
         elif good:
-            answered, unfenced, built_in = map(list, zip(*good, strict=True))
-            own = builtin = _placement(unfenced)
+            answered, unbounded, built_in = map(list, zip(*good, strict=True))
+            own = builtin = _placement(unbounded)
             if not model.rssi_only:
                 if len(answered) > 2 or len(placements) <= _ENOUGH_DISTANCES:  # else a glitch
                     require_possible(answered, lacking_m)
-                if model.family != BUILTIN or built_in != unfenced:
+                if model.family != BUILTIN or built_in != unbounded:
                     builtin = _placement(built_in)
             found.append(Measured(place, answered, own, builtin))
     too_close = f"Sessions{of_anchor} are clipped, as they are too close: {', '.join(clipped)}."
@@ -75,7 +72,7 @@ def measured_of(rows: list[Row], model: Model, anchor: str) -> list[Measured]:
     if not found and any(row.get("own_flag") == UNFAMILIAR for row, *_ in answers):
         raise UserError(
             f"The sessions{of_anchor} are unlike the model's training data. Measure at a distance "
-            "that it was trained on, or leave out --model-file to adapt the built-in estimate."
+            "that it was trained on, or leave out `model` to adapt the built-in estimate."
         )
     if not found:
         raise UserError(f"No session{of_anchor} gives an estimate. `ftmkit predict` shows why.")
@@ -95,11 +92,11 @@ def next_distance_m(distances_m: Sequence[float]) -> float | None:
     return round(math.sqrt(max(low_m, 1) * high_m) * 2) / 2
 
 
-def _placements(rows: list[Row]) -> list[tuple[int, list[Row]]]:
+def _placements(rows: list[Session]) -> list[tuple[int, list[Session]]]:
     """Each one's place and rows. Another run, recording or anchor has other multipath."""
     places = splits.places(np.array([row["true_m"] for row in rows])).tolist()
     for columns in (("run", "recording", "anchor"), ()):
-        groups: dict[tuple[int, Hashable], list[Row]] = defaultdict(list)
+        groups: dict[tuple[int, Hashable], list[Session]] = defaultdict(list)
         for place, row in zip(places, rows, strict=True):
             groups[place, tuple(map(row.get, columns))].append(row)
         if len(groups) <= _MOST_PLACEMENTS:
@@ -108,7 +105,7 @@ def _placements(rows: list[Row]) -> list[tuple[int, list[Row]]]:
     return sorted(thinned, key=lambda each: each[0])
 
 
-def _placement(rows: list[Row]) -> Placement:
+def _placement(rows: list[Session]) -> Placement:
     true_m, own_m = np.array([(row["true_m"], row["own_est_m"]) for row in rows], dtype=float).T
     middle_m, long_m = float(np.median(true_m)), float(np.median(own_m - true_m))
     return Placement(middle_m, middle_m + long_m, own_m - true_m - long_m)

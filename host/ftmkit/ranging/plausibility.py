@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sk2mpy.form import Floats
-
-from ..data.table import Row, is_synthetic, succeeded
+from ..data.table import Session, is_synthetic, succeeded
 from ..errors import UserError
+from ..learning import Floats
 from .sessions import M_PER_NS, chip_m
 
 _SAMPLE = 10_000  # rows enough to tell
@@ -40,7 +39,7 @@ def short_by_m(read_m: Floats, true_m: Floats) -> float:
     return float(usual_m) * bool(far_m - near_m >= 2 and np.ptp(ends_m) < (far_m - near_m) / 4)
 
 
-def require_possible(rows: Sequence[Row], added_m: float = 0) -> float:
+def require_possible(rows: Sequence[Session], added_m: float = 0) -> float:
     """Refuse rows whose readings cannot go with their true_m, or else with their RSSI.
 
     `added_m` is what the readings are known to lack, as is what own_est_m usually adds to them.
@@ -92,7 +91,7 @@ def require_pairs(
     )
 
 
-def _read_m(row: Row) -> float:
+def _read_m(row: Session) -> float:
     if (read_m := chip_m(row)) == read_m or not row.get("frame_rtt_ps"):
         return read_m
     return float(np.median(row["frame_rtt_ps"])) / 1000 * M_PER_NS

@@ -1,6 +1,5 @@
 """The chip's answers on the host, from the firmware's own estimator."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -11,16 +10,14 @@ from ftmtag.lines import FILTERED
 from ftmtag.range_filter import WINDOW_S
 
 from ..data.identity import mac_of
-from ..data.table import Row, succeeded
-from ..errors import UserError
+from ..data.table import Session, succeeded
+from ..errors import UserError, log
 from ..text import counted
 from . import setups
 from .filtering import Filter
 from .model import SITE, Model
 from .plausibility import require_possible
 from .sessions import RSSI_COLUMNS, RTT_COLUMNS, session_of
-
-log = logging.getLogger(__name__)
 
 FLAG_MEANINGS = {
     firmware.TOO_CLOSE: "too close to resolve, so no own_est: move the boards further apart",
@@ -29,7 +26,7 @@ FLAG_MEANINGS = {
     firmware.FALLBACK: "without an input of the model, so own_est is the built-in estimate",
     firmware.UNFAMILIAR: "unlike the model's training data, so own_est is nearer the built-in one",
     firmware.NEW_SITE: "away from the model's anchors, where it gives way to the built-in estimate "
-    "as far as it is not known to hold. If these are the rooms of its training, give --same-site",
+    "as far as it is not known to hold. If these are the rooms of its training, give `same_site`",
 }
 ESTIMATE_COLUMNS = ("own_est_m", "own_low_m", "own_high_m", "own_flag")
 _INTERVAL = {*ESTIMATE_COLUMNS[:3]}
@@ -37,8 +34,8 @@ _COMPUTED = {*ESTIMATE_COLUMNS, *FILTERED}
 
 
 def predict(
-    rows: Sequence[Row], model: Model | None = None, window_s: float | None = WINDOW_S
-) -> list[Row]:
+    rows: Sequence[Session], model: Model | None = None, window_s: float | None = WINDOW_S
+) -> list[Session]:
     """The rows with `own_est_m`, `own_filtered_m`, their intervals and `own_flag`, as on a chip.
 
     With None for `window_s` they get no filtered range.
@@ -56,8 +53,8 @@ def estimator_of(model: Model | None) -> firmware.Estimator:
 
 
 def estimates(
-    rows: Iterable[Row], model: Model | None, window_s: float | None = None
-) -> Iterator[Row]:
+    rows: Iterable[Session], model: Model | None, window_s: float | None = None
+) -> Iterator[Session]:
     """`predict`, a row at a time, for rows that are still arriving. It filters with `window_s`."""
     estimator, at_site = estimator_of(model), site_test(model, rows)
     range_filter = None if window_s is None else Filter(window_s * estimator.is_time_of_flight)
@@ -74,11 +71,11 @@ def estimates(
         yield range_filter.add(result) if range_filter else result
 
 
-def site_test(model: Model | None, rows: Iterable[Row]) -> Callable[[Row], bool]:
+def site_test(model: Model | None, rows: Iterable[Session]) -> Callable[[Session], bool]:
     """Whether a row's run has one of the model's anchors: at all, or in a stream so far."""
     macs, runs = model.site_macs if model else set(), set()
 
-    def at_site(row: Row) -> bool:
+    def at_site(row: Session) -> bool:
         if mac_of(row.get("anchor", "")) in macs:
             runs.add(row.get("run"))
         return not macs or row.get("run") in runs
@@ -88,7 +85,7 @@ def site_test(model: Model | None, rows: Iterable[Row]) -> Callable[[Row], bool]
     return at_site
 
 
-def outdoor_low_m(row: Row) -> float | None:
+def outdoor_low_m(row: Session) -> float | None:
     """Where its interval would start in the open, if that is the wide built-in one."""
     if not row.keys() >= _INTERVAL:
         return None
@@ -96,15 +93,15 @@ def outdoor_low_m(row: Row) -> float | None:
     return None if low_mm is None else low_mm / 1000
 
 
-def without_estimate(row: Row) -> Row:
+def without_estimate(row: Session) -> Session:
     return {name: value for name, value in row.items() if name not in _COMPUTED}
 
 
-def columns_in(rows: Sequence[Row]) -> set[str]:
+def columns_in(rows: Sequence[Session]) -> set[str]:
     return {name for row in rows if succeeded(row) for name in row}
 
 
-def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
+def require_inputs(rows: Sequence[Session], model: Model | None) -> None:
     """Refuse data on which the estimator could never run."""
     columns = columns_in(rows)
     if not columns:
@@ -120,16 +117,16 @@ def require_inputs(rows: Sequence[Row], model: Model | None) -> None:
     if features.need_frames(inputs) and "frame_rtt_ps" not in columns:
         raise UserError(
             "The model needs each session's frames, and the data have no frame_rtt_ps. "
-            "Train one that does without them: ftmkit train --features paper"
+            "Train one that does without them: `ftmkit train --features paper`"
         )
     if any(n.startswith("rssi") for n in inputs) and not columns & RSSI_COLUMNS:
         raise UserError(
             "The model needs the RSSI, and the data have no rssi_dbm. "
-            "Train one that does without it: ftmkit train --features rtt_raw_ns"
+            "Train one that does without it: `ftmkit train --features rtt_raw_ns`"
         )
 
 
-def warn_of_misfits(rows: Sequence[Row], model: Model | None) -> None:
+def warn_of_misfits(rows: Sequence[Session], model: Model | None) -> None:
     """Say where `model` was made for another set-up, or for other anchors."""
     if not model:
         return

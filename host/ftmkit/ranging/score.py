@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..data.table import Row, succeeded
+from ..data.table import Session, succeeded
 from ..text import counted
 
 
@@ -22,13 +22,13 @@ class Score:
     _chip_count: int = 0
 
     @classmethod
-    def of(cls, rows: Iterable[Row]) -> "Score":
+    def of(cls, rows: Iterable[Session]) -> "Score":
         score = cls()
         for row in rows:
             score.add(row)
         return score
 
-    def add(self, row: Row) -> Row:
+    def add(self, row: Session) -> Session:
         """Count `row` and pass it on."""
         self.sessions += 1
         self.failed += not succeeded(row)

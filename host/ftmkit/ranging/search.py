@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import optuna
 
-from sk2mpy.form import Floats
-
-from ..tuning import new_study, suggested
+from ..learning import Floats
+from ..learning.search import new_study, suggested
 from .examples import Examples
 from .fit import Candidate, Fitted
 from .splits import Mask

@@ -4,9 +4,10 @@ from array import array
 from math import nan
 
 from ftmtag.features import RTT_BITS
-from ftmtag.session import FAIL, STATUSES, Session
+from ftmtag.session import FAIL, STATUSES
+from ftmtag.session import Session as TagSession
 
-from ..data.table import Row, succeeded
+from ..data.table import Session, succeeded
 
 M_PER_NS = 0.15  # the chip's own factor
 RTT_COLUMNS = {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}
@@ -14,8 +15,8 @@ RSSI_COLUMNS = {"rssi_dbm", "frame_rssi_dbm"}
 _CHIP_COLUMNS = (("dist_est_m", 1), ("rtt_est_ns", M_PER_NS), ("rtt_raw_ns", M_PER_NS))
 
 
-def session_of(row: Row) -> Session:
-    session = Session()
+def session_of(row: Session) -> TagSession:
+    session = TagSession()
     if not succeeded(row):
         session.status = STATUSES.index(row["status"]) if row["status"] in STATUSES else FAIL
         return session
@@ -37,12 +38,12 @@ def session_of(row: Row) -> Session:
     return session
 
 
-def chip_m(row: Row) -> float:
+def chip_m(row: Session) -> float:
     """The chip's distance, or NaN."""
     return next((float(row[name] * unit) for name, unit in _CHIP_COLUMNS if name in row), nan)
 
 
-def _rtt_est_ns(row: Row) -> float | None:
+def _rtt_est_ns(row: Session) -> float | None:
     for name, ns_per_unit in (("rtt_est_ns", 1), ("dist_est_m", 1 / M_PER_NS), ("rtt_raw_ns", 1)):
         if name in row:
             return float(row[name] * ns_per_unit)

@@ -1,6 +1,5 @@
 """The set-up that a model belongs to: chip, bandwidth and frames in a session."""
 
-import logging
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -8,9 +7,9 @@ from pydantic import Field
 
 from ftmtag import lines, rate
 
-from ..data.table import Row
-
-log = logging.getLogger(__name__)
+from ..data.messages import Hello
+from ..data.table import Session
+from ..errors import log
 
 Key = Literal["chip", "bandwidth_mhz", "frames_requested"]
 # The values that occur, of each column that has any.
@@ -25,7 +24,7 @@ _TELLING_SESSIONS = 10
 _REMEDY = "Its bias may differ: `ftmkit calibrate` adapts it, or train again."
 
 
-def of_rows(rows: Sequence[Row]) -> SetUp:
+def of_rows(rows: Sequence[Session]) -> SetUp:
     found = {key: {row[key] for row in rows if key in row} for key in _PHRASES}
     # Where a log does not say how many frames were asked for, its longest session shows it.
     counts = [len(r["frame_rtt_ps"]) for r in rows if "frame_rtt_ps" in r]
@@ -69,7 +68,7 @@ def word(set_up: SetUp) -> str:
     return "/".join("+".join(map(_plain, set_up.get(key, ()))) for key in _PHRASES)
 
 
-def of_model_on(hello: Row) -> SetUp:
+def of_model_on(hello: Hello) -> SetUp:
     """That of the model on a board, from its greeting."""
     parts = zip(_PHRASES, hello.get("trained_on", "").split("/"), strict=False)
     return {key: part.split("+") for key, part in parts if part}

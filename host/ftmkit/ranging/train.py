@@ -1,6 +1,5 @@
 """Training a model, and testing the whole of that on distances that it has not seen."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,20 +10,18 @@ from threadpoolctl import threadpool_limits
 
 from sk2mpy import DEFAULT_BUDGET, CompileError
 
-from ..data.table import Row
-from ..errors import UserError
+from ..data.table import Session
+from ..errors import UserError, log
 from . import setups, splits
-from .answers import Answers, answers_of
 from .builtin import BUILTIN
 from .examples import Examples, examples_of
 from .fit import Candidate
-from .learn import AUTO, Learner, Plan
 from .model import MM, Model, Training
+from .outliers import warn_of_outliers
+from .predictions import Predictions, predictions_of
 from .search import Advance
+from .selection import AUTO, Learner, Plan
 from .transfer import HARMFUL
-from .wild import warn_of_wild
-
-log = logging.getLogger(__name__)
 
 DEFAULT_SECONDS = 120
 
@@ -39,7 +36,7 @@ class Result:
 
 
 def train(
-    rows: Sequence[Row],
+    rows: Sequence[Session],
     family: str = AUTO,
     features: str = "auto",
     budget: int | None = None,
@@ -66,9 +63,11 @@ def train(
         # Each fold gets a search of its own, so the figure includes every choice.
         others = [learner_on(examples[~test]) for test in folds]
 
-        def tested(kind: str) -> Answers:
+        def tested(kind: str) -> Predictions:
             pairs = zip(others, folds, strict=True)
-            return Answers.joined(answers_of(each.model(kind), examples[t]) for each, t in pairs)
+            return Predictions.joined(
+                predictions_of(each.model(kind), examples[t]) for each, t in pairs
+            )
 
         held_out = tested(family)
         if family == AUTO and not examples.rssi_only:
@@ -76,17 +75,19 @@ def train(
             if held_out.errors_m.mean() > HARMFUL * untrained.errors_m.mean():
                 model, held_out = learner.model(BUILTIN), untrained
     if learner.too_large and learner.too_large[0] != model.family:
-        log.warning("The family %s does better, but needs --budget %d.", *learner.too_large)
+        log.warning("The family %s does better, but needs `budget` %d.", *learner.too_large)
     if not all(each.finished for each in [learner, *others]):
-        log.warning("Time cut the search short, so another run may differ. --time gives it more.")
+        log.warning(
+            "Time cut the search short, so another run may differ. `seconds` gives it more."
+        )
     return result_of(model, examples, held_out, len(folds), learner.best_errors_m())
 
 
-def trainable(rows: Sequence[Row], features: str) -> Examples:
+def trainable(rows: Sequence[Session], features: str) -> Examples:
     examples = examples_of(rows, features)
     splits.require_places(examples)
     setups.warn_of_mixture(examples.set_up)
-    warn_of_wild(examples)
+    warn_of_outliers(examples)
     return examples
 
 
@@ -103,7 +104,7 @@ def fitting() -> Iterator[None]:
 def result_of(
     model: Model,
     examples: Examples,
-    held_out: Answers,
+    held_out: Predictions,
     folds: int,
     errors_m: dict[Candidate, float],
 ) -> Result:

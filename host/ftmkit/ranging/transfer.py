@@ -7,8 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ftmtag.features import FULL_TRUST
-from sk2mpy.form import Floats
 
+from ..learning import Floats
 from . import splits
 from .examples import Examples
 from .model import MAX_ANCHORS, MM

@@ -1,6 +1,5 @@
 """From tables, logs, bags and folders to rows of the measurement table. A format is one file."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,19 +10,17 @@ from types import ModuleType
 from ..data import layout
 from ..data.sheet import Sheet
 from ..data.skips import Skips
-from ..data.table import FILE, MAX_DISTANCE_M, Row
+from ..data.table import FILE, MAX_DISTANCE_M, Session
 from ..data.text_files import head_of, is_workbook, lines_of, text_of, texts_of
-from ..errors import NoSessions, UserError
-from . import frame_log, idf_log, mapping, paper_log, ros_bag, serial_log, tables
+from ..errors import NoSessions, UserError, log
+from . import column_mapping, frame_log, idf_log, paper_log, ros_bag, serial_log, tables
+from .column_mapping import UnknownColumns
 from .column_option import Request, requests_of
 from .inputs import inputs_in
-from .mapping import UnknownColumns
 from .placeholders import Placeholders
 from .repeats import Repeats
 from .tables import Content
 from .truth import add_truth, add_truth_in_name
-
-log = logging.getLogger(__name__)
 
 # Each has `recognises(line)` and `read(lines, skips)`.
 LOGS = (serial_log, frame_log)
@@ -44,7 +41,7 @@ def read(
     run: str | None = None,
     output: Path | None = None,
     by_file: bool = False,
-) -> list[Row]:
+) -> list[Session]:
     """The sessions of every file, in order. Damaged lines are skipped and logged as warnings.
 
     `columns` maps those of other people's tables, each as `OURS=THEIRS` or `OURS=THEIRS:UNIT`.
@@ -53,8 +50,8 @@ def read(
     caller will write, and is left out of folders. `by_file` notes each row's file under `FILE`.
     """
     if true_m is not None and not 0 <= true_m <= MAX_DISTANCE_M:
-        raise UserError(f"--distance must be from 0 to {MAX_DISTANCE_M} metres.")
-    rows: list[Row] = []
+        raise UserError(f"`distance_m` must be from 0 to {MAX_DISTANCE_M} metres.")
+    rows: list[Session] = []
     scans: set[int | str] = set()
     numbers, repeats, placed = filterfalse(scans.__contains__, count()), Repeats(), 0
     for path, content in _contents(inputs_in(paths, output), requests_of(columns), missing):
@@ -78,9 +75,9 @@ def read(
     if not rows:
         raise UserError(f"There are no sessions in {', '.join(map(str, paths))}. {_FORMATS_READ}")
     if not placed and true_m is not None:
-        log.warning("--distance changes nothing: those sessions have a true distance already.")
+        log.warning("`distance_m` changes nothing: those sessions have a true distance already.")
     elif not placed and anchor:
-        log.warning("--anchor changes nothing: it says whose distance a log's name gives.")
+        log.warning("`anchor` changes nothing: it says whose distance a log's name gives.")
     for row in rows if run else ():
         row["run"] = run
     return rows
@@ -114,7 +111,9 @@ def _contents(
         if unknown := [error for error in left_out if isinstance(error, UnknownColumns)]:
             raise unknown[0]
         if mapped:
-            raise UserError("No file has the columns that --column names. Ours and logs need none.")
+            raise UserError(
+                "No file has the columns that `columns` names. Ours and logs need none."
+            )
 
 
 @contextmanager
@@ -147,7 +146,7 @@ def _read(path: Path, text: str | None, requests: list[Request], missing: Sequen
 def _format_of(text: str, requests: list[Request]) -> Sheet | ModuleType:
     """A known header counts above the first record of a log, and an unknown one if it has none."""
     above = _log_in(head_of(text))[1]
-    if not (found := layout.with_header(text, partial(mapping.is_header, requests), above)):
+    if not (found := layout.with_header(text, partial(column_mapping.is_header, requests), above)):
         found, lines = layout.guessed(text), lines_of(text)
         if found and (requests or any(found.titles)):  # a row of any CSV may look like a bare one
             lines = filterfalse(paper_log.is_bare, head_of(text) if requests else lines)

@@ -4,7 +4,7 @@ import re
 
 from ftmtag.session import STATUSES
 
-from ..data.table import Row
+from ..data.table import Session
 
 NAME = "Arduino's FTM example"
 
@@ -17,7 +17,7 @@ def recognises(line: str) -> bool:
     return result(line) is not None
 
 
-def result(line: str) -> Row | None:
+def result(line: str) -> Session | None:
     if match := _ESTIMATE.search(line):
         return {"status": "ok", "dist_est_m": float(match[1]), "rtt_est_ns": int(match[2])}
     if not (match := _ERROR.search(line)):
@@ -29,6 +29,6 @@ def result(line: str) -> Row | None:
     return {"status": word if word in STATUSES[1:] else "fail"}
 
 
-def set_up(line: str) -> Row:
+def set_up(line: str) -> Session:
     """What the example says once, at its start."""
     return {"frames_requested": int(match[1])} if (match := _REQUEST.search(line)) else {}

@@ -15,7 +15,7 @@ _SLIPS = {"m": "millimetres", "ns": "picoseconds", "s": "milliseconds"}
 
 
 class Request(NamedTuple):
-    """One --column. `theirs` is a title, or a number from 1, or a pattern with a *."""
+    """One `columns`. `theirs` is a title, or a number from 1, or a pattern with a *."""
 
     ours: str
     theirs: str
@@ -42,7 +42,7 @@ class Request(NamedTuple):
         if found[1:]:
             raise UserError(
                 f"there are two columns named {self.theirs}. "
-                f"Choose one by its number, like --column {self.ours}={found[0] + 1}."
+                f"Choose one by its number, like `columns` {self.ours}={found[0] + 1}."
             )
         return self._replace(title=titles[found[0]], places={found[0]: ""}) if found else self
 
@@ -108,18 +108,18 @@ def requests_of(texts: Iterable[str]) -> list[Request]:
     for text in texts:
         name, _, theirs = (part.strip() for part in text.partition("="))
         if not theirs:
-            raise UserError(f'--column {text} must be OURS=THEIRS, like "dist_est_m=Range (mm)".')
+            raise UserError(f'`columns` {text} must be OURS=THEIRS, like "dist_est_m=Range (mm)".')
         if (ours := simplified(name)) not in COLUMNS:
             raise UserError(f"{name} is no column of ftmkit. Those are: {', '.join(COLUMNS)}.")
         if ours in requests:
-            raise UserError(f"--column gives {ours} twice. Keep one.")
+            raise UserError(f"`columns` gives {ours} twice. Keep one.")
         title, _, word = theirs.rpartition(":")
         unit = units.unit_named(word) if title and units.quantity_of(ours) else None
         if title and not unit and units.quantity_of(ours) is units.POSITION:
             unit = units.step_named(word)
         requests[ours] = Request(ours, title.strip() if unit else theirs, unit)
         if requests[ours].number == 0:
-            raise UserError(f"--column {text}: columns are counted from 1.")
+            raise UserError(f"`columns` {text}: columns are counted from 1.")
     return list(requests.values())
 
 

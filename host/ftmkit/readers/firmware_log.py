@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from ftmtag.lines import PROTOCOL, SEQ_MODULUS
 
+from ..data.messages import Hello
 from ..data.skips import CUT, Skips
-from ..data.table import COLUMNS, Row
+from ..data.table import COLUMNS, Session
 from ..errors import UserError
 
 _START = re.compile(r"(ftm|hello|note|position) seq=([0-9]{1,6}) ")
@@ -24,7 +25,7 @@ class OtherProtocol(UserError):
 
 class Message(NamedTuple):
     kind: str
-    fields: Row
+    fields: Session
 
 
 def recognises(line: str) -> bool:
@@ -47,7 +48,7 @@ class Decoder:
         self.line_number = 0
         self._next_seq: int | None = None
         self._damaged = 0  # since the last good line
-        self.set_up: Row = {}
+        self.set_up: Session = {}
         self._board_scan: object = None
         self._scan = -1
 
@@ -103,7 +104,7 @@ class Decoder:
             self.skips.lost += max(0, gap - self._damaged)
         self._next_seq, self._damaged = seq + 1, 0
 
-    def _greeted(self, hello: Row) -> None:
+    def _greeted(self, hello: Hello) -> None:
         if hello.get("protocol") != str(PROTOCOL):
             raise OtherProtocol(
                 f"Firmware {hello.get('version')} writes lines of protocol "
@@ -112,13 +113,13 @@ class Decoder:
             )
         self.set_up = {name: value for name, value in hello.items() if name in COLUMNS}
 
-    def _row(self, fields: Row) -> Row:
+    def _row(self, fields: Session) -> Session:
         # The board counts sweeps from 0 at each start, and a table needs each number once.
         if self._board_scan is None or fields.get("scan") != self._board_scan:
             self._board_scan, self._scan = fields.get("scan"), self._scan + 1
         return {"status": "ok"} | self.set_up | fields | {"scan": self._scan}
 
-    def _position(self, fields: Row) -> Row:
+    def _position(self, fields: Session) -> Session:
         """With the number that its sweep's sessions got, if there were any."""
         known = {"scan": self._scan} if fields.pop("scan", -1) == self._board_scan else {}
         return known | fields | {name: self.set_up[name] for name in self.set_up.keys() & {"tag"}}

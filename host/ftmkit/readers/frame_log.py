@@ -14,7 +14,7 @@ from ftmtag.kernels import mean_rssi_cdbm
 from ftmtag.session import MAX_FRAMES
 
 from ..data.skips import CUT, Skips
-from ..data.table import Row
+from ..data.table import Session
 from .terminal import chip_in, plain
 
 DESCRIPTION = "a terminal capture with eleven numbers on a line for each frame"
@@ -44,9 +44,9 @@ def recognises(line: str) -> bool:
     return _FRAME.fullmatch(plain(line)) is not None
 
 
-def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
+def read(lines: Iterable[str], skips: Skips) -> Iterator[Session]:
     frames: list[_Frame] = []
-    set_up: Row = {}
+    set_up: Session = {}
     for number, raw in enumerate(lines, 1):
         line = plain(raw)
         if frame := _frame(line, number):
@@ -86,7 +86,7 @@ def _continues(frames: list[_Frame], frame: _Frame) -> bool:
     return (in_burst or (frame.session == last.session and rises)) and len(frames) < MAX_FRAMES
 
 
-def _row(frames: list[_Frame], skips: Skips) -> Row:
+def _row(frames: list[_Frame], skips: Skips) -> Session:
     # A line that lost digits disagrees with the others, and in a tie is the smaller.
     summary = max(multimode(frame.summary for frame in frames))
     # Not every firmware prints the time stamps that its RTTs come from.
@@ -98,7 +98,7 @@ def _row(frames: list[_Frame], skips: Skips) -> Row:
             skips.add(CUT, frame.line_number)
         elif measured:
             valid.append(frame)
-    row: Row = {"time_s": round(frames[0].t2_ps / 1e12, 3), "status": "ok"}
+    row: Session = {"time_s": round(frames[0].t2_ps / 1e12, 3), "status": "ok"}
     row |= {"rtt_raw_ns": summary[0], "rtt_est_ns": summary[1], "dist_est_m": summary[2] / 100}
     if not valid:
         return row | {"status": "no_valid_msmt"}

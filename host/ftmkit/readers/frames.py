@@ -8,12 +8,12 @@ from ftmtag.features import RTT_BITS
 from ftmtag.kernels import mean_rssi_cdbm
 
 from ..data.skips import Skips
-from ..data.table import Row
+from ..data.table import Session
 
 STAMPS = ("t1", "t2", "t3", "t4")
 
 
-def frame_columns(frames: Mapping[str, Sequence[int]], skips: Skips) -> Row:
+def frame_columns(frames: Mapping[str, Sequence[int]], skips: Skips) -> Session:
     """The valid frames and their mean RSSI, from any of `rtt`, `rssi` and `t1` to `t4`.
 
     Raises OverflowError for a value that no chip gives.
@@ -48,7 +48,7 @@ def _valid(rtts_ps: Sequence[int], stamped_ps: Sequence[int], skips: Skips) -> l
     return sound
 
 
-def _rssi_columns(rssis_dbm: "array[int]", rtts_ps: "array[int]") -> Row:
+def _rssi_columns(rssis_dbm: "array[int]", rtts_ps: "array[int]") -> Session:
     if not rssis_dbm:
         return {}
     mean_dbm = mean_rssi_cdbm(len(rssis_dbm), rssis_dbm, rtts_ps) / 100

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ftmtag.session import FAIL, MAX_FRAMES, STATUSES, USER_TERM
 
 from ..data.skips import Skips
-from ..data.table import Row
+from ..data.table import Session
 from .frames import STAMPS, frame_columns
 
 NAME = "ESP-IDF's FTM example"
@@ -63,7 +63,7 @@ def recognises(line: str) -> bool:
 
 @dataclass
 class _Session:
-    row: Row = field(default_factory=dict)
+    row: Session = field(default_factory=dict)
     kinds: set[str] = field(default_factory=set)
     frames: list[list[int]] = field(default_factory=list)
 
@@ -71,7 +71,9 @@ class _Session:
 class Parser:
     """Calls `emit` with each session once it is whole, and `skip` for each damaged record."""
 
-    def __init__(self, emit: Callable[[Row], None], skip: Callable[[], None], skips: Skips) -> None:
+    def __init__(
+        self, emit: Callable[[Session], None], skip: Callable[[], None], skips: Skips
+    ) -> None:
         self._emit, self._skip, self._skips = emit, skip, skips
         self._session = _Session()
         self._titles: list[str] = []
@@ -114,7 +116,7 @@ class Parser:
         if "status" in self._session.row and now_s - self._quiet_since_s > due_s:
             self.finish()
 
-    def conclude(self, result: Row) -> None:
+    def conclude(self, result: Session) -> None:
         """End the session with what the application says of it."""
         self._has_estimates = True
         if not self._session.kinds:
@@ -222,7 +224,7 @@ def _is_echo(kind: str, values: tuple[str, ...]) -> bool:
     return kind == "given_up" and values[0] not in _GIVEN_UP
 
 
-def _columns(kind: str, values: tuple[str, ...], so_far: Row) -> Row:
+def _columns(kind: str, values: tuple[str, ...], so_far: Session) -> Session:
     match kind, values:
         case "peer", (mac, channel):
             return {"anchor": mac, "channel": int(channel)}

@@ -8,7 +8,7 @@ import re
 from ftmtag.session import MAX_FRAMES
 
 from ..data.skips import Skips
-from ..data.table import Row
+from ..data.table import Session
 from .frames import STAMPS, frame_columns
 
 NAME = "the paper's tag"
@@ -38,7 +38,7 @@ def before_session(line: str) -> str:
     return line[: max(0, line.rfind(":") + 3 - _MAC_LENGTH)]
 
 
-def session(line: str, skips: Skips) -> Row | None:
+def session(line: str, skips: Skips) -> Session | None:
     """The session at the end of `line`, if it is whole."""
     mac, _, rest = line[len(before_session(line)) :].partition(",")
     if not _MAC.fullmatch(mac):

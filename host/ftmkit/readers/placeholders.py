@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..data.layout import EMPTY
-from ..data.table import RANGES, READINGS, Row, succeeded
+from ..data.table import RANGES, READINGS, Session, succeeded
 
 _RANGE_MARKS = {65_535, 99_999, 100_000, math.inf}
 # Common marks that could also be readings. They are, once the user has named the table's own.
@@ -38,7 +38,7 @@ def value_of(cell: str) -> float | str:
 
 
 class Placeholders:
-    """`given` are the values of --missing. Without `guess`, only those and wrapped ones count."""
+    """`given` are the values of `missing`. Without `guess`, only those and wrapped ones count."""
 
     def __init__(self, given: Iterable[str] = (), guess: bool = False, wide: bool = False) -> None:
         self._given, self._guess, self._is_wide = {*map(value_of, given)}, guess, wide
@@ -61,7 +61,7 @@ class Placeholders:
                 return UNHEARD
             reading = parse(cell)
             if ours == "rssi_dbm" and reading > 0 and self._is_wide:
-                raise ValueError(f"is no RSSI. If it means not heard, give --missing {cell}")
+                raise ValueError(f"is no RSSI. If it means not heard, give `missing` {cell}")
             if ours == "rssi_dbm" and value in (0, -1) and self._guess:
                 self.seen.add(f"{value:g} dBm")
                 return _NO_RSSI  # early versions of the driver give it beside a good range
@@ -74,7 +74,7 @@ class Placeholders:
             return lambda cell: parse(re.sub(r"^-(129|1[3-9]\d|[2-9]\d\d|\d{4})$", "-128", cell))
         return parse_or_mark if ours in (*RANGES, "rssi_dbm", "true_m") else parse
 
-    def settled(self, row: Row) -> Row:
+    def settled(self, row: Session) -> Session:
         """One anchor's row without its marks. If it has no reading left, it is a failure."""
         if is_marked := not {_Mark, _Doubtful}.isdisjoint(map(type, row.values())):
             rssi = row.get("rssi_dbm", _NO_RSSI if self._needs_rssi else None)
@@ -91,7 +91,7 @@ class Placeholders:
             row["status"] = "no_response"
         return row
 
-    def in_log(self, row: Row) -> Row:
+    def in_log(self, row: Session) -> Session:
         """Whatever else a session has, a placeholder for its distance makes it a failure."""
         if (self._given or row.get("dist_est_m", 0) > _LEAST_WRAPPED) and any(
             self._is_mark(name, row[name]) for name in row.keys() & {*RANGES, "rssi_dbm"}
@@ -99,7 +99,7 @@ class Placeholders:
             return {name: row[name] for name in row.keys() - RANGES} | {"status": "no_valid_msmt"}
         return row
 
-    def drop_unset(self, rows: list[Row]) -> None:
+    def drop_unset(self, rows: list[Session]) -> None:
         """A range of 0 far below all others, a truth of 0 throughout, and a failed row's time."""
         filled, time_s = {row.get("anchor") for row in rows if row.get("true_m")}, -math.inf
         shortest_m = min(filter(None, (row.get("dist_est_m") for row in rows)), default=0)

@@ -1,23 +1,20 @@
 """Sessions that several files hold, as a log does and the table that was imported from it."""
 
-import logging
 from collections.abc import Hashable
 from pathlib import Path
 
-from ..data.table import Row, succeeded
-from ..errors import UserError
+from ..data.table import Session, succeeded
+from ..errors import UserError, log
 from ..text import counted
-
-log = logging.getLogger(__name__)
 
 
 class Repeats:
     def __init__(self) -> None:
-        self._first: dict[Hashable, tuple[Path, bool, Row]] = {}
-        self._waiting: list[tuple[list[Row], Path, bool]] = []
+        self._first: dict[Hashable, tuple[Path, bool, Session]] = {}
+        self._waiting: list[tuple[list[Session], Path, bool]] = []
         self._has_table = False
 
-    def new_among(self, rows: list[Row], path: Path, is_table: bool) -> list[Row]:
+    def new_among(self, rows: list[Session], path: Path, is_table: bool) -> list[Session]:
         """The rows that no earlier file held. One that it held gains the repeat's other columns."""
         self._has_table |= is_table
         if not self._has_table or not (self._first or self._waiting):
@@ -27,7 +24,7 @@ class Repeats:
             self._compare(*self._waiting.pop(0))
         return self._compare(rows, path, is_table)
 
-    def _compare(self, rows: list[Row], path: Path, is_table: bool) -> list[Row]:
+    def _compare(self, rows: list[Session], path: Path, is_table: bool) -> list[Session]:
         new, sources = [], []
         for row in rows:
             key = _identity(row)
@@ -53,7 +50,7 @@ class Repeats:
         return new
 
 
-def _identity(row: Row) -> Hashable:
+def _identity(row: Session) -> Hashable:
     """What no other session has. None where a row says too little to tell."""
     if "time_s" not in row:
         return None

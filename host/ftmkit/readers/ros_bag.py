@@ -8,7 +8,7 @@ from typing import Any
 from ftmtag.session import MAX_FRAMES
 
 from ..data.skips import Skips
-from ..data.table import Row
+from ..data.table import Session
 from ..errors import NoSessions, UserError
 from ..text import counted
 from .frames import STAMPS, frame_columns
@@ -46,7 +46,7 @@ def is_bag(path: Path) -> bool:
     return path.is_dir() or path.suffix in _ROS2_SUFFIXES or _is_ros1(path)
 
 
-def read(path: Path, skips: Skips) -> list[Row]:
+def read(path: Path, skips: Skips) -> list[Session]:
     try:
         import rosbags.rosbag2  # noqa: F401
     except ImportError:
@@ -102,10 +102,10 @@ def _messages(path: Path) -> Iterator[tuple[int, Any]]:
             yield time_ns, deserialize(data, connection.msgtype)
 
 
-def _row(message: Any, time_ns: int, skips: Skips) -> Row | None:
+def _row(message: Any, time_ns: int, skips: Skips) -> Session | None:
     if len(message.frames) > MAX_FRAMES:
         return None
-    row: Row = {"time_s": round(time_ns / 1e9, 3), "status": "ok"}
+    row: Session = {"time_s": round(time_ns / 1e9, 3), "status": "ok"}
     row |= {"rtt_est_ns": message.rtt_est, "rtt_raw_ns": message.rtt_raw}
     for name in _ANCHOR_FIELDS:
         if anchor := getattr(message, name, ""):

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from ftmtag.anchors import key_of
 
 from ..data.identity import mac_of
+from ..data.messages import Note
 from ..data.skips import Skips
-from ..data.table import Row
+from ..data.table import Session
 from . import arduino_log, firmware_log, idf_log, paper_log
 from .firmware_log import Message
 from .terminal import chip_in, plain
@@ -26,7 +27,7 @@ def recognises(line: str) -> bool:
     return any(kind.recognises(line) for kind in _FORMATS)
 
 
-def read(lines: Iterable[str], skips: Skips) -> Iterator[Row]:
+def read(lines: Iterable[str], skips: Skips) -> Iterator[Session]:
     parser = Parser(skips)
     for line in lines:
         for kind, fields in parser.feed(line):
@@ -46,7 +47,7 @@ class Parser:
         self._skips = skips
         self._own = firmware_log.Decoder(skips, joined_late)
         self._idf = idf_log.Parser(self._emit, self._own.skip_fragment, skips)
-        self._set_up: Row = {}
+        self._set_up: Session = {}
         self._positions = 0
         self._names: dict[str, str] = {}  # of the anchors in use, by MAC
         self._is_own = False  # whether the latest firmware to speak was ftmkit's
@@ -129,19 +130,19 @@ class Parser:
             self.writer = self.writer if self.writer == arduino_log.NAME else idf_log.NAME
             self._idf.feed(line)
 
-    def _emit(self, row: Row) -> None:
+    def _emit(self, row: Session) -> None:
         row = self._set_up | row
         if self._names:
             self._add_name(row)
         self._ready.append(Message(OTHER, row))
 
-    def _note_name(self, note: Row) -> None:
+    def _note_name(self, note: Note) -> None:
         """A tag names each anchor as it finds it. A responder's default name is just its MAC."""
         self._names.pop(note["anchor"], None)
         if note.get("text") == "anchor_found" and mac_of(note["name"]) != note["anchor"]:
             self._names[note["anchor"]] = key_of(note["name"])
 
-    def _add_name(self, session: Row) -> None:
+    def _add_name(self, session: Session) -> None:
         """A name that several anchors share tells none of them."""
         name = self._names.get(session.get("anchor", ""))
         if name and [*self._names.values()].count(name) == 1:

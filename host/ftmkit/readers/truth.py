@@ -1,15 +1,12 @@
 """The true distance of a log, from its name or from an option."""
 
-import logging
 import re
 from pathlib import Path
 
 from ..data.identity import anchor_in, by_mac
-from ..data.table import MAX_DISTANCE_M, Row
-from ..errors import UserError
+from ..data.table import MAX_DISTANCE_M, Session
+from ..errors import UserError, log
 from .units import metres_in
-
-log = logging.getLogger(__name__)
 
 _DISTANCE = re.compile(
     r"(?<!\d)(?<!\d[.,])(\d+(?:[.,]\d+)?)[ _]?"
@@ -38,7 +35,7 @@ def distance_in_name(path: Path, in_folder: int = 2) -> float | None:
     if len(found) > 1 or _UNCLEAR.search(name) or max(found, default=0) > MAX_DISTANCE_M:
         log.warning(
             "%s: the distance in the name is unclear, so none is taken. "
-            "Name it like 2.5m.log, or give --distance.",
+            "Name it like 2.5m.log, or give `distance_m`.",
             path,
         )
         return None
@@ -47,7 +44,7 @@ def distance_in_name(path: Path, in_folder: int = 2) -> float | None:
     return distance_in_name(path.parent, in_folder - 1)
 
 
-def add_truth_in_name(rows: list[Row], path: Path, anchor: str | None) -> int:
+def add_truth_in_name(rows: list[Session], path: Path, anchor: str | None) -> int:
     """`add_truth` for the distance in a log's name. A name is no reason to refuse a log."""
     if (true_m := distance_in_name(path)) is not None:
         try:
@@ -57,20 +54,20 @@ def add_truth_in_name(rows: list[Row], path: Path, anchor: str | None) -> int:
     return 0
 
 
-def add_truth(rows: list[Row], true_m: float, anchor: str | None) -> int:
+def add_truth(rows: list[Session], true_m: float, anchor: str | None) -> int:
     """Give `true_m` to the rows of `anchor` that have none, and count them."""
     anchors = sorted(by_mac({row["anchor"] for row in rows if "anchor" in row}).values())
     if anchor is None and len(anchors) > 1:
         raise UserError(
             f"{true_m:g} m cannot be the distance to all of {', '.join(anchors)}. "
-            "Say which with --anchor."
+            "Say which with `anchor`."
         )
     # Beside named anchors, a row whose own name was lost could be any of them.
     for row in rows if anchor and not anchors else ():
         row["anchor"] = anchor
     known = by_mac([anchor or ""])
     if not (ours := [row for row in rows if anchor_in(row, known)] if anchor else rows):
-        raise UserError(f"--anchor {anchor} is not among {', '.join(anchors)}.")
+        raise UserError(f"`anchor` {anchor} is not among {', '.join(anchors)}.")
     lacking = [row for row in ours if "true_m" not in row]
     for row in lacking:
         row["true_m"] = true_m

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ..data.sheet import Column
-from ..data.table import MEASURED, Row
+from ..data.table import MEASURED, Session
 from ..errors import UserError
 from .placeholders import UNHEARD, Placeholders
 
@@ -11,7 +11,9 @@ _MOST_UNHEARD = 16  # among more anchors, rows for the unheard would be most of 
 _MOST_COPIES = 25  # for each cell of the table, beyond the first million
 
 
-def rows_of(lines: Iterable[Row], columns: Sequence[Column], marks: Placeholders) -> list[Row]:
+def rows_of(
+    lines: Iterable[Session], columns: Sequence[Column], marks: Placeholders
+) -> list[Session]:
     """A row for each anchor of each line, with a copy of the line's other cells."""
     own = {c.name: (c.anchor, c.ours) for c in columns if c.anchor}
     anchors, others = [*dict(own.values())], len(columns) - len(own)
@@ -19,8 +21,8 @@ def rows_of(lines: Iterable[Row], columns: Sequence[Column], marks: Placeholders
     is_sparse = not always and len(own) == len(anchors)
     scans, spare_cells = [], 10**6
     for line in lines:
-        shared: Row = {"status": "ok"}
-        cells: dict[str, Row] = {anchor: {} for anchor in always}
+        shared: Session = {"status": "ok"}
+        cells: dict[str, Session] = {anchor: {} for anchor in always}
         for name, value in line.items():
             if name not in own:
                 shared[name] = value

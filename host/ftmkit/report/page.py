@@ -1,6 +1,5 @@
 """A report: one HTML page that needs no other file and no script."""
 
-import logging
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
@@ -14,9 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..data.outputs import replacing
+from ..errors import log
 from .table import Table
-
-log = logging.getLogger(__name__)
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a run's name may hold $

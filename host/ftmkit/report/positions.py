@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import __version__
 from ..anchors import Position
-from ..data.table import Row
+from ..data.messages import PositionRow
 from ..positioning.survey import Floats
 from ..text import printable
 from .table import Table
@@ -31,7 +31,7 @@ class Located(NamedTuple):
     uncertainties_m: Floats
 
     @classmethod
-    def of_rows(cls, positions: Sequence[Row]) -> Self:
+    def of_rows(cls, positions: Sequence[PositionRow]) -> Self:
         names = ("est_x_m", "est_y_m", "x_m", "y_m", "uncertainty_m")
         found = [[row.get(name, np.nan) for name in names] for row in positions if "est_x_m" in row]
         table = np.array(found, dtype=float).reshape(-1, len(names))
@@ -61,7 +61,7 @@ class Located(NamedTuple):
         }
 
 
-def by_run(positions: Sequence[Row]) -> dict[str, Located]:
+def by_run(positions: Sequence[PositionRow]) -> dict[str, Located]:
     """Each run, where there are a few, and then all together."""
     runs = [*dict.fromkeys(row.get("run", "") for row in positions)]
     each = {

@@ -9,11 +9,8 @@ class Table(NamedTuple):
     lines: list[list[str]]
     remarks: list[str]
 
-
-def text_of(table: Table) -> str:
-    lines = [table.header, *table.lines]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    laid_out = [
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
-    ]
-    return "\n".join([f"{table.title}:", *laid_out, *table.remarks])
+    def __str__(self) -> str:
+        lines = [self.header, *self.lines]
+        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+        rows = ("  ".join([a.ljust(first), *map(str.rjust, rest, widths)]) for a, *rest in lines)
+        return "\n".join([f"{self.title}:", *rows, *self.remarks])

@@ -15,7 +15,6 @@ from ftmkit.csi.music import Music
 from ftmkit.csi.quality import effective_snr, quality_of
 from ftmkit.csi.simulation import CARD, channel
 from ftmkit.errors import UserError
-from ftmkit.report.table import text_of
 from support.channels import WIDE_HZ, line, square, waves
 
 each_method = pytest.mark.parametrize("method", METHODS)
@@ -134,7 +133,7 @@ def test_a_dead_antenna_gives_no_angle(noise):
     capture.csi[:, 1] = np.random.default_rng(0).normal(0, noise / 2, (20, 30, 2)) @ [1, 1j]
     figures = angle_figures(capture, None, "music")
     assert (figures["angle_deg"], figures["flag"]) == (None, "deaf")
-    assert "deaf: a quarter" in text_of(angle_table([figures]))
+    assert "deaf: a quarter" in str(angle_table([figures]))
 
 
 @each_method

@@ -78,7 +78,7 @@ def test_a_survey_in_mirrored_axes_is_refused(degrees):
 
 def test_the_references_curvature_stays_out_of_the_calibration():
     near, far = CARD.measured([channel(line(12), place_at(*at), 0) for at in ((0, 1), (25, 8))])
-    with pytest.raises(UserError, match="--distance"):
+    with pytest.raises(UserError, match="`distance_m`"):
         calibrated_ahead([near])
     sighting = sighting_of(far, calibrated_ahead([near], 1)[0])
     first, *others = abs(sighting.paths.amplitudes[0])

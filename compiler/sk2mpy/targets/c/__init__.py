@@ -6,10 +6,10 @@ from string import Template
 from textwrap import fill, indent
 
 from ... import footprint
-from ...form import Ints
+from ...codegen import ANSWER, Function, encoder, predictor
+from ...codegen.tables import in_one_block, plus
+from ...ir import Ints
 from ...program import Program
-from ...routine import ANSWER, Routine, encoder, predictor
-from ...routine.tables import in_one_block, plus
 from ..module import Module, Order, buffers_of, header, input_lines, module_source, sizes, takes
 from . import native
 from .syntax import function_body
@@ -74,7 +74,7 @@ def _filled(template: str, parts: Mapping[str, object]) -> str:
     return Template(text).substitute(parts)
 
 
-def _body(routine: Routine, stored: dict[str, tuple[Ints, int]], last: list[str]) -> str:
+def _body(code: Function, stored: dict[str, tuple[Ints, int]], last: list[str]) -> str:
     def load(array: str, index: str) -> str:
         return (
             f"tables.{array}[{index}]{plus(stored[array][1])}"
@@ -82,8 +82,8 @@ def _body(routine: Routine, stored: dict[str, tuple[Ints, int]], last: list[str]
             else f"{array}[{index}]"
         )
 
-    buffers = [f"int32_t {name}[{size}];" for name, size in routine.buffers.items()]
-    return indent("\n".join(buffers + function_body(routine.spelt(load)) + last), "    ")
+    buffers = [f"int32_t {name}[{size}];" for name, size in code.buffers.items()]
+    return indent("\n".join(buffers + function_body(code.spelt(load)) + last), "    ")
 
 
 def _tables(name: str, stored: dict[str, tuple[Ints, int]]) -> str:

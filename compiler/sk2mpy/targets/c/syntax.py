@@ -1,10 +1,10 @@
-"""A routine's statements in C."""
+"""A function's statements in C."""
 
 import ast
 from collections.abc import Iterator
 from typing import Any
 
-from ...routine.specialise import names_in
+from ...codegen.specialise import names_in
 
 _SIGNS = {
     ast.Add: "+",

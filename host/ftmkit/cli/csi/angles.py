@@ -25,7 +25,6 @@ def demo(
 ) -> None:
     """Calibrate, and find angles, paths and positions, all on simulated data."""
     from ...csi.demo import ABOUT, Demo
-    from ...report.table import text_of
 
     o.check_no_capture(report)
     reserve(context, report, "page")
@@ -35,7 +34,7 @@ def demo(
     shown, tables = Demo(keep), []
     for table in shown.tables():
         tables.append(table)
-        print(f"\n{text_of(table)}", flush=True)
+        print(f"\n{table}", flush=True)
     if report:
         from ...csi.plots import page_of
         from ...report.page import write_page
@@ -61,7 +60,6 @@ def angle(
 ) -> None:
     """The angle that each capture came from. It grows towards the last antenna."""
     from ...csi.figures import angle_figures, angle_table
-    from ...report.table import text_of
 
     setup = o.setup_of(carrier, bandwidth, spacing, antennas, transmitter)
     calibration, setup = o.calibration_of(
@@ -81,7 +79,7 @@ def angle(
                 found.append(figures)
     finally:
         if found:
-            print(text_of(angle_table(found)))
+            print(angle_table(found))
 
 
 def paths(
@@ -107,7 +105,6 @@ def paths(
     from ...csi.figures import NO_ANSWER, capture_figures, path_figures, path_table
     from ...csi.quality import FLAGS
     from ...csi.readers import read_capture
-    from ...report.table import text_of
 
     o.check_no_capture(report)
     reserve(context, report, "page", file)
@@ -134,7 +131,7 @@ def paths(
     if as_json:
         print(json.dumps({"file": capture.name, **figures, "subarray": number + 1, "paths": found}))
     else:
-        print(about, text_of(table), sep="\n\n")
+        print(about, table, sep="\n\n")
     if report:
         from ...csi.plots import page_of
         from ...report.page import write_page

@@ -30,7 +30,8 @@ CalibrationFile = Annotated[
     Path | None, Option("--calibration", metavar="CAL.json", help="Use a stored calibration.")
 ]
 Uncalibrated = Annotated[
-    bool, Option("--uncalibrated", help="Take the phases as they are, though few are right.")
+    bool,
+    Option("--uncalibrated", help="Take the phases as they are, though few are right."),
 ]
 Carrier = Annotated[float | None, Option(metavar="GHZ", help="Where the file does not say.")]
 Bandwidth = Annotated[float | None, Option(metavar="MHZ", help="Where the file does not say.")]

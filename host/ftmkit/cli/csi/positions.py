@@ -1,7 +1,6 @@
 """Commands that find positions from channel state."""
 
 import json
-import logging
 import math
 from collections import Counter
 from pathlib import Path
@@ -9,18 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
 
-from ...errors import UserError
+from ...errors import UserError, log
 from ...text import counted
 from ..options import Json, PositionsOut, SiteOut
-from ..outputs import reserve
+from ..outputs import progress_bar, reserve
 from ..training import Seed
 from . import options as o
 
 if TYPE_CHECKING:
     from ...csi.capture import Capture
-    from ...data.table import Row
-
-log = logging.getLogger(__name__)
+    from ...data.table import Session
 
 
 def fit(
@@ -53,8 +50,6 @@ def fit(
     from ...csi import fit as fitting
     from ...csi.references import read_survey
     from ...report import positions as reporting
-    from ...report.table import text_of
-    from ..progress import progress_bar
 
     o.check_no_capture(output, report)
     reserve(context, output, "csi-site", survey)
@@ -73,7 +68,7 @@ def fit(
         figures = {name: each.figures() for name, each in found.items()}
         print(json.dumps({"method": site.method, "held_out": figures}))
     else:
-        print(text_of(table), f"Wrote {output}: {about}", sep="\n\n")
+        print(table, f"Wrote {output}: {about}", sep="\n\n")
     if report:
         from ...report.page import write_page
 
@@ -105,7 +100,6 @@ def locate(
     from ...data.table import write_table
     from ...positioning.fixes import UNFAMILIAR
     from ...report import positions as reporting
-    from ...report.table import text_of
 
     if bool(captures) == bool(survey):
         raise UserError("Give either captures, or --survey.")
@@ -115,7 +109,7 @@ def locate(
     site = Site.load(site_file)
     truths = {str(file): at for file, at in places_in(survey).items()} if survey else {}
 
-    def row_of(capture: "Capture") -> "Row":
+    def row_of(capture: "Capture") -> "Session":
         [place] = site.locate([sighting_of(capture, site.calibration)])
         lengths_m = {
             "est_x_m": place.x_m,
@@ -129,7 +123,7 @@ def locate(
         return {"file": capture.name, **rounded_m, "flag": flag}
 
     setup = o.completed(Setup(transmitter=transmitter), site.calibration)
-    rows: list[Row] = []
+    rows: list[Session] = []
     try:
         rows.extend(o.each_of(captures or [*map(Path, truths)], setup, row_of))
     except UserError:
@@ -150,7 +144,7 @@ def locate(
     if as_json:
         print(json.dumps({"captures": len(rows), "flags": flags} | found["all"].figures()))
     else:
-        print(*map(text_of, tables), f"Wrote {output}: {about}", sep="\n\n")
+        print(*tables, f"Wrote {output}: {about}", sep="\n\n")
     if report:
         from ...report.page import write_page
 

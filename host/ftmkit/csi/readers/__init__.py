@@ -1,6 +1,5 @@
 """From the files of receivers to captures. A format is one file, and is told by content."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,7 +8,7 @@ from types import ModuleType
 
 import numpy as np
 
-from ...errors import UserError
+from ...errors import UserError, log
 from ...files import files_in
 from ...text import counted
 from ..capture import Capture
@@ -20,7 +19,6 @@ from .setup import Setup
 
 __all__ = ["Setup", "capture_files", "is_capture", "read_antennas", "read_capture", "write_capture"]
 
-log = logging.getLogger(__name__)
 
 # Each has `DESCRIPTION`, `MAX_BYTES`, `recognises(head)` and `read(path, setup)`.
 FORMATS = (npz, npy, intel, esp32)
@@ -43,7 +41,7 @@ def read_capture(path: Path, setup: Setup = _NOTHING_SAID) -> Capture:
             "Split it, or record for a shorter time."
         )
     if setup.transmitter and kind is not esp32:
-        raise UserError(f"{path} does not say who sent its packets. Leave out --transmitter.")
+        raise UserError(f"{path} does not say who sent its packets. Leave out `transmitter`.")
     try:
         capture = _sound(kind.read(path, setup))
         _check_size(capture)

@@ -114,7 +114,7 @@ def _of_one_sender(by_sender: dict[str, list[Packet]], wanted: str | None) -> li
     counts = Counter({mac: len(sent) for mac, sent in by_sender.items()})
     listing = some([f"{mac} ({count:,})" for mac, count in counts.most_common()])
     fault = f"no packet from {wanted}" if wanted else "packets of several transmitters"
-    raise UserError(f"it has {fault}. Choose one with --transmitter: {listing}.")
+    raise UserError(f"it has {fault}. Choose one with `transmitter`: {listing}.")
 
 
 def _carrier_hz(channel: int, layout: _Layout, setup: Setup) -> float:

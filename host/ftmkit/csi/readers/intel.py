@@ -50,7 +50,7 @@ def read(path: Path, setup: Setup) -> Capture:
     if not setup.carrier_hz and (setup.spacing_m or setup.antennas_m is not None):
         raise UserError(
             "an Intel 5300 does not record its channel, and the antennas' positions mean nothing "
-            "without it. Give --carrier GHZ too."
+            "without it. Give `carrier` GHZ too."
         )
     parser = packets.csiread().Intel(None, nrxnum=3, ntxnum=3, if_report=False)
     found = [record and _packet(record, parser) for record in _records(path.read_bytes())]
@@ -121,7 +121,7 @@ def _turn_of_upper_half(csi: Complexes) -> complex:
 def _antennas(ports: list[int], carrier_hz: float, setup: Setup) -> Floats:
     """Positions may be given for all three ports, or for those in use."""
     if setup.antennas_m is not None and len(setup.antennas_m) == len(ports):
-        setup.check_positions(setup.antennas_m, "--antennas or the calibration")
+        setup.check_positions(setup.antennas_m, "`antennas` or the calibration")
         return setup.antennas_m
     given_m = setup.antennas(3)
     return (line_of(3, LIGHT_M_S / carrier_hz / 2) if given_m is None else given_m)[ports]

@@ -35,7 +35,7 @@ def read(path: Path, setup: Setup) -> Capture:
     if not (carrier_hz and bandwidth_hz):
         raise UserError(
             f"it has {antennas} antennas and {subcarriers} subcarriers, and does not say at which "
-            "frequencies. Give --carrier GHZ and --bandwidth MHZ."
+            "frequencies. Give `carrier` GHZ and `bandwidth` MHZ."
         )
     offsets_hz = (np.arange(subcarriers) - (subcarriers - 1) / 2) * bandwidth_hz / subcarriers
     return Capture(csi, carrier_hz + offsets_hz, _antennas(path, antennas, setup))
@@ -48,7 +48,7 @@ def _antennas(path: Path, count: int, setup: Setup) -> Floats:
         if files[1:] and setup.antennas_m is not None:
             break
         if files[1:]:
-            raise UserError(f"both {files[0]} and {files[1]} lie near it. Name one as --antennas.")
+            raise UserError(f"both {files[0]} and {files[1]} lie near it. Name one as `antennas`.")
         if len(antennas_m := read_antennas(files[0])) != count:
             raise UserError(f"its antennas number {count}, but {files[0]} has {len(antennas_m)}.")
         setup.check_positions(antennas_m, str(files[0]))
@@ -56,6 +56,6 @@ def _antennas(path: Path, count: int, setup: Setup) -> Floats:
     if (given_m := setup.antennas(count)) is None:
         raise UserError(
             f"it does not say where its antennas are, and there is no {_POSITIONS} in its folder "
-            "or the one above. Give --antennas FILE, or --spacing METRES for a line."
+            "or the one above. Give `antennas` FILE, or `spacing` METRES for a line."
         )
     return given_m

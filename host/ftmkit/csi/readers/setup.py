@@ -26,16 +26,16 @@ class Setup:
     transmitter: str | None = None
 
     def __post_init__(self) -> None:
-        _check_range("--carrier", self.carrier_hz, 1e9, 0.1, 100, "GHz, such as 5.32")
-        _check_range("--bandwidth", self.bandwidth_hz, 1e6, 1, 2500, "MHz, such as 20")
-        _check_range("--spacing", self.spacing_m, 1, 0.001, 0.9, "metres, such as 0.028")
+        _check_range("`carrier`", self.carrier_hz, 1e9, 0.1, 100, "GHz, such as 5.32")
+        _check_range("`bandwidth`", self.bandwidth_hz, 1e6, 1, 2500, "MHz, such as 20")
+        _check_range("`spacing`", self.spacing_m, 1, 0.001, 0.9, "metres, such as 0.028")
         if self.carrier_hz and self.bandwidth_hz and self.bandwidth_hz > self.carrier_hz:
-            raise UserError("--bandwidth is wider than --carrier. They are in MHz and in GHz.")
+            raise UserError("`bandwidth` is wider than `carrier`. They are in MHz and in GHz.")
         if self.antennas_m is not None:
-            check_antennas(self.antennas_m, "--antennas")
+            check_antennas(self.antennas_m, "`antennas`")
         if self.transmitter is not None and not re.fullmatch(MAC, self.transmitter):
             raise UserError(
-                f"--transmitter {self.transmitter!r} is not a MAC address like 1a:00:00:00:00:00."
+                f"`transmitter` {self.transmitter!r} is not a MAC address like 1a:00:00:00:00:00."
             )
 
     def antennas(self, count: int) -> Floats | None:
@@ -44,16 +44,16 @@ class Setup:
             return line_of(count, self.spacing_m) if self.spacing_m else None
         if len(self.antennas_m) != count:
             raise UserError(
-                f"its antennas number {count}, but --antennas or the calibration has "
+                f"its antennas number {count}, but `antennas` or the calibration has "
                 f"{len(self.antennas_m)}. Use those of this receiver."
             )
-        self._check_spacing(self.antennas_m, "--antennas or the calibration")
+        self._check_spacing(self.antennas_m, "`antennas` or the calibration")
         return self.antennas_m
 
     def check_carrier(self, carrier_hz: float) -> None:
         if self.carrier_hz and abs(self.carrier_hz - carrier_hz) > _ROUNDING_HZ:
             raise UserError(
-                f"it was recorded at {carrier_hz / 1e9:g} GHz, but --carrier or the calibration "
+                f"it was recorded at {carrier_hz / 1e9:g} GHz, but `carrier` or the calibration "
                 f"says {self.carrier_hz / 1e9:g} GHz. Leave out the option, or calibrate on "
                 "this channel."
             )
@@ -62,7 +62,7 @@ class Setup:
         """Subcarriers leave the edges of a channel free, so its width can be told in two ways."""
         if self.bandwidth_hz and not 0.8 <= self.bandwidth_hz / bandwidth_hz <= 1.25:
             raise UserError(
-                f"what is read of it is {bandwidth_hz / 1e6:.4g} MHz wide, but --bandwidth says "
+                f"what is read of it is {bandwidth_hz / 1e6:.4g} MHz wide, but `bandwidth` says "
                 f"{self.bandwidth_hz / 1e6:g} MHz. Leave out the option."
             )
 
@@ -74,7 +74,7 @@ class Setup:
         if apart_m[worst := apart_m.argmax()] > _ROUNDING_M:
             raise UserError(
                 f"{source} has antenna {worst + 1} at {antennas_m[worst].round(4).tolist()} m, but "
-                f"--antennas or the calibration at {given_m[worst].round(4).tolist()} m. "
+                f"`antennas` or the calibration at {given_m[worst].round(4).tolist()} m. "
                 "Leave out the option, or calibrate with this array."
             )
 
@@ -82,8 +82,8 @@ class Setup:
         gaps_m = np.linalg.norm(np.diff(antennas_m, axis=0), axis=1)
         if self.spacing_m and (wrong := np.abs(gaps_m - self.spacing_m) > _ROUNDING_M).any():
             raise UserError(
-                f"{source} has antennas {gaps_m[wrong][0]:.4g} m apart, but --spacing says "
-                f"{self.spacing_m:g} m. Leave out --spacing."
+                f"{source} has antennas {gaps_m[wrong][0]:.4g} m apart, but `spacing` says "
+                f"{self.spacing_m:g} m. Leave out `spacing`."
             )
 
 

@@ -1,0 +1,151 @@
+"""A program as two functions in no particular language: its kernels, joined and specialised."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..program import Program
+from .calls import Call, Scratch, coding_call, stage_call
+from .specialise import names_in, number, specialised
+from .tables import Table
+
+ANSWER = "out_0"  # where a function with one output leaves it
+
+
+@dataclass(frozen=True)
+class Function:
+    """Statements on `tables` and `buffers`, and on the arrays that its caller gives."""
+
+    body: list[ast.stmt]
+    tables: dict[str, Table]
+    buffers: dict[str, int]
+
+    def spelt(self, load: Callable[[str, str], str]) -> list[ast.stmt]:
+        """The body, with each read of an array replaced by `load(array, index)`."""
+        return _transformed(_Reads(load), deepcopy(self.body))
+
+    def hottest(self, count: int) -> list[str]:
+        """The variables that are used most. A use counts more in a loop, and as an index."""
+        variables = {name.id for name in names_in(self.body, ast.Store)}
+        uses: Counter[str] = Counter()
+
+        def visit(node: ast.AST, weight: int) -> None:
+            if isinstance(node, ast.Name) and node.id in variables:
+                uses[node.id] += weight
+            if isinstance(node, ast.Subscript):
+                visit(node.slice, 2 * weight)
+            for child in ast.iter_child_nodes(node):
+                visit(child, weight * (8 if isinstance(node, ast.For | ast.While) else 1))
+
+        visit(ast.Module(self.body, []), 1)
+        return [name for name, _ in uses.most_common(count)]
+
+
+def encoder(program: Program) -> Function:
+    """From `halves` to `codes`."""
+    return _joined([(coding_call(program), {"halves": "halves", "codes": "codes"})], {})
+
+
+def predictor(program: Program) -> Function:
+    """From `x` to ANSWER, or with several outputs to `out`."""
+    sizes = [len(program.inputs), *map(len, program.bounds())]
+    names = ["x", *(f"v{i}" for i in range(1, len(program.stages))), "out"]
+    calls = [
+        (stage_call(stage, sizes[i]), {"x": names[i], "out": names[i + 1]})
+        for i, stage in enumerate(program.stages)
+    ]
+    own = slice(1, None if sizes[-1] == 1 else -1)
+    return _joined(calls, dict(zip(names[own], sizes[own], strict=True)), first=1)
+
+
+def _joined(
+    calls: list[tuple[Call, dict[str, str]]], buffers: dict[str, int], first: int = 0
+) -> Function:
+    body: list[ast.stmt] = []
+    tables: dict[str, Table] = {}
+    for place, ((kernel, arguments), arrays) in enumerate(calls, first):
+        given: dict[str, int | str] = {**arrays}
+        for parameter, value in arguments.items():
+            given[parameter] = int(value) if isinstance(value, int) else f"{parameter}{place}"
+            if isinstance(value, Scratch):
+                buffers[f"{parameter}{place}"] = value.size
+            elif not isinstance(value, int):
+                tables[f"{parameter}{place}"] = Table(np.ravel(value).astype(np.int64))
+        body += specialised(kernel, given, tables)
+
+    items = [n for statement in body for n in ast.walk(statement) if isinstance(n, ast.Subscript)]
+    indexed = {ast.unparse(item.value) for item in items if number(item.slice) is None}
+    tables = {name: table for name, table in tables.items() if name in indexed}
+    lookups = {name: pair for name, table in tables.items() if (pair := table.as_lookup())}
+    for name, (indices, distinct) in lookups.items():
+        tables |= {name: indices, f"{name}_values": distinct}
+    body = _transformed(_Storage(set(buffers) - indexed, set(lookups)), body)
+    while unread := {n.id for n in names_in(body, ast.Store)} - _read(body):
+        body = _transformed(_Without(unread), body)
+    return Function(body, tables, {name: size for name, size in buffers.items() if name in indexed})
+
+
+def _read(body: list[ast.stmt]) -> set[str]:
+    counters = [
+        n.target for statement in body for n in ast.walk(statement) if isinstance(n, ast.For)
+    ]
+    return {ANSWER, *map(ast.unparse, counters), *(name.id for name in names_in(body, ast.Load))}
+
+
+def _transformed(transformer: ast.NodeTransformer, body: list[ast.stmt]) -> list[ast.stmt]:
+    module: ast.Module = transformer.visit(ast.Module(body, []))
+    return module.body
+
+
+class _Storage(ast.NodeTransformer):
+    """A buffer with only constant indices becomes variables, and some tables become look-ups."""
+
+    def __init__(self, variables: set[str], lookups: set[str]) -> None:
+        self._variables, self._lookups = variables, lookups
+
+    def visit_Subscript(self, node: Any) -> Any:
+        self.generic_visit(node)
+        if node.value.id in self._variables:
+            return ast.Name(f"{node.value.id}_{node.slice.value}", node.ctx)
+        if node.value.id in self._lookups:
+            return ast.Subscript(ast.Name(f"{node.value.id}_values"), node, ast.Load())
+        return node
+
+
+class _Without(ast.NodeTransformer):
+    """Takes out what sets a variable that nothing reads, which C compilers warn of."""
+
+    def __init__(self, unread: set[str]) -> None:
+        self._unread = unread
+
+    def generic_visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Assign | ast.AugAssign):
+            return (
+                None if {name.id for name in names_in([node], ast.Store)} & self._unread else node
+            )
+        super().generic_visit(node)
+        if isinstance(node, ast.If | ast.While | ast.For):
+            node.body = node.body or [ast.Pass()]
+        return node
+
+
+class _Reads(ast.NodeTransformer):
+    def __init__(self, load: Callable[[str, str], str]) -> None:
+        self._load = load
+
+    def visit_AugAssign(self, node: Any) -> Any:
+        if isinstance(node.target, ast.Subscript):
+            read = ast.Subscript(node.target.value, deepcopy(node.target.slice), ast.Load())
+            node = ast.Assign([node.target], ast.BinOp(read, node.op, node.value), lineno=0)
+        return self.generic_visit(node)
+
+    def visit_Subscript(self, node: Any) -> Any:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Store):
+            return node
+        return ast.parse(self._load(node.value.id, ast.unparse(node.slice)), mode="eval").body

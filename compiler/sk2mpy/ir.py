@@ -1,0 +1,75 @@
+"""What the two intermediate representations share: the float form and the integer form."""
+
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+_Answers = TypeVar("_Answers", Floats, Ints)
+
+LEAF = -1
+_BATCH_CELLS = 2**15  # a batch's matrix then stays in the processor's cache
+
+
+class Record(BaseModel):
+    """Plain data. `model_dump_json` saves it; `model_validate_json` loads and checks it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class TreeShape(Record):
+    """Nodes in pre-order: a split's left child follows it, and `right` names the other.
+
+    `value` is a split's threshold or a leaf's answer. A row goes left if it is at most that.
+    """
+
+    feature: list[int]  # LEAF at a leaf
+    right: list[int]
+
+    @model_validator(mode="after")
+    def _in_pre_order(self) -> Self:
+        if not 0 < len(self.feature) == len(self.right) or min(self.feature) < LEAF:
+            raise ValueError("the tree's tables do not match")
+        waiting = [len(self.feature)]
+        for node, (feature, right) in enumerate(zip(self.feature, self.right, strict=True)):
+            if feature != LEAF:
+                waiting.append(right)
+            elif not waiting or waiting.pop() != node + 1:
+                raise ValueError("a tree node points outside the tree")
+        if waiting:
+            raise ValueError("the tree ends in a split")
+        return self
+
+    @property
+    def splits(self) -> int:
+        """It has one leaf more."""
+        return len(self.feature) // 2
+
+    def leaves(self, rows: Floats | Ints, value: Floats | Ints) -> Ints:
+        """The node at which each row ends."""
+        feature, right = np.array(self.feature), np.array(self.right)
+        node = np.zeros(len(rows), dtype=np.int64)
+        while (walking := np.flatnonzero(feature[node] != LEAF)).size:
+            at = node[walking]
+            node[walking] = np.where(rows[walking, feature[at]] <= value[at], at + 1, right[at])
+        return node
+
+
+def require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def batches(rows: int, columns: int) -> list[slice]:
+    """Slices of the rows, each small enough for a matrix with this many columns."""
+    size = max(4, _BATCH_CELLS // columns)
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
+
+def flattened(answers: _Answers) -> _Answers:
+    """As scikit-learn answers: with one output, a number for each row."""
+    return answers[:, 0] if answers.shape[1] == 1 else answers

@@ -1,0 +1,63 @@
+"""What a board sends beside its sessions: positions, greetings and notes."""
+
+from typing import TypedDict
+
+
+class PositionRow(TypedDict, total=False):
+    """A position, from a tag or from the host. The columns stand in the order of POSITIONS.csv."""
+
+    scan: int | str
+    time_s: float
+    est_x_m: float
+    est_y_m: float
+    est_z_m: float
+    uncertainty_m: float
+    flag: str
+    anchors: int
+    run: str
+    tag: str
+    x_m: float
+    y_m: float
+    z_m: float
+    error_m: float
+
+
+class Hello(TypedDict, total=False):
+    """A board's greeting. A field that the host only passes on need not be listed."""
+
+    protocol: str
+    version: str
+    board: str
+    role: str
+    boot: str
+    restart: str
+    radio: str
+    image: str
+    features: str
+    model: str
+    trained_on: str
+    site: str
+    tag: str
+    name: str
+    preset: str
+    frames_requested: int
+    burst_period_ms: str
+    period_s: str
+    window_s: str
+    settings_error: str
+    model_error: str
+    site_error: str
+    responder_error: str
+
+
+class Note(TypedDict, total=False):
+    """An event on a board. `text` says which, and decides the other fields."""
+
+    text: str
+    time_s: float
+    anchor: str
+    name: str
+    reason: str
+    unflagged: str
+    filtered: str
+    such_as: str

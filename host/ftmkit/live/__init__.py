@@ -1,0 +1,1 @@
+"""Live data: sources, sinks, and the loop between them."""

@@ -1,0 +1,87 @@
+"""What positioning reads from a session: a range with its standard deviation, or an RSSI."""
+
+from collections.abc import Mapping
+from math import nan
+
+from ftmtag import estimator, features, multilateration
+from ftmtag.model import OUTDOOR_INTERVALS
+
+from ..data.identity import anchor_in, mac_of
+from ..data.scans import Reading
+from ..data.table import MAX_DISTANCE_M, Session, succeeded
+from ..ranging.predict import outdoor_low_m
+from ..ranging.sessions import chip_m, session_of
+from ..text import some
+
+
+def estimated(row: Session) -> Reading | None:
+    """For geometry: the row's own_est with its interval, or else the built-in estimate."""
+    if not succeeded(row) or "anchor" not in row:
+        return None
+    if "own_est_m" not in row and "own_flag" not in row:
+        row = row | _builtin(row)
+    if "own_est_m" in row and abs(range_m := row["own_est_m"]) <= MAX_DISTANCE_M:
+        low_m, high_m = _interval_m(range_m)
+        sigma_m = multilateration.sigma_m(
+            outdoor_low_m(row) or row.get("own_low_m", low_m),
+            range_m,
+            row.get("own_high_m", high_m),
+        )
+        return _reading(row, range_m, sigma_m, nan)
+    if row.get("own_flag") == estimator.TOO_CLOSE:
+        return _reading(row, *multilateration.TOO_CLOSE_M, nan)
+    return None
+
+
+def measured(row: Session) -> Reading | None:
+    """For fingerprints: no model's range, so that a survey outlasts a change of the tag's model."""
+    if not succeeded(row) or "anchor" not in row:
+        return None
+    range_m, rssi_dbm = chip_m(row), row.get("rssi_dbm", nan)
+    if "frame_rtt_ps" in row or "frame_rssi_dbm" in row:
+        (found := features.Features(native=False)).update(session_of(row))
+        if found.values[features.RTT_EDGE_PS] != features.MISSING:
+            range_m = estimator.builtin_mm(found.values) / 1000
+        if found.values[features.RSSI_CDBM] != features.MISSING:
+            rssi_dbm = found.values[features.RSSI_CDBM] / 100
+    elif range_m != range_m:
+        range_m = row.get("own_est_m", nan)
+    range_m = range_m if abs(range_m) <= MAX_DISTANCE_M else nan
+    rssi_dbm = rssi_dbm if -128 <= rssi_dbm < 0 else nan
+    heard = range_m == range_m or rssi_dbm == rssi_dbm
+    return _reading(row, range_m, nan, rssi_dbm) if heard else None
+
+
+def as_named(row: Session, macs: Mapping[str, str]) -> Session:
+    """A tag gives MACs. An anchor that `macs` has by its network's name gets that name."""
+    name = "anchor_name" in row and anchor_in(row, macs)
+    return row | {"anchor": name} if name else row
+
+
+def strangers(heard: list[str], known: list[str]) -> str:
+    """What to say where the two lists of anchors have none in common."""
+    return (
+        f"The data name the anchors {some(heard)}, and the known ones are {some(known)}. "
+        "Give each anchor the MAC or the network's name that the data have."
+    )
+
+
+def _reading(row: Session, range_m: float, sigma_m: float, rssi_dbm: float) -> Reading:
+    return Reading(mac_of(row["anchor"]), row.get("time_s", nan), range_m, sigma_m, rssi_dbm)
+
+
+def _builtin(row: Session) -> Session:
+    (tag := estimator.Estimator(native=False)).update(session_of(row))
+    if tag.own_est_mm is None or tag.low_mm is None or tag.high_mm is None:
+        return {"own_flag": tag.flag}
+    low_m, high_m = tag.low_mm / 1000, tag.high_mm / 1000
+    return {"own_est_m": tag.own_est_mm / 1000, "own_low_m": low_m, "own_high_m": high_m}
+
+
+def _interval_m(range_m: float) -> tuple[float, float]:
+    """For an own_est that came without one."""
+    below_mm, below, above_mm, above = OUTDOOR_INTERVALS[0]
+    return (
+        range_m - below_mm / 1000 - range_m * below / 1024,
+        range_m + above_mm / 1000 + range_m * above / 1024,
+    )

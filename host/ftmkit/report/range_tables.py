@@ -1,0 +1,88 @@
+"""An evaluation's figures as tables of text."""
+
+from typing import Any
+
+from ..ranging.evaluate import HOLD_OUTS, PAPER_TREE, Evaluation
+from ..ranging.selection import AUTO
+from ..text import counted, printable
+from .table import Table
+
+_TITLES = {"raw_rtt": "raw RTT", "builtin": "built-in", PAPER_TREE: "paper's tree"}
+_MOST_RUNS = 10
+
+
+def title_of(estimator: str) -> str:
+    return printable(_TITLES.get(estimator, estimator))
+
+
+def tables_of(found: Evaluation) -> list[Table]:
+    runs = [*next(iter(found.figures.values()))["runs"]]
+    return [_errors(found)] + [_by_run(found, runs)] * (1 < len(runs) <= _MOST_RUNS)
+
+
+def as_text(found: Evaluation) -> str:
+    return "\n\n".join(map(str, tables_of(found)))
+
+
+def _errors(found: Evaluation) -> Table:
+    header = ["", "mean", "median", "75%", "90%", "covered", "flagged"]
+    header += ["random split" if found.beside == "random" else "unseen"] * bool(found.beside)
+    header += ["filtered", "covered"] * found.is_filtered
+    lines = [
+        [title_of(name), *_cells(figures), *_filtered_cells(figures) * found.is_filtered]
+        for name, figures in found.figures.items()
+    ]
+    where = f" on {HOLD_OUTS[found.hold_out]}" if found.hold_out else ""
+    distances = counted(len({row["true_m"] for row in found.rows}), "distance")
+    title = f"Absolute error in metres{where} ({counted(len(found.rows), 'session')}, {distances})"
+    return Table(title, header, lines, _remarks(found))
+
+
+def _cells(figures: dict[str, Any]) -> list[str]:
+    spread = f" ± {figures['spread_m']:.2f}" if (figures["spread_m"] or 0) >= 0.005 else ""
+    has_interval = figures["coverage"] is not None
+    return [
+        f"{figures['mean_m']:.2f}{spread}",
+        *(f"{figures[key]:.2f}" for key in ("median_m", "p75_m", "p90_m")),
+        *(f"{figures[key]:.0%}" if has_interval else "-" for key in ("coverage", "flagged")),
+        *([] if figures["beside_mean_m"] is None else [f"{figures['beside_mean_m']:.2f}"]),
+    ]
+
+
+def _filtered_cells(figures: dict[str, Any]) -> list[str]:
+    if figures["filtered_mean_m"] is None:
+        return ["-", "-"]
+    return [f"{figures['filtered_mean_m']:.2f}", f"{figures['filtered_coverage']:.0%}"]
+
+
+def _remarks(found: Evaluation) -> list[str]:
+    remarks = ["covered: the truth lay within the 90% interval. flagged: the model fell back."]
+    if found.is_filtered:
+        remarks.append(
+            f"filtered: the mean of own_filtered_m, with a window of {found.window_s:g} s."
+        )
+    if not found.hold_out:
+        return [
+            *remarks,
+            "Nothing was held out, so a model made from these data looks too good.",
+        ]
+    remarks.append(
+        "random split: the mean on each third of the rows, whose near copies were trained on."
+        if found.beside == "random"
+        else "unseen: the mean on unseen distances. Trust it: a split by row rewards memory."
+    )
+    if any(figures["spread_m"] for figures in found.figures.values()):
+        remarks.append("±: the standard deviation between repeats of the folds.")
+    if AUTO in found.outcomes:
+        chosen = found.outcomes[AUTO].chosen.most_common()
+        choices = ", ".join(f"{title_of(name)} in {counted(n, 'fold')}" for name, n in chosen)
+        remarks.append(f"auto: what ftmkit train does. It chose {choices}.")
+    return remarks
+
+
+def _by_run(found: Evaluation, runs: list[str]) -> Table:
+    lines = [
+        [title_of(name), *(f"{figures['runs'][run]:.2f}" for run in runs)]
+        for name, figures in found.figures.items()
+    ]
+    return Table("The mean in each run", ["", *(printable(run) or "-" for run in runs)], lines, [])
