@@ -30,6 +30,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def one_thread():
     """Each core has a worker already, and OpenMP's threads spin while they wait for one."""
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # the cores that the folds of a search are run on
     with threadpool_limits(1):
         yield
 

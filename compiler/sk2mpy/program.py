@@ -51,6 +51,10 @@ class Program(Record):
         require_small(*chain(*answers), limit=EXACT)
         return self
 
+    def __hash__(self) -> int:
+        """So that the code of a program is generated once. Equality decides the rest."""
+        return hash((*self.names, len(self.stages)))
+
     @property
     def names(self) -> list[str]:
         return [each.name for each in self.inputs]

@@ -3,15 +3,15 @@
 import ast
 from collections import Counter
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..program import Program
 from .calls import Call, Scratch, coding_call, stage_call
-from .specialise import names_in, number, specialised
+from .specialise import copied, names_in, nodes_in, number, specialised
 from .tables import Table
 
 ANSWER = "out_0"  # where a function with one output leaves it
@@ -27,7 +27,7 @@ class Function:
 
     def spelt(self, load: Callable[[str, str], str]) -> list[ast.stmt]:
         """The body, with each read of an array replaced by `load(array, index)`."""
-        return _transformed(_Reads(load), deepcopy(self.body))
+        return _transformed(_Reads(load), copied(self.body))
 
     def hottest(self, count: int) -> list[str]:
         """The variables that are used most. A use counts more in a loop, and as an index."""
@@ -46,11 +46,13 @@ class Function:
         return [name for name, _ in uses.most_common(count)]
 
 
+@lru_cache(4)
 def encoder(program: Program) -> Function:
     """From `halves` to `codes`."""
     return _joined([(coding_call(program), {"halves": "halves", "codes": "codes"})], {})
 
 
+@lru_cache(4)
 def predictor(program: Program) -> Function:
     """From `x` to ANSWER, or with several outputs to `out`."""
     sizes = [len(program.inputs), *map(len, program.bounds())]
@@ -78,8 +80,8 @@ def _joined(
                 tables[f"{parameter}{place}"] = Table(np.ravel(value).astype(np.int64))
         body += specialised(kernel, given, tables)
 
-    items = [n for statement in body for n in ast.walk(statement) if isinstance(n, ast.Subscript)]
-    indexed = {ast.unparse(item.value) for item in items if number(item.slice) is None}
+    items: Any = [node for node in nodes_in(body) if isinstance(node, ast.Subscript)]
+    indexed = {item.value.id for item in items if number(item.slice) is None}
     tables = {name: table for name, table in tables.items() if name in indexed}
     lookups = {name: pair for name, table in tables.items() if (pair := table.as_lookup())}
     for name, (indices, distinct) in lookups.items():
@@ -91,9 +93,7 @@ def _joined(
 
 
 def _read(body: list[ast.stmt]) -> set[str]:
-    counters = [
-        n.target for statement in body for n in ast.walk(statement) if isinstance(n, ast.For)
-    ]
+    counters = [node.target for node in nodes_in(body) if isinstance(node, ast.For)]
     return {ANSWER, *map(ast.unparse, counters), *(name.id for name in names_in(body, ast.Load))}
 
 
@@ -140,7 +140,7 @@ class _Reads(ast.NodeTransformer):
 
     def visit_AugAssign(self, node: Any) -> Any:
         if isinstance(node.target, ast.Subscript):
-            read = ast.Subscript(node.target.value, deepcopy(node.target.slice), ast.Load())
+            read = ast.Subscript(node.target.value, copied(node.target.slice), ast.Load())
             node = ast.Assign([node.target], ast.BinOp(read, node.op, node.value), lineno=0)
         return self.generic_visit(node)
 

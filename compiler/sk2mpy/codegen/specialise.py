@@ -5,7 +5,6 @@ import inspect
 import operator
 from collections import Counter
 from collections.abc import Callable
-from copy import deepcopy
 from functools import cache
 from typing import Any
 
@@ -27,18 +26,40 @@ def specialised(
     kernel: Callable[..., object], given: dict[str, int | str], tables: dict[str, Table]
 ) -> list[ast.stmt]:
     """`given` has a number or a name for each parameter. Some of the names are of `tables`."""
-    docstring, *body = _function(kernel).body
-    stores = Counter(name.id for name in names_in(body, ast.Store))
-    once = {name for name in stores if stores[name] == 1}
-    comment = ast.Expr(ast.Name(f"# {ast.literal_eval(docstring.value)}"))
-    return [comment, *_Specialiser(dict(given), tables, once).block(body)]
+    title, body, once = _parsed(kernel)
+    return [ast.Expr(ast.Name(f"# {title}")), *_Specialiser(dict(given), tables, once).block(body)]
 
 
 def names_in(body: list[ast.stmt], context: type) -> list[ast.Name]:
-    nodes = (node for statement in body for node in ast.walk(statement))
     return [
-        n for n in nodes if isinstance(n, ast.Name) and isinstance(getattr(n, "ctx", 0), context)
+        n for n in nodes_in(body) if type(n) is ast.Name and type(getattr(n, "ctx", 0)) is context
     ]
+
+
+def nodes_in(body: list[ast.stmt]) -> list[Any]:
+    """All the nodes, as `ast.walk` gives them in thrice the time."""
+    nodes: list[Any] = [*body]
+    for node in nodes:
+        for child in vars(node).values():
+            if type(child) is list:
+                nodes += child
+            elif isinstance(child, ast.AST) and child._fields:
+                nodes.append(child)
+    return nodes
+
+
+def copied(tree: Any) -> Any:
+    """Of a node or a list of nodes. `copy.deepcopy` takes six times as long."""
+    if type(tree) is list:
+        return [copied(each) for each in tree]
+    if not (isinstance(tree, ast.AST) and tree._fields):
+        return tree
+    copy = ast.AST.__new__(type(tree))
+    vars(copy).update(vars(tree))
+    for name in tree._fields:
+        if isinstance(child := getattr(tree, name, None), ast.AST | list):
+            setattr(copy, name, copied(child))
+    return copy
 
 
 def number(node: ast.AST) -> int | None:
@@ -46,8 +67,12 @@ def number(node: ast.AST) -> int | None:
 
 
 @cache
-def _function(kernel: Callable[..., object]) -> Any:
-    return ast.parse(inspect.getsource(kernel)).body[0]
+def _parsed(kernel: Callable[..., object]) -> tuple[str, list[ast.stmt], set[str]]:
+    """Its docstring, its statements, and the variables that only one statement sets."""
+    function: Any = ast.parse(inspect.getsource(kernel)).body[0]
+    docstring, *body = function.body
+    stores = Counter(name.id for name in names_in(body, ast.Store))
+    return docstring.value.value, body, {name for name in stores if stores[name] == 1}
 
 
 class _Specialiser(ast.NodeTransformer):
@@ -58,7 +83,7 @@ class _Specialiser(ast.NodeTransformer):
         self._once = once  # the variables that only one statement sets
 
     def block(self, body: list[ast.stmt]) -> list[ast.stmt]:
-        module: ast.Module = self.visit(ast.Module(deepcopy(body), []))
+        module: ast.Module = self.visit(ast.Module(copied(body), []))
         return module.body
 
     def visit_Name(self, node: ast.Name) -> ast.expr:

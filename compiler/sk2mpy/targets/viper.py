@@ -4,6 +4,7 @@ Viper does not optimise, so the source is shaped for the code that it emits.
 """
 
 import ast
+from functools import lru_cache
 from typing import Any
 
 from .. import footprint
@@ -25,8 +26,20 @@ from .module import (
 
 
 def emit(program: Program, order: Order) -> Module:
+    middle, words = _functions(program, word_bits(order.arch), order.floats)
+    buffers = buffers_of(program, order.floats) | ({"_WORK": ("i", words)} if words else {})
+    source = module_source(program, order, f"viper for {order.arch}", buffers, middle)
+    mpy = cross_compile(source, f"{order.name}.py", order.arch)
+    # The source is for reading. As `name`.py it would be imported in place of the .mpy.
+    files = {f"{order.name}.mpy": mpy, f"{order.name}.viper.py": source.encode()}
+    return Module(files, footprint.of_mpy(mpy, sizes(buffers)))
+
+
+@lru_cache(4)
+def _functions(program: Program, bits: int, floats: bool) -> tuple[str, int]:
+    """Their source with the tables, and the words that their buffers take."""
     encode, predict = encoder(program), predictor(program)
-    memory = _Memory(encode, predict, order.arch)
+    memory = _Memory(encode, predict, bits)
     parameters, checks, last = predict_int_parts(program, "codes", "answers")
     casts = ["x = ptr32(codes)"] + ["out = ptr32(answers)"] * (not last)
     # The first two variables get registers, and on some chips three. The parameters come first.
@@ -36,26 +49,18 @@ def emit(program: Program, order: Order) -> Module:
     functions = [
         memory.function("_encode(halves: ptr16, codes: ptr32) -> int", [], encode, []),
         memory.function(signature, registers + checks + casts, predict, last),
-    ][not order.floats :]
+    ][not floats :]
     middle = LEN + f"_TABLES = const({memory.block!r})\n" * bool(memory.block)
-    middle += "".join(f"\n\n@micropython.viper\n{each}" for each in functions)
-    buffers = buffers_of(program, order.floats) | (
-        {"_WORK": ("i", memory.words)} if memory.words else {}
-    )
-    source = module_source(program, order, f"viper for {order.arch}", buffers, middle)
-    mpy = cross_compile(source, f"{order.name}.py", order.arch)
-    # The source is for reading. As `name`.py it would be imported in place of the .mpy.
-    files = {f"{order.name}.mpy": mpy, f"{order.name}.viper.py": source.encode()}
-    return Module(files, footprint.of_mpy(mpy, sizes(buffers)))
+    return middle + "".join(f"\n\n@micropython.viper\n{each}" for each in functions), memory.words
 
 
 class _Memory:
     """Taking an object's address is slow, so all tables share one object, and so do all buffers."""
 
-    def __init__(self, encode: Function, predict: Function, arch: str) -> None:
+    def __init__(self, encode: Function, predict: Function, bits: int) -> None:
         self._stored = in_one_block(encode.tables | predict.tables, signed=False)
         # A 64-bit viper reads ptr32 unsigned.
-        self._signed = " << 32 >> 32" if word_bits(arch) == 64 else ""
+        self._signed = " << 32 >> 32" if bits == 64 else ""
         self._places: dict[str, int] = {}
         self.block, self.words = b"", 0
         for name, (items, _) in self._stored.items():

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -78,6 +80,10 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    gc.set_threshold(
+        100_000
+    )  # at the default of 700, imports and tables are searched over and over
+    atexit.register(gc.freeze)  # and once more at the end
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     log.handlers = [_Notices()]

@@ -1,6 +1,5 @@
 """The command that adapts a model to a site."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,9 +7,8 @@ from typer import Context, Option
 
 from ..errors import UserError, log
 from ..text import counted, printable
-from .options import Anchor, Data, Distance, Json, SameSite
-from .outputs import reserve
-from .training import ModelOut
+from .options import Anchor, Data, Distance, Json, ModelOut, SameSite
+from .outputs import reserve, show
 
 if TYPE_CHECKING:
     from ..ranging.calibrate import Adapted
@@ -54,15 +52,15 @@ def calibrate(
     model.save(output)
     if names := ", ".join(model.anchors_without_mac):
         log.warning("To flash it, name %s by MAC in the data, or give --site.", names)
-    if as_json:
-        print(json.dumps({"model": model.name, "anchors": [*map(_adapted_figures, adapted)]}))
-        return
-    for each in adapted:
-        print(_adapted_lines(each, model))
-    print(f"Wrote {output} ({model.name}).")
+    figures = {"model": model.name, "anchors": [*map(_adapted_figures, adapted)]}
+    show(as_json, figures, _report(adapted, model, output))
+
+
+def _report(adapted: "list[Adapted]", model: "Model", output: Path) -> str:
+    lines = [*(_adapted_lines(each, model) for each in adapted), f"Wrote {output} ({model.name})."]
     if "" not in model.calibration:
-        print("Other anchors stay as they are; --site makes one calibration for all.")
-    print(_next_step(adapted))
+        lines.append("Other anchors stay as they are; --site makes one calibration for all.")
+    return "\n".join([*lines, _next_step(adapted)])
 
 
 def _is_trained(path: Path) -> bool:
@@ -103,8 +101,8 @@ def _adapted_lines(each: "Adapted", model: "Model") -> str:
         f"from {counted(each.sessions, 'session')} at {at}.",
         f"The mean error was {each.error_before_m:.2f} m. {after}",
     ]
-    if bar := each.calibration.error_bar or model.error_bar:
-        low_m, high_m = (mm / 1000 for mm in interval_mm(1000 * _SHOWN_M, bar))
+    if interval := each.calibration.interval or model.interval:
+        low_m, high_m = (mm / 1000 for mm in interval_mm(1000 * _SHOWN_M, interval))
         lines.append(f"At {_SHOWN_M} m, the 90% interval is now {low_m:.1f} to {high_m:.1f} m.")
     return "\n  ".join(lines)
 

@@ -19,6 +19,9 @@ Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables, logs, bag
 TableOut = Annotated[
     Path, Option("--output", "-o", metavar="TABLE.csv", help="The table to write.")
 ]
+ModelOut = Annotated[
+    Path, Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")
+]
 SiteOut = Annotated[Path, Option("--output", "-o", metavar="SITE.json", help="The site to write.")]
 PositionsOut = Annotated[
     Path, Option("--output", "-o", metavar="POSITIONS.csv", help="The positions to write.")
@@ -38,6 +41,8 @@ Window = Annotated[
         help="Of own_filtered_m. The default of 6 suits walking, and 30 things that stand.",
     ),
 ]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a page with plots.")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**31, help="For the folds and the search.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Distance = Annotated[
     float | None,

@@ -39,9 +39,11 @@ def progress_bar() -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_interactive) as bar:
+    # With no thread to refresh it, whose lock a forked worker could inherit.
+    hidden = not console.is_interactive
+    with Progress(console=console, auto_refresh=False, transient=True, disable=hidden) as bar:
         task = bar.add_task("Searching", total=1)
-        yield lambda share: bar.advance(task, share)
+        yield lambda share: bar.update(task, advance=share, refresh=True)
 
 
 def rendered(message: str) -> str:

@@ -1,101 +1,87 @@
 """The command that trains a model."""
 
-import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from ..errors import UserError, log
+from ..errors import log
 from ..text import counted, some
-from .options import Anchor, Data, Json
-from .outputs import progress_bar, reserve
+from .groups import grouped
+from .options import Anchor, Data, Json, ModelOut, Seed
+from .outputs import progress_bar, reserve, show
 
 if TYPE_CHECKING:
-    from ..ranging.fit import Candidate
-    from ..ranging.paper import PaperResult
     from ..ranging.train import Result
 
 
-ModelOut = Annotated[
-    Path, Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")
-]
-Family = Annotated[
-    str, Option("--model", metavar="auto|linear|tree|svr|gp|mlp|forest|boost", help="The family.")
-]
-Features = Annotated[
-    str,
-    Option(
-        metavar="auto|edge|frames|paper|rssi|NAME,...",
-        help="The inputs. paper is rtt_raw and RSSI; rssi runs on stock MicroPython.",
-    ),
-]
-Trials = Annotated[
-    int | None,
-    Option(metavar="N", min=0, max=1000, help="Bayesian trials after each family's first."),
-]
-Seed = Annotated[int, Option(metavar="N", min=0, max=2**31, help="For the folds and the search.")]
+@dataclass
+class SearchOptions:
+    family: Annotated[
+        str,
+        Option("--model", metavar="auto|linear|tree|svr|gp|mlp|forest|boost", help="The family."),
+    ] = "auto"
+    features: Annotated[
+        str,
+        Option(
+            metavar="auto|edge|frames|paper|rssi|NAME,...",
+            help="The inputs. paper is rtt_raw and RSSI; rssi runs on stock MicroPython.",
+        ),
+    ] = "auto"
+    trials: Annotated[
+        int | None,
+        Option(metavar="N", min=0, max=1000, help="Bayesian trials after each family's first."),
+    ] = None
+    seed: Seed = 0
+    paper: Annotated[
+        bool, Option("--paper", help="Follow the published recipe, with no guards.")
+    ] = False
 
 
+@grouped
 def train(
     context: Context,
     data: Data,
     output: ModelOut,
-    family: Family = "auto",
-    features: Features = "auto",
+    search: SearchOptions,
     budget: Annotated[
         int | None,
         Option(metavar="BYTES", help="The RAM that it may take. The default suits an ESP32-S2."),
     ] = None,
-    trials: Trials = None,
     seconds: Annotated[
-        float | None,
-        Option("--time", metavar="SECONDS", min=0, help="End the search by then."),
+        float | None, Option("--time", metavar="SECONDS", min=0, help="End the search by then.")
     ] = None,
-    seed: Seed = 0,
-    paper: Annotated[
-        bool, Option("--paper", help="Follow the published recipe, with no guards.")
-    ] = False,
     anchor: Anchor = None,
     as_json: Json = False,
 ) -> None:
     """Train a model on sessions with a true distance."""
-    from .. import readers
+    from ..readers import read
 
-    if paper and features not in ("auto", "paper"):
-        raise UserError("--paper has its own two features. Leave out --features.")
     reserve(context, output, "model", *data)
-    rows = readers.read(data, anchor=anchor, output=output)
+    rows = read(data, anchor=anchor, output=output)
     log.info("Training on %s ...", counted(len(rows), "session"))
-    from ..ranging import train as training
-    from ..ranging.paper import train_as_the_paper
-    from ..ranging.transfer import HARMFUL
+    from ..ranging import paper, train  # only now, so that a mistake in the data is told at once
 
-    given = {"trials": trials, "seconds": seconds, "seed": seed}
-    search: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    given = vars(search) | {"budget": budget, "seconds": seconds, "paper": None}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     with progress_bar() as advance:
-        if paper:
-            recipe = train_as_the_paper(rows, family, budget, advance=advance, **search)
-            result = recipe.result
-        else:
-            result = training.train(rows, family, features, budget, advance=advance, **search)
+        recipe = paper.train_as_the_paper if search.paper else train.train
+        result = recipe(rows, advance=advance, **options)
     result.model.save(output)
-    if as_json:
-        print(json.dumps(_figures(result, "random" if paper else "distance")))
-    else:
-        print(_paper_report(recipe, output) if paper else _report(result, output))
+    report = _paper_report if search.paper else _report
+    show(
+        as_json, _figures(result, "random" if search.paper else "distance"), report(result, output)
+    )
     if remark := result.model.unrecognisable:
         log.info("%s", remark)
-    builtin_m = result.builtin_error_m
-    if builtin_m is not None and result.training.held_out_error_m > HARMFUL * builtin_m:
-        log.warning("On unseen distances, training did worse than the built-in estimate.")
 
 
 def _figures(result: "Result", candidates_hold_out: str) -> dict[str, Any]:
     model = result.model
     candidates = [
-        {"family": c.family, "inputs": c.inputs, "settings": c.all_settings, "error_m": error_m}
-        for c, error_m in result.errors_m.items()
+        {"family": c.family, "inputs": c.inputs, "settings": c.hyperparameters, "error_m": m}
+        for c, m in result.errors_m.items()
     ]
     return (
         {"model": model.name, "family": model.family, "inputs": model.inputs}
@@ -138,12 +124,11 @@ def _report(result: "Result", output: Path) -> str:
     return "\n".join(lines)
 
 
-def _paper_report(recipe: "PaperResult", output: Path) -> str:
-    result = recipe.result
+def _paper_report(result: "Result", output: Path) -> str:
     return "\n".join(
         [
             "Mean error on a random 30% of the rows, whose near copies were trained on:",
-            f"  {recipe.chip_error_m:6.2f} m  chip",
+            f"  {result.chip_by_row_m:6.2f} m  chip",
             *_candidate_lines(result),
             f"Wrote {output} ({result.model.name}), the best by five folds of the other 70%.",
             f"On unseen distances it is {result.training.held_out_error_m:.2f} m off; "
@@ -153,8 +138,9 @@ def _paper_report(recipe: "PaperResult", output: Path) -> str:
 
 
 def _candidate_lines(result: "Result") -> list[str]:
-    def line(each: "Candidate", error_m: float) -> str:
-        mark = "*" if each.family == result.model.family else " "
-        return f"{mark} {error_m:6.2f} m  {each.family} on {', '.join(each.inputs)}"
-
-    return [line(c, error_m) for c, error_m in result.errors_m.items() if c.family != "builtin"]
+    marks = {result.model.family: "*"}
+    return [
+        f"{marks.get(each.family, ' ')} {error_m:6.2f} m  {each.family} on {', '.join(each.inputs)}"
+        for each, error_m in result.errors_m.items()
+        if each.family != "builtin"
+    ]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]  # the samples that a fold holds out
+from . import Mask
 
 FOLDS = 5
 
@@ -11,7 +11,7 @@ FOLDS = 5
 def grouped_folds(
     groups: NDArray[np.integer], seed: int | np.random.Generator, count: int = FOLDS
 ) -> list[Mask]:
-    """Shuffle the groups into at most `count` folds. A lone group gives none."""
+    """The samples that each of at most `count` folds holds out. A lone group gives no fold."""
     distinct, index = np.unique(groups, return_inverse=True)
     fold = np.random.default_rng(seed).permutation(len(distinct))[index] % count
     return [fold == k for k in np.unique(fold)] if len(distinct) > 1 else []

@@ -12,8 +12,9 @@ from ftmtag.features import need_frames
 from ..data.identity import by_mac, mac_of
 from ..data.table import Session, is_synthetic, succeeded
 from ..errors import UserError, log
+from ..learning.folds import FOLDS
 from ..text import counted, some
-from . import setups, splits
+from . import setups
 from .bias import UNBIASED, Bias, Line, biases_of
 from .builtin import BUILTIN, builtin_model
 from .model import MAX_ANCHORS, MAX_CALIBRATED, MM, SITE, Calibration, Interval, Model
@@ -158,10 +159,10 @@ def _held_out(measured: ByAnchor, model: Model) -> dict[str, list[Session]]:
     """Each anchor's rows, with its distances left out in turn in at most five folds."""
     places = {name: sorted({each.place for each in placed}) for name, placed in measured.items()}
     rows: dict[str, list[Session]] = {name: [] for name in measured}
-    for fold in range(splits.FOLDS):
+    for fold in range(FOLDS):
         train, test = {}, {}
         for name, placed in measured.items():
-            out = places[name][fold :: splits.FOLDS] if places[name][1:] else []
+            out = places[name][fold::FOLDS] if places[name][1:] else []
             train[name] = [each for each in placed if each.place not in out]
             test[name] = [each for each in placed if each.place in out]
         if any(test.values()):
@@ -201,7 +202,7 @@ def _biases(measured: ByAnchor, model: Model) -> Iterator[tuple[str, Bias, Bias]
 def _interval(own: Bias, builtin: Bias, model: Model) -> Interval | None:
     """`model` has anchors only if the data are from another site."""
     # Where a trained model is right, its many placements tell more of its errors than these few.
-    if own.line == UNBIASED and model.error_bar and not model.anchors:
+    if own.line == UNBIASED and model.interval and not model.anchors:
         return None
     in_use = builtin if model.anchors and not (model.transfer or model.rssi_only) else own
     return cast(Interval, tuple(map(max, in_use.interval, builtin.interval)))

@@ -14,6 +14,7 @@ from ftmtag import estimator, features
 from ..data.identity import mac_of
 from ..data.table import Session, is_synthetic, succeeded
 from ..errors import UserError, log
+from ..learning import Floats, Ints
 from ..text import counted
 from . import setups
 from .plausibility import require_possible
@@ -34,17 +35,19 @@ class Examples:
     """The sessions that can be learnt from. Each has every feature of every set."""
 
     feature_sets: list[tuple[str, ...]]
-    values: NDArray[np.int64]  # a column for each of features.NAMES
-    frames_mm: NDArray[np.int64]  # the built-in estimate
-    chip_mm: NDArray[np.int64]
-    true_m: NDArray[np.float64]
-    row: NDArray[np.int64]  # the index of the row that it comes from
-    run: NDArray[np.int64]  # a number for each of `runs`
+    values: Ints  # a column for each of features.NAMES
+    frames_mm: Ints  # the built-in estimate
+    chip_mm: Ints
+    true_m: Floats
+    row: Ints  # the index of the row that it comes from
+    run: Ints  # a number for each of `runs`
     runs: list[str]
-    anchor: NDArray[np.int64]  # a number for each of `anchors`
+    anchor: Ints  # a number for each of `anchors`
     anchors: list[str]
     set_up: setups.SetUp
-    rssi_only: bool  # there is then no estimate to correct, and a model gives the whole distance
+    rssi_only: (
+        bool  # there is then no estimate to correct, and a model predicts the distance directly
+    )
 
     def __len__(self) -> int:
         return len(self.true_m)
@@ -54,11 +57,13 @@ class Examples:
         return replace(self, **{name: array[which] for name, array in arrays.items()})
 
     def at_most(self, count: int) -> "Examples":
-        """An even sample, in their order."""
+        """A seeded random sample, in their order."""
+        if len(self) <= count:
+            return self
         return self[np.sort(np.random.default_rng(0).permutation(len(self))[:count])]
 
     def with_less_fading(self) -> "Examples":
-        """Each session gives way to the one before it at its placement, if that reads shorter."""
+        """Each session is replaced by the one before it at its placement, if that is shorter."""
         order = np.lexsort((self.row, self.true_m, self.anchor, self.run))
         now, before = order[1:], order[:-1]
         placement = np.column_stack([self.run, self.anchor, self.true_m])
@@ -68,10 +73,10 @@ class Examples:
         taken[now[yields]] = before[yields]
         return self[taken]
 
-    def inputs(self, names: Sequence[str]) -> NDArray[np.int64]:
+    def inputs(self, names: Sequence[str]) -> Ints:
         return self.values[:, [features.NAMES.index(name) for name in names]]
 
-    def base_mm(self, names: Sequence[str]) -> NDArray[np.int64]:
+    def base_mm(self, names: Sequence[str]) -> Ints:
         """What the firmware adds a correction on these inputs to."""
         if self.rssi_only:
             return np.zeros_like(self.chip_mm)

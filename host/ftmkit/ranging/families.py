@@ -1,4 +1,4 @@
-"""The model families, simplest first, each with the settings that a search may try."""
+"""The model families, simplest first, each with the hyperparameters that a search may try."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,9 +15,11 @@ from ..learning.search import Hyperparameter
 
 
 class Family(NamedTuple):
-    regressor: Callable[..., Any]  # of the leaves that one tree has room for, and the settings
-    settings: dict[str, Hyperparameter]
-    max_rows: int  # beyond this an even sample is fitted, which keeps training quick
+    regressor: Callable[
+        ..., Any
+    ]  # of the leaves that one tree has room for, and the hyperparameters
+    space: dict[str, Hyperparameter]
+    max_rows: int  # beyond this a random sample is fitted, which keeps training quick
 
 
 def _linear(leaves: int) -> Any:
@@ -77,7 +79,7 @@ FAMILIES = {
     ),
 }
 
-# These give the whole distance. Each starts from what the paper's own search found.
+# These predict the distance directly. Each starts from what the paper's own search found.
 PAPER_FAMILIES = {
     "tree": Family(_tree, {"leaf_rows": Hyperparameter(1, 4, 100)}, 20_000),
     "svr": Family(

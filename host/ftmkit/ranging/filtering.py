@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ftmtag import kernels
 from ftmtag.lines import FILTERED
@@ -47,11 +47,10 @@ class Filter:
         if "own_est_m" not in row:
             self._history(row)  # its time shows whether the clock runs
             return row
-        own_m: float = row["own_est_m"]
-        found_m = self.filtered_m(
-            row, own_m, row.get("own_low_m", own_m), row.get("own_high_m", own_m)
-        )
-        return row | dict(zip(FILTERED, found_m, strict=True))
+        own_m = row["own_est_m"]
+        ends_m = row.get("own_low_m", own_m), row.get("own_high_m", own_m)
+        found_m = self.filtered_m(row, own_m, *ends_m)
+        return cast(Session, row | dict(zip(FILTERED, found_m, strict=True)))
 
     def filtered_m(self, row: Session, own_m: float, low_m: float, high_m: float) -> list[float]:
         """The range and its interval, for this estimate of `row`'s session."""
@@ -67,11 +66,14 @@ class Filter:
         return self._histories[link]
 
 
-def checked_window_s(window_s: float | None) -> float:
+def checked_window_s(window_s: float | None, rows: Sequence[Session] = ()) -> float:
+    """None is the default. Another gets a warning if the `rows` have no times."""
     if window_s is None:
         return WINDOW_S
     if not 0 <= window_s <= MAX_WINDOW_S:
         raise UserError(f"The window is from 0 to {MAX_WINDOW_S} seconds, and not {window_s:g}.")
+    if window_s and rows:
+        warn_of_no_times(rows)
     return window_s
 
 

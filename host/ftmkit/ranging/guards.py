@@ -1,26 +1,25 @@
-"""What keeps an estimate honest: fences around the training data, and an interval."""
+"""A model's guards: out-of-distribution bounds, and the prediction interval."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import nnls
 from scipy.special import ndtri, stdtrit
 
 from ftmtag import features
 
-from ..learning import Floats
+from ..learning import Floats, Ints
 from . import splits
 from .examples import Examples
 from .model import MM, Bound, Interval
 
 COVERAGE = 0.9
 STRAY = 0.005  # the share of sessions at each end that may be glitches
-_LONG_TAILS = 1.5  # as echoes make rare errors far larger than either expects
+_LONG_TAILS = 1.5  # multipath makes rare errors far larger than either distribution expects
 
-# What is added to a feature before ratios are taken, and how far its fence stands off the data.
+# What is added to a feature before ratios are taken, and the factor between the data and its bound.
 _MARGINS = {
     "dist_est_cm": (200, 1.5),
     "rtt_edge_ps": (13_000, 1.5),
@@ -43,21 +42,21 @@ def bounds_of(examples: Examples, inputs: Sequence[str]) -> list[Bound]:
     return [_bound(name, examples.inputs([name])[:, 0], steps) for name in wanted if wanted[name]]
 
 
-def _bound(name: Any, values: NDArray[np.int64], steps: NDArray[np.int64]) -> Bound:
+def _bound(name: Any, values: Ints, steps: Ints) -> Bound:
     padding, room = _MARGINS[name]
     padded = np.maximum(values + padding, 1.0)
     start, rise = (1, 0) if name in _DISTANCES else _rising_line(steps.astype(float), padded)
     least, most = np.quantile(padded / (start + rise * steps), [STRAY, 1 - STRAY])
 
-    def line(times: float, whole: Callable[[float], int]) -> tuple[int, int]:
-        return min(2**26, max(1, whole(times * start))), min(2**16, whole(times * rise))
+    def line(times: float, rounded: Callable[[float], int]) -> tuple[int, int]:
+        return min(2**26, max(1, rounded(times * start))), min(2**16, rounded(times * rise))
 
     low, high = line(least / room / 2, math.floor), line(most * room, math.ceil)
     return Bound(feature=name, padding=padding, low=low, high=high)
 
 
 def noise_at(distance_m: Floats, errors_m: Floats) -> tuple[float, float]:
-    """The usual size of an error: so many metres, and such a share of the distance."""
+    """The typical size of a residual, as metres plus a share of the distance."""
     sizes_m = np.abs(errors_m)
     return _rising_line(distance_m, np.minimum(sizes_m, np.quantile(sizes_m, 0.98)) + MM)
 
@@ -67,7 +66,7 @@ def held_out_interval(own_m: Floats, true_m: Floats) -> Interval:
     return interval_of(own_m, true_m, splits.places(true_m))
 
 
-def interval_of(own_m: Floats, true_m: Floats, place: NDArray[np.int64] | None = None) -> Interval:
+def interval_of(own_m: Floats, true_m: Floats, place: Ints | None = None) -> Interval:
     """The 90% prediction interval. With no `place`, the errors are taken to be independent."""
     start_m, share = noise_at(own_m, true_m - own_m)
     scaled = (true_m - own_m) / (start_m + share * own_m)
@@ -81,8 +80,8 @@ def interval_of(own_m: Floats, true_m: Floats, place: NDArray[np.int64] | None =
     return *side(below), *side(above)
 
 
-def _allowance(errors: Floats, place: NDArray[np.int64], tail: float) -> float:
-    """What a few places fail to show of the next one's error: Student's interval less Gauss's."""
+def _allowance(errors: Floats, place: Ints, tail: float) -> float:
+    """The widening for a small sample of places: Student's interval less the normal one."""
     usual = [np.median(errors[place == each]) for each in np.unique(place)]
     if (count := len(usual)) < 2:
         return 0
@@ -91,7 +90,7 @@ def _allowance(errors: Floats, place: NDArray[np.int64], tail: float) -> float:
 
 
 def _rising_line(x: Floats, y: Floats) -> tuple[float, float]:
-    """Through positive values that scatter in proportion to their size. It starts above 0."""
+    """A weighted least-squares line with a positive intercept, for errors that grow with y."""
     terms, expected = np.column_stack([np.ones_like(x), x]), np.ones_like(x)
     for _ in range(3):
         start, rise = nnls(terms / expected[:, None], y / expected)[0]

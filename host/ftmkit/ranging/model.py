@@ -1,12 +1,18 @@
 """The model file."""
 
+import math
 from binascii import crc32
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 import sk2mpy
 from ftmtag.features import FEATURE_VERSION, FULL_TRUST, NAMES
@@ -14,7 +20,7 @@ from ftmtag.features import FEATURE_VERSION, FULL_TRUST, NAMES
 from ..data.identity import is_mac, mac_of
 from ..data.records import Record, load, save
 from ..errors import UserError
-from ..learning import Ints
+from ..learning import Floats, Ints
 from . import setups
 
 VERSION = 4
@@ -23,14 +29,14 @@ MAX_CALIBRATED = 32  # anchors
 MAX_ANCHORS = 32  # that training records of a site
 MM = 0.001  # the unit of the integer form's answer, in metres
 
-_GUARDS = ("whole", "slack_mm", "fences", "error_bar", "transfer", "calibrated_elsewhere")
+_GUARDS = ("direct", "shrinkage_mm", "bounds", "interval", "transfer", "calibrated_elsewhere")
 _LAPLACE_90 = 2.3  # of errors with such tails, nine in ten are within this many mean errors
 
 Code = Annotated[int, Field(gt=-(2**30), lt=2**30)]
 # These bounds keep the firmware's arithmetic below 2**30.
 Length = Annotated[int, Field(ge=0, le=2**22)]
 Share = Annotated[int, Field(ge=0, le=2048)]  # in 1024ths
-Interval = tuple[Length, Share, Length, Share]
+Interval = tuple[Length, Share, Length, Share]  # how far it reaches below an estimate, and above
 Line = tuple[Annotated[int, Field(ge=1, le=2**26)], Annotated[int, Field(ge=0, le=2**16)]]
 SITE = ""  # the key of the calibration for anchors that have none of their own
 
@@ -43,8 +49,14 @@ class Training(Record):
     coverage: float | None = None  # of the interval, at unseen distances
 
 
+class _Aliased(Record):
+    """A field's alias is its key in the file."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+
 class Bound(Record):
-    """Lines that rise with the distance. `ftmtag.kernels.trust` says what they do."""
+    """Out-of-distribution bounds of a feature: two lines that rise with the distance."""
 
     feature: Literal["dist_est_cm", "rtt_edge_ps", "rssi_range", "rtt_spread_ps"]
     padding: Length
@@ -56,11 +68,11 @@ class Bound(Record):
         return [*head, *self.low, *head, *self.high]
 
 
-class Calibration(Record):
+class Calibration(_Aliased):
     """Adds `offset_mm`, and `slope` 1024ths of the estimate up to `reach_mm`.
 
     Where the model falls back, the built-in estimate gets `builtin_offset_mm` and `builtin_slope`.
-    With no `error_bar` the model's own applies.
+    With no `interval` the model's own applies.
     """
 
     offset_mm: int = Field(ge=-(2**22), le=2**22)
@@ -68,16 +80,16 @@ class Calibration(Record):
     reach_mm: Length
     builtin_offset_mm: int = Field(ge=-(2**22), le=2**22)
     builtin_slope: int = Field(default=0, ge=-1024, le=1024)
-    error_bar: Interval | None = None
+    interval: Interval | None = Field(default=None, alias="error_bar")
 
     @model_serializer(mode="wrap")
     def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """So a file of version 3 keeps its name."""
+        """Keys that version 3 lacks are left out, so that such a model keeps its name."""
         optional = ("builtin_slope", "error_bar")
         return {key: value for key, value in dump(self).items() if value or key not in optional}
 
 
-class Model(Record):
+class Model(_Aliased):
     """A correction to the built-in estimate, and what guards it. docs/formats.md has the keys."""
 
     format: Literal["ftmkit-model"] = "ftmkit-model"
@@ -85,7 +97,7 @@ class Model(Record):
     feature_version: int = Field(default=FEATURE_VERSION, ge=FEATURE_VERSION, le=FEATURE_VERSION)
     family: str = Field(pattern=r"^[a-z]{1,16}$")
     rssi_only: bool = False
-    whole: bool = False
+    direct: bool = Field(default=False, alias="whole")  # it predicts the distance, no correction
     training: Training | None = None
     set_up: setups.SetUp = Field(default={})
     anchors: list[str] = Field(default=[], max_length=MAX_ANCHORS)
@@ -94,12 +106,12 @@ class Model(Record):
     calibrated_elsewhere: bool = False  # SITE's calibration is for a new site, and not for its own
     input_ranges: list[tuple[Code, Code]]
     correction_mm: tuple[int, int]
-    slack_mm: Length = 0  # only version 3 has it
-    fences: list[Bound] = Field(default=[], max_length=4)
-    error_bar: Interval | None = None
+    shrinkage_mm: Length = Field(default=0, alias="slack_mm")  # only version 3 has it
+    bounds: list[Bound] = Field(default=[], max_length=4, alias="fences")
+    interval: Interval | None = Field(default=None, alias="error_bar")
     checks: list[tuple[list[int], int]] = Field(min_length=1, max_length=16)
     samples: list[list[Code]] = Field(default=[], max_length=MAX_SAMPLES)
-    float_form: sk2mpy.StoredGraph
+    float_form: sk2mpy.StoredGraph | None = None  # a user's estimator may be too large to store
     integer_form: sk2mpy.StoredProgram
 
     @model_validator(mode="after")
@@ -108,8 +120,8 @@ class Model(Record):
             raise ValueError(f"there is no feature {unknown.pop()!r}")
         if not -(2**24) <= self.correction_mm[0] <= self.correction_mm[1] <= 2**24:
             raise ValueError("correction_mm is not a range")
-        outputs = len(self.integer_form.output_steps), self.float_form.outputs
-        if outputs != (1, 1) or self.float_form.inputs != self.inputs:
+        graph, outputs = self.float_form, len(self.integer_form.output_steps)
+        if outputs != 1 or (graph and (graph.outputs, graph.inputs) != (1, self.inputs)):
             raise ValueError("its two forms do not match")
         if {len(self.input_ranges), *map(len, self.samples)} != {len(self.inputs)}:
             raise ValueError("its ranges or samples do not fit the inputs")
@@ -136,12 +148,12 @@ class Model(Record):
 
     @property
     def anchors_without_mac(self) -> list[str]:
-        """Calibrated ones that only the host and the virtual board can tell."""
+        """Calibrated anchors that a real board cannot recognise."""
         return [name for name in self.calibration if name != SITE and not is_mac(name)]
 
     @property
     def site_macs(self) -> set[str]:
-        """Those by which it knows its site. With none it holds anywhere."""
+        """The anchors by which it recognises its site. With none it applies anywhere."""
         return {*map(mac_of, self.anchors)}
 
     @property
@@ -150,9 +162,9 @@ class Model(Record):
 
     @property
     def most_added_m(self) -> float:
-        """How short a reading may be that it still puts right."""
+        """The most that it adds to a reading."""
         offsets_mm = [each.offset_mm for each in self.calibration.values()]
-        return MM * (max([0, *offsets_mm]) + (0 if self.whole else max(0, self.correction_mm[1])))
+        return MM * (max([0, *offsets_mm]) + (0 if self.direct else max(0, self.correction_mm[1])))
 
     @property
     def unrecognisable(self) -> str | None:
@@ -169,8 +181,8 @@ class Model(Record):
         """What the firmware needs beside the integer form."""
         keys = {"version", "feature_version", "correction_mm", "checks", "rssi_only", *_GUARDS}
         meta = {"name": self.name} | self.model_dump(include=keys - self._unused())
-        if self.fences:
-            numbers = [number for fence in self.fences for number in fence.numbers()]
+        if self.bounds:
+            numbers = [number for bound in self.bounds for number in bound.numbers()]
             meta["fences"] = [len(numbers), *numbers]
         if self.calibration:
             meta["calibration"] = {
@@ -179,15 +191,15 @@ class Model(Record):
             }
         if self.anchors:
             meta["anchors"] = " ".join(sorted(self.site_macs))
-        if self.training and not self.error_bar:  # as in a file of version 1 or 2
+        if self.training and not self.interval:  # as in a file of version 1 or 2
             reach_mm = min(2**22, round(_LAPLACE_90 * self.training.held_out_error_m / MM))
             meta["error_bar"] = [reach_mm, 0, reach_mm, 0]
         return meta | ({"trained_on": setups.word(self.set_up)} if self.set_up else {})
 
-    def changed(self, **changes: Any) -> "Model":
-        return Model.model_validate(dict(self) | changes | {"version": VERSION})
+    def changed(self, **changes: Any) -> Self:
+        return self.model_validate(dict(self) | changes | {"version": VERSION})
 
-    def anywhere(self) -> "Model":
+    def anywhere(self) -> Self:
         """For a user who says that this is its site, whichever anchors are heard."""
         if not self.anchors:
             return self
@@ -197,15 +209,39 @@ class Model(Record):
         self, target: str = "viper", arch: str = "xtensawin", floats: bool = True
     ) -> sk2mpy.Built:
         """The module. The firmware imports one without the entry for `floats`."""
-        in_floats = sk2mpy.FloatModel(self.float_form, np.array(self.input_ranges, dtype=float))
-        form = in_floats if target == "m2cgen" else self.integer_form
-        try:
-            return sk2mpy.Built(form, target, arch, self.meta, floats=floats)
-        except sk2mpy.CompileError as error:
-            raise UserError(str(error)) from None
+        form: sk2mpy.Program | sk2mpy.FloatModel = self.integer_form
+        if target == "m2cgen":
+            if not self.float_form:
+                raise UserError("The model was too large to store in floats. Take another target.")
+            form = sk2mpy.FloatModel(self.float_form, np.array(self.input_ranges, dtype=float))
+        return sk2mpy.Built(form, target, arch, self.meta, floats=floats)
 
-    def typical_inputs(self) -> NDArray[np.float64]:
-        """Some that it was trained on. A file without any gets points all over their ranges."""
+    def checked_deviation(
+        self, built: sk2mpy.Built, budget: int | None = None, tolerance_m: float | None = None
+    ) -> sk2mpy.Deviation | None:
+        """From the fitted model. Its answers never change, so only training can meet a limit."""
+        if budget is not None and (needed := built.footprint.ram_bytes) > budget:
+            remedy = (
+                "train again with `budget`" if built.target == "viper" else "take `target` viper"
+            )
+            raise UserError(
+                f"The module takes {needed:,} bytes of RAM, and the budget is {budget:,}. "
+                f"Give `budget` {needed}, or {remedy}."
+            )
+        graph = self.float_form
+        off = built.deviation_from(graph, self.typical_inputs()) if graph else None
+        if tolerance_m is not None and not off:
+            raise UserError("The fitted model was too large to store. Leave out `tolerance_m`.")
+        if off and tolerance_m is not None and not off.largest <= tolerance_m:
+            raise UserError(
+                f"The module is up to {off.largest:.2g} m off the fitted model, and the tolerance "
+                f"is {tolerance_m:g} m. Give `tolerance_m` {math.ceil(1000 * off.largest) / 1000}, "
+                "or train with a larger `budget`."
+            )
+        return off
+
+    def typical_inputs(self) -> Floats:
+        """Inputs that it was trained on. For a file without any, random ones in their ranges."""
         if self.samples:
             return np.array(self.samples, dtype=float)
         low, high = np.transpose(self.input_ranges)

@@ -1,10 +1,10 @@
-"""Sessions that no echo explains: a glitch of the driver, or a mistyped true distance."""
+"""Outliers: sessions that multipath cannot explain, such as a glitch or a mistyped distance."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import siegelslopes
 
 from ..errors import log
+from ..learning import Floats, Mask
 from ..text import counted
 from . import splits
 from .examples import Examples
@@ -14,7 +14,7 @@ _LEAST_M = 10
 _TIMES_USUAL = 15
 
 
-def outliers(examples: Examples) -> NDArray[np.bool_]:
+def outliers(examples: Examples) -> Mask:
     if examples.rssi_only:
         return np.zeros(len(examples), dtype=bool)
     chip_m, true_m = examples.chip_mm / 1000, examples.true_m
@@ -34,12 +34,12 @@ def warn_of_outliers(examples: Examples) -> None:
         )
 
 
-def _read_m(examples: Examples) -> NDArray[np.float64]:
+def _read_m(examples: Examples) -> Floats:
     return examples.base_mm(examples.feature_sets[0]) / 1000
 
 
-def _far_off(read_m: NDArray[np.float64], true_m: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """From a line through the places' medians, which half of them may miss."""
+def _far_off(read_m: Floats, true_m: Floats) -> Mask:
+    """Far from a robust line through the places' medians (Siegel's repeated medians)."""
     place = splits.places(true_m)
     x, y = ([np.median(m[place == each]) for each in np.unique(place)] for m in (true_m, read_m))
     slope = np.clip(siegelslopes(y, x).slope, 0.5, 2) if x[1:] else 1

@@ -1,9 +1,9 @@
-"""The published recipe, as it stands: it learns the whole distance, and splits by row."""
+"""The published recipe, as it stands: it predicts the distance directly, and splits by row."""
 
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,14 +11,16 @@ from sk2mpy import DEFAULT_BUDGET
 
 from ..data.table import Session
 from ..errors import UserError, log
+from ..learning import Advance
+from ..learning.folds import grouped_folds
 from . import splits
-from .examples import FEATURE_SETS
+from .examples import FEATURE_SETS, Examples
 from .families import PAPER_FAMILIES
 from .fit import Candidate, Fitted
 from .guards import held_out_interval
 from .predictions import Predictions, predictions_of
-from .search import SEARCHED_SESSIONS, Advance, Search
-from .selection import AUTO, checked_budget, none_fits
+from .search import SEARCHED_SESSIONS, Search
+from .selection import AUTO, Plan, Sized, none_fits
 from .train import Result, fitting, result_of, trainable
 
 ITERATIONS = 50
@@ -27,61 +29,61 @@ _TEST_SHARE = 0.3
 _LEAST_SESSIONS = 10
 
 
-@dataclass(frozen=True)
-class PaperResult:
-    result: Result  # its `errors_m` are on the random 30%, and its `training` on unseen distances
-    chip_error_m: float  # on the random 30%
-
-
 def train_as_the_paper(
     rows: Sequence[Session],
     family: str = AUTO,
+    features: str = "auto",
     budget: int | None = None,
     *,
     trials: int = ITERATIONS,
     seed: int = 0,
     seconds: float = math.inf,
     advance: Advance = lambda _: None,
-) -> PaperResult:
+) -> Result:
     """Tune each family on a random 70%, and keep the one with the best five-fold error."""
-    if family not in (AUTO, *PAPER_FAMILIES):
-        raise UserError(f"The paper has no {family!r}. Choose from: {', '.join(PAPER_FAMILIES)}.")
-    budget = checked_budget(DEFAULT_BUDGET if budget is None else budget)
-    families = list(PAPER_FAMILIES) if family == AUTO else [family]
-    examples = trainable(rows, "paper")
+    plan = Plan(family, DEFAULT_BUDGET if budget is None else budget, trials, seed, seconds)
+    examples = trainable(rows, papers_features(features))
     if len(examples) < _LEAST_SESSIONS:
         raise UserError(f"The paper's splits need {_LEAST_SESSIONS} sessions or more.")
     test = np.random.default_rng(seed).permutation(len(examples)) < _TEST_SHARE * len(examples)
-    some = examples[~test].at_most(SEARCHED_SESSIONS)
-
-    def tuned(name: str) -> tuple[float, Candidate]:
-        search = Search(some, splits.dealt(some.row, splits.FOLDS, seed), budget)
-        start, deadline = DEPLOYED._replace(family=name), time.monotonic() + seconds / len(families)
-        more, sets = max(0, trials - 1), [start.inputs]
-        if not search.explore(
-            [start], sets, more, seed, deadline, lambda x: advance(x / len(families))
-        ):
-            log.warning("Time cut the search for %s short.", name)
-        return min((trial.error_m, trial.candidate) for trial in search.trials.values())
-
+    folds = splits.folds_of(examples, "distance", seed)
     with fitting():
-        found = [*map(tuned, families)]
-        models = {each: Fitted(each, examples[~test], budget).model() for _, each in found}
-        errors_m = {
-            c: float(predictions_of(m, examples[test]).errors_m.mean()) for c, m in models.items()
-        }
-        sizes = {each: model.built().footprint.ram_bytes for each, model in models.items()}
-        if not (within := [(error_m, each) for error_m, each in found if sizes[each] <= budget]):
-            raise none_fits(budget, min(sizes.values()))
-        _, best = min(within)
-        folds = splits.by_distance(examples, seed)
+        found = tuned(examples[~test], plan, advance)
+        sized = {c: Sized.of(Fitted(c, examples[~test], plan.budget).model()) for c in found}
+        if not (within := [each for each in found if sized[each].ram_bytes <= plan.budget]):
+            raise none_fits(plan.budget, min(each.ram_bytes for each in sized.values()))
+        best = min(within, key=found.__getitem__)
         unseen = Predictions.joined(
-            predictions_of(Fitted(best, examples[~fold], budget).model(), examples[fold])
+            predictions_of(Fitted(best, examples[~fold], plan.budget).model(), examples[fold])
             for fold in folds
         )
+    by_row = {c: predictions_of(each.model, examples[test]) for c, each in sized.items()}
+    errors_m = {candidate: float(each.errors_m.mean()) for candidate, each in by_row.items()}
     # An interval from the random split would be far too narrow anywhere else.
-    model = models[best].changed(error_bar=held_out_interval(unseen.own_m, unseen.true_m))
-    chip_m = np.abs(examples.chip_mm / 1000 - examples.true_m)[test].mean()
-    return PaperResult(
-        result_of(model, examples, unseen.without_interval(), len(folds), errors_m), float(chip_m)
-    )
+    model = sized[best].model.changed(interval=held_out_interval(unseen.own_m, unseen.true_m))
+    chip_m = float(np.abs(examples.chip_mm / 1000 - examples.true_m)[test].mean())
+    return replace(result_of(model, examples, unseen, len(folds), errors_m), chip_by_row_m=chip_m)
+
+
+def papers_features(features: str) -> str:
+    if features not in ("auto", "paper"):
+        raise UserError("`paper` has its own two features. Leave out `features`.")
+    return "paper"
+
+
+def tuned(examples: Examples, plan: Plan, advance: Advance) -> dict[Candidate, float]:
+    """Each family's best hyperparameters, with their error under five random folds."""
+    if plan.family not in (AUTO, *PAPER_FAMILIES):
+        choices = ", ".join(PAPER_FAMILIES)
+        raise UserError(f"The paper has no {plan.family!r}. Choose from: {choices}.")
+    families = [name for name in PAPER_FAMILIES if plan.family in (AUTO, name)]
+    some, found, share = examples.at_most(SEARCHED_SESSIONS), {}, 1 / len(families)
+    for name in families:
+        search = Search(some, grouped_folds(some.row, plan.seed), plan.budget)
+        start, deadline = DEPLOYED._replace(family=name), time.monotonic() + plan.seconds * share
+        limits = max(0, plan.trials - 1), plan.seed, deadline
+        if not search.explore([start], [start.inputs], *limits, lambda x: advance(x * share)):
+            log.warning("Time cut the search for %s short.", name)
+        error_m, best = min((each.error_m, each.candidate) for each in search.trials.values())
+        found[best] = error_m
+    return found

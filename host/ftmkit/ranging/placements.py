@@ -38,8 +38,8 @@ class Measured(NamedTuple):
 def measured_of(rows: list[Session], model: Model, anchor: str) -> list[Measured]:
     """The usable placements among `rows`, the nearest first."""
     of_anchor = f" of {anchor}" * bool(anchor)
-    # The calibration comes before any falling back, so it is fitted without the fences.
-    unguarded = model.anywhere().changed(fences=[])
+    # The calibration comes before any falling back, so it is fitted without the bounds.
+    unguarded = model.anywhere().changed(bounds=[])
     placements = _placements(rows)
     taken = [row for _, some in placements for row in some]
     guarded = [*estimates(taken, model)]

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..data.table import Session, is_synthetic, succeeded
 from ..errors import UserError
-from ..learning import Floats
+from ..learning import Floats, Mask
 from .sessions import M_PER_NS, chip_m
 
 _SAMPLE = 10_000  # rows enough to tell
@@ -20,12 +19,12 @@ _USUAL_STRETCH = 1.3
 _LOUDEST_AT_1_M_DBM = -5  # 20 dBm and 15 dB of antennas, less the 40 dB of the first metre
 
 
-def too_short(read_m: Floats, true_m: Floats) -> NDArray[np.bool_]:
+def too_short(read_m: Floats, true_m: Floats) -> Mask:
     """Multipath only lengthens. Some devices read 2 m short."""
     return np.asarray(true_m > 1.3 * np.maximum(read_m, 0) + 3.5)
 
 
-def too_long(read_m: Floats, true_m: Floats) -> NDArray[np.bool_]:
+def too_long(read_m: Floats, true_m: Floats) -> Mask:
     """Walls stretch a reading up to 6 times, and some boards add 40 m."""
     return np.asarray(read_m > 10 * true_m + 60)
 
@@ -97,7 +96,7 @@ def _read_m(row: Session) -> float:
     return float(np.median(row["frame_rtt_ps"])) / 1000 * M_PER_NS
 
 
-def _middle(values: Floats, among: NDArray[np.bool_]) -> int:
+def _middle(values: Floats, among: Mask) -> int:
     """The index of a typical one."""
     indices = np.flatnonzero(among)
     return int(indices[np.argsort(values[indices])[len(indices) // 2]])

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Final, cast
+
+import numpy as np
 
 from ftmtag import correction, features
 from ftmtag import estimator as firmware
@@ -28,8 +31,7 @@ FLAG_MEANINGS = {
     firmware.NEW_SITE: "away from the model's anchors, where it gives way to the built-in estimate "
     "as far as it is not known to hold. If these are the rooms of its training, give `same_site`",
 }
-ESTIMATE_COLUMNS = ("own_est_m", "own_low_m", "own_high_m", "own_flag")
-_INTERVAL = {*ESTIMATE_COLUMNS[:3]}
+ESTIMATE_COLUMNS: Final = ("own_est_m", "own_low_m", "own_high_m", "own_flag")
 _COMPUTED = {*ESTIMATE_COLUMNS, *FILTERED}
 
 
@@ -38,18 +40,26 @@ def predict(
 ) -> list[Session]:
     """The rows with `own_est_m`, `own_filtered_m`, their intervals and `own_flag`, as on a chip.
 
-    With None for `window_s` they get no filtered range.
+    Args:
+        rows: Sessions, as `ftmkit.readers.read` gives them.
+        model: The default is the built-in estimate.
+        window_s: Of the range filter. With None the rows get no filtered range.
     """
     require_inputs(rows, model)
     warn_of_misfits(rows, model)
     return list(estimates(rows, model, window_s))
 
 
-def estimator_of(model: Model | None) -> firmware.Estimator:
+def estimator_of(model: Model | None, in_batches: bool = False) -> firmware.Estimator:
+    """A caller that runs the model `in_batches` by itself saves the time to generate its code."""
     if not model:
         return firmware.Estimator()
-    module = model.built().module()
-    return firmware.Estimator(correction.Model(module.INPUTS, module.META, module.predict_int))
+
+    def slowly(codes: Any) -> int:
+        return int(model.integer_form.predict_int(np.array([codes]))[0])
+
+    run = slowly if in_batches else model.built().module().predict_int
+    return firmware.Estimator(correction.Model(model.inputs, model.meta, run))
 
 
 def estimates(
@@ -62,10 +72,10 @@ def estimates(
         estimator.at_site = at_site(row)
         estimator.update(session_of(row), mac_of(row.get("anchor", "")))
         result = without_estimate(row)
-        answers_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm
-        for name, mm in zip(ESTIMATE_COLUMNS, answers_mm, strict=False):
-            if mm is not None:
-                result[name] = mm / 1000
+        own_mm, low_mm, high_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm
+        if own_mm is not None and low_mm is not None and high_mm is not None:
+            result["own_est_m"] = own_mm / 1000
+            result["own_low_m"], result["own_high_m"] = low_mm / 1000, high_mm / 1000
         if estimator.flag:
             result["own_flag"] = estimator.flag
         yield range_filter.add(result) if range_filter else result
@@ -87,14 +97,15 @@ def site_test(model: Model | None, rows: Iterable[Session]) -> Callable[[Session
 
 def outdoor_low_m(row: Session) -> float | None:
     """Where its interval would start in the open, if that is the wide built-in one."""
-    if not row.keys() >= _INTERVAL:
+    if not ("own_est_m" in row and "own_low_m" in row and "own_high_m" in row):
         return None
-    low_mm = outdoor_low_mm(*[round(1000 * row[name]) for name in ESTIMATE_COLUMNS[:3]])
+    lengths_m = row["own_est_m"], row["own_low_m"], row["own_high_m"]
+    low_mm = outdoor_low_mm(*[round(1000 * each) for each in lengths_m])
     return None if low_mm is None else low_mm / 1000
 
 
 def without_estimate(row: Session) -> Session:
-    return {name: value for name, value in row.items() if name not in _COMPUTED}
+    return cast(Session, {name: value for name, value in row.items() if name not in _COMPUTED})
 
 
 def columns_in(rows: Sequence[Session]) -> set[str]:

@@ -1,12 +1,14 @@
 """Estimates for many examples at once, beside the truth."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from ..data.table import Session
+from ..learning import Floats, Ints, Mask
+from .builtin import BUILTIN
 from .examples import Examples
 from .filtering import Filter
 from .model import SITE, Model
@@ -14,26 +16,20 @@ from .predict import estimator_of
 
 
 class Predictions(NamedTuple):
-    true_m: NDArray[np.float64]
-    run: NDArray[np.int64]
-    row: NDArray[np.int64]
-    own_m: NDArray[np.float64]
-    low_m: NDArray[np.float64]  # NaN for an estimate without an interval
-    high_m: NDArray[np.float64]
-    flagged: NDArray[np.bool_]
+    true_m: Floats
+    run: Ints
+    row: Ints
+    own_m: Floats
+    low_m: Floats  # NaN for an estimate without an interval
+    high_m: Floats
+    flagged: Mask
 
     @classmethod
-    def bare(cls, examples: Examples, own_m: NDArray[Any]) -> Self:
-        unflagged = np.zeros(len(examples), dtype=bool)
-        return cls.of(examples, own_m, own_m, own_m, unflagged).without_interval()
-
-    @classmethod
-    def of(cls, examples: Examples, *answers: NDArray[Any]) -> Self:
-        return cls(examples.true_m, examples.run, examples.row, *answers)
-
-    def without_interval(self) -> Self:
-        none = np.full(len(self.own_m), np.nan)
-        return self._replace(low_m=none, high_m=none)
+    def of(cls, examples: Examples, table: ArrayLike) -> Self:
+        """`table` has a column for the estimate, and perhaps for its interval's ends and a flag."""
+        own_m, *rest = np.column_stack([table]).T
+        low_m, high_m, flagged = rest or np.full((3, len(own_m)), np.nan)
+        return cls(examples.true_m, examples.run, examples.row, own_m, low_m, high_m, flagged > 0)
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
@@ -51,7 +47,7 @@ class Predictions(NamedTuple):
         return self._replace(own_m=found[:, 0], low_m=found[:, 1], high_m=found[:, 2])
 
     @property
-    def errors_m(self) -> NDArray[np.float64]:
+    def errors_m(self) -> Floats:
         return np.asarray(np.abs(self.own_m - self.true_m))
 
     @property
@@ -65,11 +61,12 @@ def predictions_of(
     model: Model, examples: Examples, at_site: Sequence[bool] | None = None
 ) -> Predictions:
     """The integer form, and then the firmware's own guards: what the chip would answer."""
-    tag, found = estimator_of(model), np.empty((len(examples), 4))
+    tag, found = estimator_of(model, in_batches=True), np.empty((len(examples), 4))
     bare_mm = model.integer_form.predict_int(examples.inputs(model.inputs)).tolist()
     for i, values in enumerate(examples.values):
         tag.at_site = at_site is None or at_site[i]
         tag.correct(bare_mm[i], values.tolist(), SITE)
         found[i] = tag.own_est_mm, tag.low_mm, tag.high_mm, bool(tag.flag)
-    own_m, low_m, high_m, flagged = found.T / 1000
-    return Predictions.of(examples, own_m, low_m, high_m, flagged > 0)
+    if not model.interval and model.family != BUILTIN:
+        found[:, 1:3] = np.nan  # it would be the built-in estimate's
+    return Predictions.of(examples, found / 1000)

@@ -1,36 +1,33 @@
-"""A Bayesian search over families, inputs and settings, by their errors on held-out sessions."""
+"""A Bayesian search over families, inputs and hyperparameters, by cross-validated error."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import optuna
 
-from ..learning import Floats
+from ..learning import Advance, Floats, Mask
 from ..learning.search import new_study, suggested
 from .examples import Examples
 from .fit import Candidate, Fitted
-from .splits import Mask
-
-Advance = Callable[[float], object]  # it is told each share of the work that is done
 
 SEARCHED_SESSIONS = 1000  # more from the same places would tell candidates apart no better
-_HOPELESS = 1.25  # a trial ends once it is this many times worse than the best
-_LEAST_SPLITS = 3
+_HOPELESS = 1.25  # a trial is pruned once it is this many times worse than the best
+_LEAST_FOLDS = 3
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The arrays hold the held-out sessions of each split in turn."""
+    """The arrays hold the held-out sessions of each fold in turn."""
 
     candidate: Candidate
     corrections_m: Floats
-    wanted_m: Floats
+    residuals_m: Floats
 
     @property
     def errors_m(self) -> Floats:
-        return np.asarray(np.abs(self.corrections_m - self.wanted_m))
+        return np.asarray(np.abs(self.corrections_m - self.residuals_m))
 
     @property
     def error_m(self) -> float:
@@ -38,28 +35,33 @@ class Trial:
 
 
 class Search:
-    """`trials` are the candidates that were tried on every split."""
+    """`trials` are the candidates that were tried on every fold."""
 
-    def __init__(self, examples: Examples, splits: list[Mask], budget: int) -> None:
+    def __init__(self, examples: Examples, folds: list[Mask], budget: int) -> None:
         self.trials: dict[Candidate, Trial] = {}
-        self.held_out = np.concatenate([np.flatnonzero(test) for test in splits])
-        self._parts = [(examples[~test], examples[test]) for test in splits]
+        self.rival: Trial | None = None  # a trial is pruned once it is no better than this one
+        self.held_out = np.concatenate([np.flatnonzero(test) for test in folds])
+        self._parts = [(examples[~test], examples[test]) for test in folds]
         self._budget = budget
 
-    def error_m(self, candidate: Candidate, may_end: bool = False) -> float:
-        """If it `may_end` early, a hopeless candidate's error is a guess and no trial is kept."""
+    def best(self) -> Trial:
+        return min(self.trials.values(), key=lambda each: each.error_m)
+
+    def error_m(self, candidate: Candidate, prune: bool = False) -> float:
+        """A pruned candidate's error is extrapolated, and no trial is kept."""
         if candidate in self.trials:
             return self.trials[candidate].error_m
-        best = min(self.trials.values(), key=lambda each: each.error_m) if may_end else None
-        corrections_m, wanted_m = [], []
+        limits = [(self.best(), _HOPELESS)] if prune else []
+        limits += [(self.rival, 1)] if self.rival else []
+        corrections_m, residuals_m = [], []
         for count, (train, test) in enumerate(self._parts, 1):
             corrections_m.append(Fitted(candidate, train, self._budget).corrections_m(test))
-            wanted_m.append(test.true_m - candidate.base_m(test))
-            trial = Trial(candidate, np.concatenate(corrections_m), np.concatenate(wanted_m))
-            if best and _LEAST_SPLITS <= count < len(self._parts):
-                best_m = best.errors_m[: len(trial.wanted_m)].mean()
-                if trial.error_m > _HOPELESS * best_m > 0:
-                    return float(best.error_m * trial.error_m / best_m)
+            residuals_m.append(test.true_m - candidate.base_m(test))
+            trial = Trial(candidate, np.concatenate(corrections_m), np.concatenate(residuals_m))
+            for other, factor in limits if _LEAST_FOLDS <= count < len(self._parts) else ():
+                other_m = other.errors_m[: len(trial.residuals_m)].mean()
+                if trial.error_m > factor * other_m > 0:
+                    return float(other.error_m * trial.error_m / other_m)
         self.trials[candidate] = trial
         return trial.error_m
 
@@ -77,10 +79,10 @@ class Search:
         False if time runs out first. The first of the starts is tried in any case.
         """
         self.error_m(starts[0])
-        tunable = {each.family: each for each in starts if each.kind.settings}
+        tunable = {each.family: each for each in starts if each.hyperparameters}
         study = new_study(seed)
         for each in tunable.values():
-            first = {f"{each.family}.{name}": value for name, value in each.all_settings.items()}
+            first = {f"{each.family}.{name}": value for name, value in each.hyperparameters.items()}
             study.enqueue_trial({"family": each.family, "inputs": sets.index(each.inputs)} | first)
         count = len(tunable) + more if tunable else 0
         for number in range(count):
@@ -89,7 +91,7 @@ class Search:
                 return False
             asked = study.ask()
             candidate = _suggested(asked, tunable, sets)
-            study.tell(asked, self.error_m(candidate, may_end=number >= len(tunable)))
+            study.tell(asked, self.error_m(candidate, prune=number >= len(tunable)))
             advance(1 / count)
         advance(float(not count))
         return True
@@ -100,6 +102,6 @@ def _suggested(
 ) -> Candidate:
     start = starts[asked.suggest_categorical("family", list(starts))]
     inputs = sets[asked.suggest_categorical("inputs", range(len(sets)))]
-    values = suggested(asked, known := start.kind.settings, f"{start.family}.")
-    settings = [(name, value) for name, value in values.items() if value != known[name].first]
-    return start._replace(inputs=inputs, settings=tuple(settings))
+    values = suggested(asked, space := start.kind.space, f"{start.family}.")
+    tuned = [(name, value) for name, value in values.items() if value != space[name].first]
+    return start._replace(inputs=inputs, tuned=tuple(tuned))

@@ -12,7 +12,6 @@ from ..data.table import Session, succeeded
 M_PER_NS = 0.15  # the chip's own factor
 RTT_COLUMNS = {"frame_rtt_ps", "rtt_raw_ns", "rtt_est_ns", "dist_est_m"}
 RSSI_COLUMNS = {"rssi_dbm", "frame_rssi_dbm"}
-_CHIP_COLUMNS = (("dist_est_m", 1), ("rtt_est_ns", M_PER_NS), ("rtt_raw_ns", M_PER_NS))
 
 
 def session_of(row: Session) -> TagSession:
@@ -40,12 +39,13 @@ def session_of(row: Session) -> TagSession:
 
 def chip_m(row: Session) -> float:
     """The chip's distance, or NaN."""
-    return next((float(row[name] * unit) for name, unit in _CHIP_COLUMNS if name in row), nan)
+    return row.get("dist_est_m", row.get("rtt_est_ns", row.get("rtt_raw_ns", nan)) * M_PER_NS)
 
 
 def _rtt_est_ns(row: Session) -> float | None:
-    for name, ns_per_unit in (("rtt_est_ns", 1), ("dist_est_m", 1 / M_PER_NS), ("rtt_raw_ns", 1)):
-        if name in row:
-            return float(row[name] * ns_per_unit)
+    from_distance = row["dist_est_m"] * (1 / M_PER_NS) if "dist_est_m" in row else None
+    for rtt_ns in (row.get("rtt_est_ns"), from_distance, row.get("rtt_raw_ns")):
+        if rtt_ns is not None:
+            return rtt_ns
     valid = [rtt_ps for rtt_ps in row.get("frame_rtt_ps", ()) if rtt_ps >> RTT_BITS == 0]
     return sum(valid) // len(valid) // 1000 if valid else None

@@ -1,20 +1,21 @@
-"""Which sessions a model is tested on. Those at one spot are near copies, so they stay together."""
+"""The folds of range data: by distance, by run, or by row."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import UserError
+from ..learning import Floats, Ints, Mask
+from ..learning.folds import grouped_folds
 from .examples import Examples
 
-Mask = NDArray[np.bool_]  # the sessions that are held out
-
-FOLDS = 5
+HOLD_OUTS = {"distance": "unseen distances", "run": "unseen runs", "random": "rows taken at random"}
 MIN_PLACES = 3
 _PLACE_M = 0.25  # distances that round to the same multiple of this are one place
 _MAX_PLACES = 40
+_RUN_FOLDS = 10
+_ROW_FOLDS = 3  # about the paper's 70/30, and every row is tested
 
 
-def places(true_m: NDArray[np.float64]) -> NDArray[np.int64]:
+def places(true_m: Floats) -> Ints:
     """A number for each session's place. The many distances of a walk are joined into bands."""
     _, place = np.unique(np.rint(true_m / _PLACE_M), return_inverse=True)
     count = int(place.max()) + 1
@@ -34,16 +35,18 @@ def require_places(examples: Examples) -> None:
         )
 
 
-def by_distance(examples: Examples, seed: int) -> list[Mask]:
-    return dealt(places(examples.true_m), FOLDS, seed)
-
-
-def by_run(examples: Examples, most: int, seed: int) -> list[Mask]:
-    return dealt(examples.run, most, seed)
-
-
-def dealt(group: NDArray[np.int64], folds: int, seed: int) -> list[Mask]:
-    """The groups, shuffled into so many folds. A lone group cannot be held out, and gives none."""
-    groups, index = np.unique(group, return_inverse=True)
-    fold = np.random.default_rng(seed).permutation(len(groups))[index] % folds
-    return [fold == k for k in np.unique(fold)] if len(groups) > 1 else []
+def folds_of(examples: Examples, hold_out: str, seed: int) -> list[Mask]:
+    """`hold_out` is a key of HOLD_OUTS."""
+    if hold_out == "distance":
+        return grouped_folds(places(examples.true_m), seed)
+    if hold_out == "random":
+        return grouped_folds(examples.row, seed, _ROW_FOLDS)
+    if hold_out != "run":
+        raise UserError(f"`hold_out` is one of {', '.join(HOLD_OUTS)}, and not {hold_out!r}.")
+    folds = grouped_folds(examples.run, seed, _RUN_FOLDS)
+    if not folds or min(count_places(examples[~test]) for test in folds) < 2:
+        raise UserError(
+            "`hold_out` run needs two runs or more, with several distances left to train on. The "
+            f"data have {len(examples.runs)}. A log's run is its folder; a table has a column run."
+        )
+    return folds

@@ -1,17 +1,22 @@
-"""Training a model, and testing the whole of that on distances that it has not seen."""
+"""Training a model, with nested cross-validation on distances that it has not seen."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import sklearn
 from threadpoolctl import threadpool_limits
 
-from sk2mpy import DEFAULT_BUDGET, CompileError
+from sk2mpy import DEFAULT_BUDGET
 
 from ..data.table import Session
 from ..errors import UserError, log
+from ..learning import Advance
+from ..learning.folds import FOLDS
+from ..learning.parallel import run_all
 from . import setups, splits
 from .builtin import BUILTIN
 from .examples import Examples, examples_of
@@ -19,7 +24,6 @@ from .fit import Candidate
 from .model import MM, Model, Training
 from .outliers import warn_of_outliers
 from .predictions import Predictions, predictions_of
-from .search import Advance
 from .selection import AUTO, Learner, Plan
 from .transfer import HARMFUL
 
@@ -33,6 +37,7 @@ class Result:
     folds: int
     builtin_error_m: float | None  # None, as the chip's, for a model on RSSI alone
     errors_m: dict[Candidate, float]  # of each family's best
+    chip_by_row_m: float | None = None  # under the paper's recipe, where `errors_m` are by row too
 
 
 def train(
@@ -41,45 +46,40 @@ def train(
     features: str = "auto",
     budget: int | None = None,
     *,
+    estimator: Any = None,
     trials: int = Plan.trials,
     seed: int = 0,
     seconds: float = DEFAULT_SECONDS,
     advance: Advance = lambda _: None,
 ) -> Result:
-    """Fit the best candidate of `family` that takes at most `budget` bytes of a board's RAM."""
-    searches = 1 + splits.FOLDS
-    plan = Plan(
-        family, DEFAULT_BUDGET if budget is None else budget, trials, seed, seconds / searches
-    )
+    """`ftmkit.train` on rows, which explains the arguments. `advance` is told of the progress."""
+    budget = DEFAULT_BUDGET if budget is None else budget
+    plan = Plan(family, budget, trials, seed, seconds / (1 + FOLDS))
+    if estimator is not None:
+        if family != AUTO:
+            raise UserError("Give only one of `family` and `estimator`.")
+        plan = plan.with_estimator(estimator)
     examples = trainable(rows, features)
-    folds = splits.by_distance(examples, seed)
+    folds = splits.folds_of(examples, "distance", seed)
 
-    def learner_on(some: Examples) -> Learner:
-        return Learner(some, plan, lambda share: advance(share / (1 + len(folds))))
-
+    # Each fold gets a search of its own, so the figure includes every choice.
+    tasks = [partial(Learner, examples[~test], plan, choice_only=True) for test in folds]
     with fitting():
-        learner = learner_on(examples)
-        model = learner.model()
-        # Each fold gets a search of its own, so the figure includes every choice.
-        others = [learner_on(examples[~test]) for test in folds]
+        learner, *nested = run_all([partial(Learner, examples, plan), *tasks], advance)
 
         def tested(kind: str) -> Predictions:
-            pairs = zip(others, folds, strict=True)
-            return Predictions.joined(
-                predictions_of(each.model(kind), examples[t]) for each, t in pairs
-            )
+            pairs = zip(nested, folds, strict=True)
+            return Predictions.joined(predictions_of(a.model(kind), examples[t]) for a, t in pairs)
 
-        held_out = tested(family)
-        if family == AUTO and not examples.rssi_only:
+        model, held_out = learner.model(), tested(plan.family)
+        if plan.family == AUTO and not examples.rssi_only:
             untrained = tested(BUILTIN)
             if held_out.errors_m.mean() > HARMFUL * untrained.errors_m.mean():
                 model, held_out = learner.model(BUILTIN), untrained
     if learner.too_large and learner.too_large[0] != model.family:
         log.warning("The family %s does better, but needs `budget` %d.", *learner.too_large)
-    if not all(each.finished for each in [learner, *others]):
-        log.warning(
-            "Time cut the search short, so another run may differ. `seconds` gives it more."
-        )
+    if not all(each.finished for each in [learner, *nested]):
+        log.warning("Time cut the search short, so another run may differ. `seconds` gives more.")
     return result_of(model, examples, held_out, len(folds), learner.best_errors_m())
 
 
@@ -94,11 +94,9 @@ def trainable(rows: Sequence[Session], features: str) -> Examples:
 @contextmanager
 def fitting() -> Iterator[None]:
     # Matrices this small are quicker on one thread, and give the same result on any core count.
-    with threadpool_limits(1), sklearn.config_context(skip_parameter_validation=True):
-        try:
-            yield
-        except CompileError as error:
-            raise UserError(f"{error} Are some true distances or readings far off?") from None
+    unchecked = sklearn.config_context(skip_parameter_validation=True, assume_finite=True)
+    with threadpool_limits(1), unchecked:
+        yield
 
 
 def result_of(
@@ -119,4 +117,6 @@ def result_of(
         coverage=held_out.coverage,
     )
     builtin_m = error_of(examples.frames_mm * MM)
+    if builtin_m is not None and training.held_out_error_m > HARMFUL * builtin_m:
+        log.warning("On unseen distances, training did worse than the built-in estimate.")
     return Result(model.changed(training=training), training, folds, builtin_m, errors_m)

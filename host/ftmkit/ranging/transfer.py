@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from ftmtag.features import FULL_TRUST
 
 from ..learning import Floats
-from . import splits
+from ..learning.folds import grouped_folds
 from .examples import Examples
 from .model import MAX_ANCHORS, MM
 
@@ -31,7 +31,7 @@ def transfer_of(examples: Examples, estimates_m: Callable[[Examples, Examples], 
     site share its walls, so they show nothing of another, and one site gives 0.
     """
     site = _sites(examples)
-    if examples.rssi_only or not (folds := splits.dealt(site, _FOLDS, 0)):
+    if examples.rssi_only or not (folds := grouped_folds(site, 0, _FOLDS)):
         return 0
     builtin_m, corrections_m = examples.frames_mm * MM, np.zeros(len(examples))
     for test in folds:

@@ -37,14 +37,19 @@ class Absent(Exception):
 
 
 def page(
-    title: str, about: str, tables: Sequence[Table], plots: Mapping[str, Plot], warning: str = ""
+    title: str,
+    about: str,
+    tables: Sequence[Table],
+    plots: Mapping[str, Plot],
+    **more: str | None,
 ) -> str:
+    """`more` may have a `verdict` to open with, the line that it has `chosen`, and a `warning`."""
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         drawn = [(name, *_drawn(plot)) for name, plot in plots.items()]
     text: str = Template(source, autoescape=True, trim_blocks=True).render(
-        title=title, about=about, warning=warning, tables=tables, plots=drawn
+        title=title, about=about, tables=tables, plots=drawn, **more
     )
     return text
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,20 +11,23 @@ from numpy.typing import NDArray
 
 from .. import __version__
 from ..ranging import setups
-from ..ranging.evaluate import PAPER_TREE, Evaluation
+from ..ranging.evaluate import PAPER_MODELS
+from ..ranging.evaluation import Evaluation
+from ..ranging.families import FAMILIES
 from ..ranging.filtering import link_of
 from ..ranging.predictions import Predictions
 from ..ranging.selection import AUTO
+from ..ranging.splits import HOLD_OUTS
 from ..text import printable
 from .page import Absent, page
-from .range_tables import tables_of, title_of
+from .range_tables import tables_of, title_of, verdict_of
 from .segments import segments_of
 
 _MOST_POINTS = 3000
 _MOST_RUNS = 8
 _MOST_SESSIONS = 300  # in a row
-_COLOURS = {"chip": "#d55e00", "raw_rtt": "#402000", "builtin": "#009e73", PAPER_TREE: "#cc79a7"}
-_OURS = ["#0060a8", "#56b4e9", "#5d3a9b", "#000000"]
+_COLOURS = {"chip": "#d55e00", "raw_rtt": "#402000", "builtin": "#009e73", "paper_tree": "#cc79a7"}
+_OURS = ["#0060a8", "#56b4e9", "#5d3a9b", "#000000", "#e69f00"]
 _GREY = "#a0a4aa"
 
 
@@ -32,15 +36,20 @@ def page_of(found: Evaluation) -> str:
     about = f"Measured with {set_up}. " * bool(set_up)
     about += f"Estimates were computed on the host by ftmkit {__version__}, "
     about += "in the firmware's integers."
-    plots = {title: partial(plot, found=found) for title, plot in PLOTS.items()}
-    mixture = setups.mixture(found.examples.set_up) or ""
-    return page("ftmkit evaluation", about, tables_of(found), plots, mixture)
+    plots = {"Distribution of the error": partial(ecdf, found=found)}
+    if found.beside and found.outcomes.keys() >= {*PAPER_MODELS}:  # the paper splits by row
+        other = replace(found, hold_out=found.beside, outcomes=found.outcomes_beside, window_s=0)
+        plots[f"The same on {HOLD_OUTS[found.beside]}"] = partial(ecdf, found=other)
+    plots |= {title: partial(plot, found=found) for title, plot in PLOTS.items()}
+    more = {"verdict": verdict_of(found).replace("`", ""), "chosen": title_of(found.recommended)}
+    warning = setups.mixture(found.examples.set_up)
+    return page("ftmkit evaluation", about, tables_of(found), plots, warning=warning, **more)
 
 
 def ecdf(axes: Axes, found: Evaluation) -> str:
     shares, colours, others = np.linspace(0, 1, 201), _colours(found), "other families"
     for name, outcome in found.outcomes.items():
-        errors_m = np.quantile(outcome.answers.errors_m, shares)
+        errors_m = np.quantile(outcome.predictions.errors_m, shares)
         if name in colours:
             style = ":" if name == "raw_rtt" else "-"
             width = 5 if name == "chip" else 2  # so that it shows where the built-in one equals it
@@ -55,7 +64,8 @@ def ecdf(axes: Axes, found: Evaluation) -> str:
     axes.set(xlabel="Absolute error, m", ylabel="Share of the sessions", ylim=(0, 1))
     axes.set_xlim(0, max(widest_m, 0.01))
     axes.legend(loc="lower right")
-    return "The share of sessions within each error. Further left is better."
+    where = f", on {HOLD_OUTS[found.hold_out]}" if found.hold_out else ""
+    return f"The share of sessions within each error{where}. Further left is better."
 
 
 def against_truth(axes: Axes, found: Evaluation) -> str:
@@ -151,7 +161,6 @@ def size(axes: Axes, found: Evaluation) -> str:
 _RTTS = {"rtt_raw_ns", "rtt_est_ns"}
 
 PLOTS: dict[str, Callable[..., str]] = {
-    "Distribution of the error": ecdf,
     "Estimate against truth": against_truth,
     "The filtered range": over_time,
     "RSSI against distance": rssi,
@@ -162,13 +171,16 @@ PLOTS: dict[str, Callable[..., str]] = {
 
 def _colours(found: Evaluation) -> dict[str, str]:
     """Of the estimators that stand out: the untrained ones, and the user's or the chosen one."""
-    ours = [AUTO] if AUTO in found.outcomes else [n for n in found.outcomes if n not in _COLOURS]
+    lesser = {*_COLOURS, *(FAMILIES if AUTO in found.outcomes else ())} - {found.recommended}
+    ours = [name for name in found.outcomes if name not in lesser and name not in _COLOURS]
     fixed = {name: colour for name, colour in _COLOURS.items() if name in found.outcomes}
     return fixed | {name: _OURS[i % len(_OURS)] for i, name in enumerate(ours)}
 
 
 def _ours(found: Evaluation) -> list[str]:
-    return [name for name in _colours(found) if name not in _COLOURS] or ["builtin"]
+    """The recommended estimator first, unless that is an untrained one."""
+    ours = [name for name in _colours(found) if name not in _COLOURS]
+    return sorted(ours, key=found.recommended.__ne__)[:2] or ["builtin"]
 
 
 def _filtered(found: Evaluation) -> str | None:

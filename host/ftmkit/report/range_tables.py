@@ -2,12 +2,16 @@
 
 from typing import Any
 
-from ..ranging.evaluate import HOLD_OUTS, PAPER_TREE, Evaluation
-from ..ranging.selection import AUTO
+from ..ranging.builtin import BUILTIN
+from ..ranging.evaluation import Evaluation
+from ..ranging.families import FAMILIES
+from ..ranging.selection import AUTO, WORTHWHILE
+from ..ranging.splits import HOLD_OUTS
 from ..text import counted, printable
 from .table import Table
 
-_TITLES = {"raw_rtt": "raw RTT", "builtin": "built-in", PAPER_TREE: "paper's tree"}
+_TITLES = {"raw_rtt": "raw RTT", BUILTIN: "built-in", "paper_tree": "paper's tree"}
+_TITLES |= {f"paper_{name}": f"paper's {name.upper()}" for name in ("svr", "gp", "mlp")}
 _MOST_RUNS = 10
 
 
@@ -21,7 +25,29 @@ def tables_of(found: Evaluation) -> list[Table]:
 
 
 def as_text(found: Evaluation) -> str:
-    return "\n\n".join(map(str, tables_of(found)))
+    return "\n\n".join(map(str, [*tables_of(found), verdict_of(found)]))
+
+
+def verdict_of(found: Evaluation) -> str:
+    """One sentence: which estimator to use, its error, and why a lower figure was passed over."""
+    outcomes, name = found.trusted, found.recommended
+    what = {BUILTIN: "the built-in estimate", AUTO: "auto, the model of `ftmkit train`"}.get(name)
+    what = what or (f"the model of `ftmkit train --model {name}`" if name in FAMILIES else None)
+    split = found.beside if found.hold_out == "random" else found.hold_out
+    where = f"on {HOLD_OUTS[split]}" if split else "on these sessions, with none held out"
+    text = (
+        f"Use {what or title_of(name)}: on average it is {outcomes[name].mean_m:.2f} m off {where}"
+    )
+    if "chip" in outcomes and name != "chip":
+        text += f", and the chip {outcomes['chip'].mean_m:.2f} m"
+    lowest = min(outcomes, key=lambda each: outcomes[each].mean_m)
+    if round(lowest_m := outcomes[lowest].mean_m, 2) < round(outcomes[name].mean_m, 2):
+        small = lowest_m >= (1 - WORTHWHILE) * outcomes[name].mean_m
+        reason = f"gains under {WORTHWHILE:.0%}" if small else "that gain may well be chance"
+        if outcomes[lowest].is_column:
+            reason = "ftmkit cannot tell whether it was made without these sessions"
+        text += f"; {title_of(lowest)} has {lowest_m:.2f} m, but {reason}"
+    return text + "."
 
 
 def _errors(found: Evaluation) -> Table:
@@ -72,7 +98,7 @@ def _remarks(found: Evaluation) -> list[str]:
         else "unseen: the mean on unseen distances. Trust it: a split by row rewards memory."
     )
     if any(figures["spread_m"] for figures in found.figures.values()):
-        remarks.append("±: the standard deviation between repeats of the folds.")
+        remarks.append("±: the standard deviation between repeats of the cross-validation.")
     if AUTO in found.outcomes:
         chosen = found.outcomes[AUTO].chosen.most_common()
         choices = ", ".join(f"{title_of(name)} in {counted(n, 'fold')}" for name, n in chosen)
