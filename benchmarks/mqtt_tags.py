@@ -20,7 +20,7 @@ import numpy as np
 
 from ftmkit.anchors import write_anchors
 from ftmkit.data.table import Session
-from ftmkit.monitor.show import json_line
+from ftmkit.monitor.lines import session_json
 from ftmkit.positioning.fit import fit
 from ftmkit.ranging.predict import estimates
 from ftmkit.simulation import RadioPath
@@ -49,7 +49,7 @@ def cpu_s(process: subprocess.Popen[bytes]) -> float:
 
 def measured(folder: Path, options: list[str], rows: list[Session], per_position: int) -> list[str]:
     """A position of a whole scan is due when the next scan's first range is sent."""
-    messages = [(row["tag"], row["time_s"], json_line(row)) for row in rows]
+    messages = [(row["tag"], row["time_s"], session_json(row)) for row in rows]
     with loopback.Mosquitto(folder) as broker, loopback.Peer(broker, "ftmkit/positions/+") as peer:
         command = [sys.executable, "-m", "ftmkit", "locate", "live", "--mqtt", broker.url, *options]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)

@@ -25,7 +25,7 @@ def first_frames(rows: list[Session], count: int) -> list[Session]:
 
 
 def smallest_frame_error_m(row: Session) -> float:
-    return float(min(row["frame_rtt_ps"]) / simulation.PS_PER_M - row["true_m"])
+    return float(min(row["frame_rtt_ps"]) / simulation.radio.PS_PER_M - row["true_m"])
 
 
 def built_in(rows: list[Session]) -> None:
@@ -69,7 +69,7 @@ def rooms(feng: list[Session], bike: list[Session]) -> None:
         ("The paper's tree, from the other two", unseen["paper_tree"]),
         ("`auto`, from the bike data's RTT and RSSI", carried["carried"]),
     ):
-        answers = outcome.answers
+        answers = outcome.predictions
         means_m = [answers.errors_m[answers.run == run].mean() for run in range(len(names))]
         flagged = None if answers.coverage is None else answers.flagged.mean()
         line(title, *means_m, percent(answers.coverage), percent(flagged))

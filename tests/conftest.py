@@ -89,10 +89,12 @@ def models(survey):
         "offset_mm": -1500,
         "slope": -200,
         "reach_mm": 30_000,
-        "error_bar": (900, 300, 800, 200),
+        "interval": (900, 300, 800, 200),
     }
     steep = Calibration(**line, builtin_offset_mm=-2500, builtin_slope=-400)
-    calibrated = trained["linear"].changed(calibration={"02:00:00:00:00:01": steep}, slack_mm=300)
+    calibrated = trained["linear"].changed(
+        calibration={"02:00:00:00:00:01": steep}, shrinkage_mm=300
+    )
     return trained | {"builtin": None, "calibrated": calibrated}
 
 

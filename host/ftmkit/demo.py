@@ -1,26 +1,26 @@
 """Demos on simulated data: the whole loop from survey to run, and a walk on the live map."""
 
 from array import array
-from contextlib import closing
+from contextlib import closing, suppress
 from statistics import fmean
 
 import numpy as np
 from rich.console import Console
 
-from . import boards, simulation
+from . import boards, simulation, walk
 from .data.table import Session, succeeded
-from .live.loop import EachPosition, follow
-from .livemap import LiveMap
+from .live.job import POSITIONS, Job
+from .live.loop import located
+from .live.sinks.web_map import WebMap
 from .monitor.dashboard import Dashboard
 from .monitor.sources import from_virtual_board
+from .positioning.geometry import Geometry
 from .positioning.live import Tags
-from .positioning.locate import Locator
 from .ranging.calibrate import calibrate
 from .ranging.predict import predict
 from .ranging.score import Score
 from .ranging.train import train
 from .text import counted
-from .walk import walk
 
 _SURVEY_M = np.geomspace(1.5, 12, 40).round(2).tolist()
 _CALIBRATED_M = [2.0, 4.5, 9.0]
@@ -42,7 +42,7 @@ def demo(native: bool = True) -> None:
     span = f"{_SURVEY_M[0]:g} to {_SURVEY_M[-1]:g} m"
     console.print(f"Surveyed {len(_SURVEY_M)} distances from {span}: {len(survey)} sessions.")
 
-    trained = train(survey, trials=0)  # each family's first settings, which is quick
+    trained = train(survey, trials=0)  # each family's first hyperparameters, which is quick
     model, training = trained.model, trained.training
     console.print(
         f"Trained {model.name}: {training.held_out_error_m:.2f} m off at unseen distances, "
@@ -74,13 +74,15 @@ def _figures(rows: list[Session]) -> str:
     return f"{Score.of(rows).own_error_m:.2f} m off, and {covered:.0%} within the 90% interval."
 
 
-def demo_walk(locator: Locator, live_map: LiveMap, native: bool = True) -> None:
+def demo_walk(web_map: WebMap, native: bool = True) -> None:
     """In real time, until Ctrl-C."""
-    console, errors_m = _console(), array("d")
+    console, errors_m, locator = _console(), array("d"), Geometry(walk.ANCHORS)
     console.print("A tag walks through a flat, and ranges six anchors in turn. Ctrl-C stops.")
-    scorer = EachPosition(lambda row: errors_m.extend([row["error_m"]] if "error_m" in row else []))
-    with closing(from_virtual_board(walk(), None, native, simulation.SESSION_S)) as sessions:
-        follow(sessions, Tags(locator), [live_map, scorer])
+    sessions = from_virtual_board(walk.walk(), None, native, simulation.SESSION_S)
+    job = Job(POSITIONS, locator=locator, is_simulated=True)
+    with web_map.open(job) as sink, closing(sessions), suppress(KeyboardInterrupt):
+        for position in located(sessions, [sink], Tags(locator)):
+            errors_m.extend([position["error_m"]] if "error_m" in position else [])
     if errors_m:
         summary = f"Mean error over {counted(len(errors_m), 'position')}: {fmean(errors_m):.2f} m."
         console.print(f"\n{summary}", style="bold")

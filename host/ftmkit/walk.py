@@ -1,8 +1,9 @@
-"""A simulated tag that walks through a flat. livemap/flat.svg is its floor plan."""
+"""A simulated tag that walks through a flat. PLAN is its floor plan."""
 
 import math
 from collections.abc import Iterator
 from itertools import count, cycle, pairwise
+from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +20,7 @@ ANCHORS: dict[str, Position] = {
     "study": (11.7, 0.3),
     "bedroom": (11.7, 7.7),
 }
+PLAN = Path(__file__).parent / "simulation" / "flat.svg"
 PLAN_EXTENT_M = (-0.5, -0.5, 12.5, 8.5)
 # The inner walls, between their doors.
 WALLS = (
@@ -54,8 +56,8 @@ _ROUTE = (
     (3.4, 1.3, 0),
 )
 _SPEED = 0.6  # m/s
-_STRETCH_M = (1, 3)  # for which a path keeps its echoes
-_BLOCKED, _BLOCKED_A_WALL = 0.05, 0.15  # the chance that only a reflection arrives
+_STRETCH_M = (1, 3)  # for which a path keeps its multipath
+_BLOCKED, _BLOCKED_A_WALL = 0.05, 0.15  # the chance of no line of sight (NLOS)
 _FRAMES = 64
 
 
@@ -73,8 +75,12 @@ def walk(seed: int = 0) -> Iterator[Session]:
             paths[name] = RadioPath(true_m, random, blocked)
             lasts_until_m[name] = walked_m + random.uniform(*_STRETCH_M)
         paths[name].true_m = true_m
-        when = {"run": "simulated", "time_s": step * SESSION_S, "scan": step // len(ANCHORS)}
-        where = {"anchor": name, "tag": TAG, "x_m": at[0], "y_m": at[1], "true_m": true_m}
+        when: Session = {
+            "run": "simulated",
+            "time_s": step * SESSION_S,
+            "scan": step // len(ANCHORS),
+        }
+        where: Session = {"anchor": name, "tag": TAG, "x_m": at[0], "y_m": at[1], "true_m": true_m}
         yield when | where | {"frames_requested": _FRAMES} | paths[name].session(_FRAMES)
 
 

@@ -116,7 +116,7 @@ def test_a_whole_estimate_leaves_a_model_its_share_in_any_order(site, chip, mode
 def test_a_model_takes_no_more_than_training_reckons(family, features, chip, survey):
     examples = examples_of(survey, features)
     fitted = Fitted(Candidate(family, examples.feature_sets[0]), examples, DEFAULT_BUDGET)
-    cost = worst_cost(model := fitted.model(quick=True), chip, climbs=0)
+    cost = worst_cost(model := fitted.model(fastest=True), chip, climbs=0)
     assert cost.model_instructions <= sk2mpy.instructions(model.integer_form)
     assert selection.suits_a_board(model) == (cost.code_bytes <= CODE_BYTES)
 

@@ -8,13 +8,11 @@ import pytest
 from rich.console import Console
 
 from ftmkit.anchors import write_anchors
+from ftmkit.cli.live import monitor
 from ftmkit.device import advice, bundle
-from ftmkit.device.ports import Port
 from ftmkit.errors import UserError
 from ftmkit.monitor.dashboard import Dashboard
-from ftmkit.monitor.recorder import recorded
-from ftmkit.monitor.show import Screen
-from ftmkit.monitor.sources import from_port, from_virtual_board
+from ftmkit.monitor.sources import from_virtual_board
 from ftmkit.positioning.fixes import ESTIMATES
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
@@ -124,11 +122,7 @@ def test_monitor_shows_positions_among_sessions_and_records_only_those(air, tag,
     board, table = tag(for_tag(locator).files), tmp_path / "walk.csv"
     table.write_text("scan,anchor,dist_est_m\n41,other,3\n")
     for as_json in (False, True):
-        screen = Screen(as_json)
-        source = from_port(Port(board.port), on_position=screen.on_position)
-        sessions = recorded(source, table) if as_json else source
-        screen.show(row for _, row in zip(range(13), sessions, strict=False))
-        source.close()
+        monitor(port=board.port, count=13, as_json=as_json, output=table if as_json else None)
         lines = capsys.readouterr().out.splitlines()
         assert as_json or any(line.startswith("position est_x_m=") for line in lines)
     last = [each for each in map(json.loads, lines) if "anchors" in each][-1]
@@ -148,7 +142,7 @@ def test_monitor_shows_positions_among_sessions_and_records_only_those(air, tag,
     ],
 )
 def test_the_dashboard_has_a_line_for_the_position(position, text, capsys):
-    (dashboard := Dashboard()).position = position
+    (dashboard := Dashboard()).add_position(position)
     Console(width=80).print(dashboard)
     assert text in capsys.readouterr().out
 

@@ -25,7 +25,7 @@ class Field(Dialogue):
         super().__init__(io.StringIO())
         self.table, self.anchors, self.where_m = table, [A], 99
         self.reading = lambda anchor: {}
-        self.key_after = None  # so many sessions into a take, and what is typed or raised then
+        self.key_after = None  # so many sessions into a recording, and what is typed or raised then
 
     def collect(self, points, *answers, terminal=True, **options):
         self.at_terminal, self.answers, self.asked = terminal, [*answers], []
@@ -165,7 +165,7 @@ def test_positions_give_each_anchor_its_own_distance(field, caplog):
     field.anchors = [A, B, "stranger"]
     anchors = {A.upper(): (0, 0, 2), B: (3, 0, 2), "far": (90, 0, 2)}
     points = at_positions([(3, 4, 2), (0, 0, 0)], anchors)
-    assert all(take.whole for take in field.collect(points, 1, 2).takes)
+    assert all(each.is_complete for each in field.collect(points, 1, 2).recordings)
     assert set(field.stored("x_m", "z_m", "anchor", "true_m")) == {
         *[(3, 2, A, 5), (3, 2, B, 4), (3, 2, "stranger", None)],
         *[(0, 0, A, 2), (0, 0, B, 3.6056), (0, 0, "stranger", None)],
@@ -187,7 +187,7 @@ def test_it_resumes_and_a_new_run_measures_again(field):
     assert len(field.stored("scan")) == 9
 
 
-def test_a_redo_replaces_the_old_take_only_once_it_is_whole(field, caplog):
+def test_a_redo_replaces_the_old_recording_only_once_it_is_complete(field, caplog):
     field.collect([2, 5], 2.7, "r", 2.2, 5.7, "r 2", 5)
     assert field.stored() == {(2, 2.2): 3, (5, 5): 3}
 

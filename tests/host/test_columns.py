@@ -8,7 +8,7 @@ import pytest
 from ftmkit.data.kinds import require_kind
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
-from ftmkit.monitor.show import json_line, plain_line
+from ftmkit.monitor.lines import session_json, session_line
 from ftmkit.readers import read
 from support.other_firmware import ARDUINO
 
@@ -157,8 +157,8 @@ def test_an_anchors_name_stays_text(tmp_path):
     write_table(rows, tmp_path / "ours.csv")
     assert [row["anchor"] for row in read([tmp_path / "ours.csv"])] == names
     assert ",'=cmd," in (tmp_path / "ours.csv").read_text()
-    assert [plain_line(row).split()[0] for row in rows] == [*names[:-1], r"\x1b[2J"]
-    assert '"anchor": "007"' in json_line(rows[0])
+    assert [session_line(row).split()[0] for row in rows] == [*names[:-1], r"\x1b[2J"]
+    assert '"anchor": "007"' in session_json(rows[0])
 
 
 def test_the_option_of_import(cli, tmp_path):

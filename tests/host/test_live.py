@@ -18,8 +18,9 @@ from ftmkit.anchors import write_anchors
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.live import streams
-from ftmkit.live.loop import follow
-from ftmkit.monitor.positions import Roster, recording
+from ftmkit.live.reader import Reader
+from ftmkit.live.recorder import recording_positions
+from ftmkit.monitor.roster import Roster
 from ftmkit.positioning import live
 from ftmkit.positioning.fit import fit
 from ftmkit.positioning.geometry import Geometry
@@ -27,6 +28,7 @@ from ftmkit.positioning.live import Tags
 from ftmkit.positioning.locate import locate
 from ftmkit.ranging.predict import estimates
 from support import signed
+from support.live import locate_live
 
 ANCHORS = {"a": (0, 0), "b": (10, 0), "c": (10, 8), "d": (0, 8)}
 
@@ -48,7 +50,7 @@ class Kept:
 
 
 def followed(stream, locator=None, track=True, **options):
-    follow(stream, Tags(locator or Geometry(ANCHORS), track), [kept := Kept()], **options)
+    locate_live(stream, Tags(locator or Geometry(ANCHORS), track), [kept := Kept()], **options)
     return kept
 
 
@@ -160,7 +162,8 @@ def test_a_blocking_source_yields_silences_and_then_its_error():
         yield {"tag": "t"}
         raise UserError("unplugged")
 
-    with closing(streams.in_background(source())) as stream:
+    with closing(Reader(source())) as reader:
+        stream = reader.heard()
         assert next(stream) is None
         go_on.set()
         assert next(filter(None, stream)) == {"tag": "t"}
@@ -192,13 +195,13 @@ def test_a_terminal_shows_what_fits_of_a_thousand_tags():
 def test_a_recording_is_added_to_and_no_other_file_is_touched(tmp_path):
     path = tmp_path / "positions.csv"
     for tag in ("=1+1", "two"):
-        with recording(path) as sink:
+        with recording_positions(path) as sink:
             sink.add_position({"tag": tag, "est_x_m": 1.5})
         path.write_bytes(path.read_bytes().rstrip())
     rows = list(csv.DictReader(path.read_text().splitlines()))
     assert [(row["tag"], row["est_x_m"]) for row in rows] == [("'=1+1", "1.5"), ("two", "1.5")]
     path.write_text("anchor,x_m,y_m\n")
-    with pytest.raises(UserError, match="no recording"), recording(path):
+    with pytest.raises(UserError, match="no recording"), recording_positions(path):
         pass
     assert path.read_text() == "anchor,x_m,y_m\n"
 

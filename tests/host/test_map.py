@@ -20,13 +20,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ftmkit import livemap, walk
-from ftmkit.cli.map_options import map_of
+from ftmkit import walk
 from ftmkit.errors import UserError
 from ftmkit.livemap import LiveMap, read_plan, scene, server
 from ftmkit.livemap.secret import secret_for
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import FORGET_S, Tags
+from support.live import map_of
 
 ROOM = Geometry({"door": (0, 0), "desk": (8, 0), "shelf": (0, 6)})
 FREE = ("127.0.0.1", 0)
@@ -272,15 +272,15 @@ def test_a_bad_image_gets_a_message(tmp_path, name, content, message):
     ("options", "message"),
     [
         ({}, "Give the scale"),
-        ({"plan_width_m": 8, "plan_extent": "0,0,8,8"}, "either"),
-        ({"plan_width_m": 8, "floor_plan": None}, "Give --floor-plan"),
-        ({"plan_width_m": 8, "floor_plan": Path("absent.png")}, "does not exist"),
-        ({"plan_width_m": 0}, "above zero"),
-        ({"plan_width_m": math.nan}, "above zero"),
+        ({"plan_width": 8, "plan_extent": "0,0,8,8"}, "either"),
+        ({"plan_width": 8, "floor_plan": None}, "Give `floor_plan`"),
+        ({"plan_width": 8, "floor_plan": Path("absent.png")}, "does not exist"),
+        ({"plan_width": 0}, "above zero"),
+        ({"plan_width": math.nan}, "above zero"),
         ({"plan_extent": "0,8,8,0"}, "y upwards"),
         ({"plan_extent": "0,0,8,5,8"}, "decimal points"),
-        ({"plan_width_m": 8, "listen": "localhost"}, "HOST:PORT"),
-        ({"plan_width_m": 8, "listen": "70000"}, "up to 65535"),
+        ({"plan_width": 8, "listen": "localhost"}, "HOST:PORT"),
+        ({"plan_width": 8, "listen": "70000"}, "up to 65535"),
     ],
 )
 def test_bad_options_get_a_message(tmp_path, options, message):
@@ -344,7 +344,7 @@ def test_the_walk_is_seeded_and_keeps_to_the_doors_of_its_plan():
     assert max(math.dist(*step) for step in steps) < 0.2
     assert not any(walk.walls_between(*step) for step in steps)
     assert walk.walls_between((1, 1), (11, 1)) == 1
-    drawn = Path(livemap.__file__).with_name("flat.svg").read_text()
+    drawn = walk.PLAN.read_text()
     corners_cm = re.findall(r"\d+", re.search(r'id="walls" d="(.*?)"', drawn)[1])
     assert np.array(corners_cm, float) / 100 == pytest.approx(np.ravel(walk.WALLS))
 

@@ -16,10 +16,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from ftmkit.cli.map_options import map_of
 from ftmkit.livemap import LiveMap, read_plan, server
 from ftmkit.positioning.geometry import Geometry
 from support import lacking
+from support.live import map_of
 
 pytestmark = pytest.mark.slow
 

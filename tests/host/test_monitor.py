@@ -13,12 +13,12 @@ from rich.console import Console
 
 from ftmkit.errors import UserError
 from ftmkit.monitor.dashboard import Dashboard
-from ftmkit.monitor.recorder import recorded
-from ftmkit.monitor.show import plain_line
+from ftmkit.monitor.lines import session_line
 from ftmkit.monitor.sources import from_port, from_virtual_board
 from ftmkit.ranging.predict import predict
 from ftmkit.readers import read
 from support import row_of, signed
+from support.live import recorded
 from support.strategies import CORNER_ROWS
 
 ODD_ROWS = [
@@ -165,7 +165,7 @@ def test_the_trend_shows_a_filtered_range_of_zero():
 
 def test_an_anchors_name_cannot_drive_the_terminal():
     row = {"anchor": "[red]\x1b[2J", "dist_est_m": 1}
-    assert rendered([row])[0][0] == plain_line(row).split()[0] == r"[red]\x1b[2J"
+    assert rendered([row])[0][0] == session_line(row).split()[0] == r"[red]\x1b[2J"
 
 
 def test_on_a_terminal_it_draws_the_table_until_ctrl_c(micropython, tmp_path):

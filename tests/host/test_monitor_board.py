@@ -10,13 +10,13 @@ import pytest
 
 from ftmkit.device import bundle
 from ftmkit.errors import UserError
-from ftmkit.monitor.recorder import recorded
 from ftmkit.monitor.sources import from_port
 from ftmkit.ranging.predict import predict
 from ftmkit.readers import read
 from support import images, row_of
 from support.air import FOR_EVER_MS, Report, anchor, at
 from support.board import POWER_ON
+from support.live import recorded
 
 
 @pytest.fixture(autouse=True)

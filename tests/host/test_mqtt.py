@@ -19,16 +19,18 @@ from jinja2 import Template
 from ftmkit.anchors import write_anchors
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
-from ftmkit.live.loop import follow
+from ftmkit.live.job import POSITIONS, Job
+from ftmkit.live.loop import Sink
+from ftmkit.live.sinks.mqtt import publisher
+from ftmkit.live.sources.mqtt import Subscription
 from ftmkit.mqtt.broker import PASSWORD_VARIABLE, broker_at
 from ftmkit.mqtt.connection import Connection
 from ftmkit.mqtt.home_assistant import Discovery
-from ftmkit.mqtt.positions import Publisher
-from ftmkit.mqtt.ranges import Subscription
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
 from support import lacking
 from support.broker import PROGRAM, Mosquitto, Peer, wait_until
+from support.live import locate_live
 
 pytestmark = pytest.mark.timeout(40)
 
@@ -114,19 +116,28 @@ def test_monitor_publishes_and_locate_live_answers(broker, peer, locating, cli, 
     assert (last["tag"], process.returncode, len(peer.heard)) == ("cat/1 #+", 0, len(rows) + 9)
 
 
+def subscribed(connection, filters):
+    return Subscription(filters).open(Job(POSITIONS, connection=connection))
+
+
 def test_malformed_messages_change_no_position(broker, peer):
     walks = {"cat": standing((3, 4), 8), "dog": standing((8, 1), 8)}
 
     def positions(prefix, junk):
         connection = Connection(broker_at(broker.url))
-        stream = Subscription(connection, [f"{prefix}/#"]).sessions()
+        stream = subscribed(connection, [f"{prefix}/#"])
         with connection:
             for turn in range(32):
                 for level, payload in junk[turn::32]:
                     peer.client.publish(f"{prefix}/ranges/{level}", payload)
                 for tag, rows in walks.items():
                     peer.client.publish(f"{prefix}/ranges/{tag}", json.dumps(rows[turn]))
-            follow(stream, Tags(Geometry(ANCHORS)), [Publisher(connection, prefix)], count=58)
+            locate_live(
+                stream,
+                Tags(Geometry(ANCHORS)),
+                [publisher(connection, prefix, POSITIONS)],
+                count=58,
+            )
             while connection.losses.counts.total() < len(junk):
                 assert next(stream) is None
         peer.on(f"{prefix}/positions/", 58)
@@ -141,11 +152,14 @@ def test_malformed_messages_change_no_position(broker, peer):
 def test_a_retained_range_and_its_own_output_move_no_tag(broker, peer):
     peer.client.publish("ftmkit/ranges/old", SMALLEST, qos=1, retain=True).wait_for_publish()
     connection = Connection(broker_at(broker.url))
-    stream = Subscription(connection, ["#"]).sessions()
-    sinks = [Discovery(connection, "ftmkit", "#"), Publisher(connection, "ftmkit")]
+    stream = subscribed(connection, ["#"])
+    sinks = [
+        Sink(add_position=Discovery(connection, "ftmkit", "#").add_position),
+        publisher(connection, "ftmkit", POSITIONS),
+    ]
     with connection:
         peer.client.publish("ftmkit/ranges/ranges", SMALLEST)
-        follow(stream, Tags(Geometry(ANCHORS)), sinks, count=1)
+        locate_live(stream, Tags(Geometry(ANCHORS)), sinks, count=1)
         [message] = peer.on("ftmkit/positions/", 1)
         assert list(islice(stream, 2)) == [None, None]
     assert json.loads(message.payload)["tag"] == "ranges"
@@ -155,7 +169,10 @@ def test_a_retained_range_and_its_own_output_move_no_tag(broker, peer):
 def test_each_tag_becomes_a_device_and_nothing_of_it_is_retained(broker, peer):
     names = ["a b", "a_b", "A b", "a/b", "{{ 1 }}\x1b"]
     connection = Connection(broker_at(broker.url))
-    sinks = [Discovery(connection, "ftmkit", "one"), Publisher(connection, "ftmkit")]
+    sinks = [
+        Sink(add_position=Discovery(connection, "ftmkit", "one").add_position),
+        publisher(connection, "ftmkit", POSITIONS),
+    ]
 
     def tell_all():
         for name in names:
@@ -212,14 +229,17 @@ def test_processes_share_a_site_and_one_dies_alone(peer, locating):
 def test_a_broker_restart_is_survived(broker, caplog):
     caplog.set_level("INFO")
     connection = Connection(broker_at(broker.url))
-    stream = Subscription(connection, ["ftmkit/ranges/+"]).sessions()
-    sinks = [Discovery(connection, "ftmkit", "one"), Publisher(connection, "ftmkit")]
+    stream = subscribed(connection, ["ftmkit/ranges/+"])
+    sinks = [
+        Sink(add_position=Discovery(connection, "ftmkit", "one").add_position),
+        publisher(connection, "ftmkit", POSITIONS),
+    ]
     tags = Tags(Geometry(ANCHORS))
 
     def one_range(anchor):
         with Peer(broker) as peer:
             peer.client.publish("ftmkit/ranges/cat", SMALLEST.replace('"a"', f'"{anchor}"'))
-            follow(stream, tags, sinks, count=1)
+            locate_live(stream, tags, sinks, count=1)
             [position] = peer.on("ftmkit/positions/", 1)
             assert len(peer.on("homeassistant/device/")) == 1
             assert peer.on("ftmkit/status/", 1)[0].payload == b"online"
@@ -247,7 +267,7 @@ def test_little_waits_for_a_broker_that_hangs(broker):
 
 def refusal(url, **options):
     connection = Connection(broker_at(url, **options))
-    Subscription(connection, ["ftmkit/ranges/+"])
+    subscribed(connection, ["ftmkit/ranges/+"])
     with pytest.raises(UserError) as error, connection:
         pass
     return str(error.value)
@@ -298,7 +318,7 @@ def test_tls_is_verified_both_ways(tmp_path, broker):
 
     with secured(server) as strict, secured(other) as misnamed:
         connection = Connection(broker_at(tls(strict), ca_file=ca, cert_file=client))
-        stream = Subscription(connection, ["#"]).sessions()
+        stream = subscribed(connection, ["#"])
         with connection:
             connection.publish("ftmkit/ranges/cat", SMALLEST)
             assert next(filter(None, stream)) == {"anchor": "a", "dist_est_m": 3.2, "tag": "cat"}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ftmkit import simulation
 from ftmkit.data.table import NUMBER_COLUMNS
 from ftmkit.errors import UserError
-from ftmkit.monitor.show import json_line
+from ftmkit.monitor.lines import session_json
 from ftmkit.mqtt.broker import PASSWORD_VARIABLE, broker_at
 from ftmkit.mqtt.inbox import Inbox
 from ftmkit.mqtt.losses import Losses
@@ -26,7 +26,7 @@ ANCHORS = {"a": (0, 0, 0), "b": (10, 0, 3), "c": (10, 8, 0), "d": (0, 8, 3)}
 
 def test_a_session_arrives_as_it_was_sent():
     for row in predict(simulation.campaign([2, 30, 300], sessions=3)):
-        assert session_in("ftmkit/ranges/t", json_line(row).encode()) == row | {"tag": "t"}
+        assert session_in("ftmkit/ranges/t", session_json(row).encode()) == row | {"tag": "t"}
 
 
 @pytest.mark.parametrize("name", ["02:00:00:00:00:01", "a/+/#", "%2F", "\0\n\x85\uffff", "Küche 1"])

@@ -16,9 +16,9 @@ import pytest
 from ftmkit.data.outputs import claim
 from ftmkit.data.table import write_table
 from ftmkit.errors import NoSessions, UserError
-from ftmkit.monitor.recorder import recorded
 from ftmkit.ranging.model import load_model
 from ftmkit.readers import read
+from support.live import recorded
 
 
 def sessions(run, count=3):

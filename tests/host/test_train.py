@@ -72,9 +72,9 @@ def test_what_is_scored_is_what_the_stored_model_answers(survey, family, feature
 def test_no_fold_has_a_part_in_the_search_that_is_tested_on_it(survey, monkeypatch):
     seen_m, tested_m = [], []
 
-    def learner(examples, *more):
+    def learner(examples, *more, **options):
         seen_m.append({*examples.true_m})
-        return Learner(examples, *more)
+        return Learner(examples, *more, **options)
 
     def answers(model, examples):
         tested_m.append({*examples.true_m})
@@ -88,7 +88,7 @@ def test_no_fold_has_a_part_in_the_search_that_is_tested_on_it(survey, monkeypat
     assert sum(map(len, tested_m)) == len(everything) == 24
 
 
-def test_the_search_is_seeded_and_improves_on_the_first_settings():
+def test_the_search_is_seeded_and_improves_on_the_first_hyperparameters():
     def searched(**plan):
         learner = Learner(examples_of(bent()), Plan("svr", **plan))
         return learner.model(), *learner.best_errors_m().values()
@@ -135,7 +135,7 @@ def test_the_chips_estimate_is_kept_where_it_beats_the_built_in_one():
     random = np.random.default_rng(0)
 
     def session(true_m):  # the frames scatter to both sides of the truth
-        frames = random.normal(true_m, random.uniform(0.1, 2), 32) * simulation.PS_PER_M
+        frames = random.normal(true_m, random.uniform(0.1, 2), 32) * simulation.radio.PS_PER_M
         return row_of(frames.astype(int).tolist(), true_m=true_m, dist_est_m=true_m)
 
     model = learnt([session(true_m) for true_m in [*range(10, 22)] * 4], "auto")
@@ -144,11 +144,11 @@ def test_the_chips_estimate_is_kept_where_it_beats_the_built_in_one():
 
 
 def test_the_papers_recipe_looks_good_only_on_its_own_split(survey):
-    recipe = train_as_the_paper(survey, "tree", trials=5).result
+    recipe = train_as_the_paper(survey, "tree", trials=5)
     [(candidate, by_row_m)] = recipe.errors_m.items()
     assert candidate.inputs == ("rtt_raw_ns", "rssi_cdbm")
     assert recipe.training.held_out_error_m > 1.3 * by_row_m
-    # It has learnt the whole distance, so it answers with the last one that it saw.
+    # It has learnt the distance directly, so it answers with the last one that it saw.
     [far] = predict([{"dist_est_m": 300, "rssi_dbm": -80}], recipe.model)
     assert far["own_est_m"] <= max(row["true_m"] for row in survey)
 

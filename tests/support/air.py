@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ftmkit.simulation import PS_PER_M
+from ftmkit.simulation.radio import PS_PER_M
 
 from . import UINT32_MAX
 

@@ -23,10 +23,9 @@ from . import (
     datasets,
     demo,
     evaluating,
-    following,
     hardware,
+    live,
     locating,
-    monitoring,
     training,
 )
 from .outputs import rendered
@@ -48,10 +47,10 @@ app.command("predict")(data.predict)
 app.command("compile")(compiling.compile_)
 app.command("firmware")(hardware.firmware)
 app.command("flash")(hardware.flash)
-app.command("monitor")(monitoring.monitor)
+app.command("monitor")(live.monitor)
 app.command("doctor")(hardware.doctor)
 app.command("energy")(hardware.energy)
-locating.app.command("live")(following.live)
+locating.app.command("live")(live.live)
 app.add_typer(locating.app, name="locate")
 app.add_typer(csi.app, name="csi")
 app.add_typer(datasets.app, name="datasets")

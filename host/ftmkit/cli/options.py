@@ -64,10 +64,3 @@ PortName = Annotated[
     Option("--port", metavar="PORT", help="A serial port. Default: chosen by the board's role."),
 ]
 BoardName = Annotated[str, Option("--board", metavar="NAME", help="A folder of boards/.")]
-Send = Annotated[
-    str | None,
-    Option(
-        metavar="COMMAND",
-        help='Type this to start each session, for ESP-IDF\'s example: "ftm -I -s NAME".',
-    ),
-]

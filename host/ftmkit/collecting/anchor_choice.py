@@ -8,19 +8,19 @@ from dataclasses import replace
 from ..data.identity import anchor_in, anchor_key, by_mac
 from ..data.table import Session
 from ..errors import UserError
-from ..live.reader import Stream
+from ..live.reader import Reader
 from .dialogue import Dialogue
 from .points import AtDistance, Point, anchor_of, key_of
 
-_ROUNDS = 3  # of one anchor, which span two whole sweeps
+_ROUNDS = 3  # of one anchor, which span two full sweeps
 
 
-def listen(stream: Stream, point: Point, patience_s: float) -> dict[str, Session]:
+def listen(reader: Reader, point: Point, patience_s: float) -> dict[str, Session]:
     """The latest session of each anchor in range. It stops at one that `point` names."""
     heard: dict[str, Session] = {}
     rounds: Counter[str] = Counter()
     deadline = time.monotonic() + patience_s
-    for row in stream.heard():
+    for row in reader.heard():
         if row:
             heard[key := key_of(row)] = row
             rounds[key] += 1
@@ -84,5 +84,5 @@ def _listed(anchors: list[str], heard: dict[str, Session]) -> str:
 def _reading(row: Session) -> str:
     """Enough to tell anchors apart."""
     forms = {"dist_est_m": "about {:.1f} m", "rssi_dbm": "{:.0f} dBm"}
-    figures = [form.format(row[name]) for name, form in forms.items() if name in row]
+    figures = [form.format(row.get(name)) for name, form in forms.items() if name in row]
     return ", ".join(figures) or str(row.get("status", ""))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, suppress
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 
 from ftmtag.estimator import TOO_CLOSE
@@ -13,7 +14,8 @@ from ftmtag.range_filter import WINDOW_S
 from ..data.outputs import claim
 from ..data.table import Session
 from ..errors import UserError, log
-from ..live.reader import Stream
+from ..live.loop import Sink, Stream, follow
+from ..live.reader import Reader
 from ..text import counted
 from .anchor_choice import listen, with_anchor
 from .campaign_table import SIMULATED, CampaignTable
@@ -32,7 +34,7 @@ class _Step(Enum):
     SKIP = auto()
     QUIT = auto()
     AGAIN = auto()  # the list of points to do has changed
-    WHOLE = auto()
+    COMPLETE = auto()
     STALLED = auto()
 
 
@@ -52,43 +54,61 @@ def collect(
 ) -> Summary:
     """Guide the user over `points`, and add `sessions` good ones from each to `table`.
 
-    Points that `run` has finished there are left out, unless `redo`. `yes` says that the tag is
-    at the first point already. A point is given up after `patience_s` without a good session.
-    `window_s` tells the range filter's window, which a board states only once it is heard.
+    Args:
+        source: A board's sessions, as `ftmkit.monitor.sources.from_port` gives them.
+        points: From `at_distances` or `at_positions`.
+        table: The measurement table to add to.
+        sessions: The good sessions that each anchor must give at a point.
+        run: The campaign's name. The default is the table's.
+        redo: Measure again the points that `run` has finished, in place of skipping them.
+        yes: The tag is at the first point already.
+        patience_s: A point is given up after so long without a good session.
+        dialogue: Where questions go. The default is the terminal.
+        on_placed: It is told each point that the user confirms.
+        window_s: Gives the range filter's window, which a board states only once it is heard.
     """
     if not points:
         raise UserError("There is no point to measure.")
     dialogue = dialogue or Dialogue()
     with ExitStack() as stack:
         stack.enter_context(claim(table, "recording", [table]))
-        ledger = CampaignTable(table, (run or "").strip() or table.stem.strip(), window_s)
-        stream = stack.enter_context(closing(Stream(source)))
+        campaign_table = CampaignTable(table, (run or "").strip() or table.stem.strip(), window_s)
+        reader = stack.enter_context(closing(Reader(_endless(source))))
         dialogue.say("Listening for anchors.")
-        heard = listen(stream, points[0], patience_s)
-        ledger.check_chip(sample := next(iter(heard.values())))
+        heard = listen(reader, points[0], patience_s)
+        campaign_table.check_chip(sample := next(iter(heard.values())))
         points = with_anchor(points, heard, dialogue)
-        walk = _Walk(points, stream, ledger, dialogue, sessions, patience_s, on_placed)
+        walk = _Walk(points, reader, campaign_table, dialogue, sessions, patience_s, on_placed)
         with suppress(KeyboardInterrupt):
             walk.run(redo, yes)
-    for point in filter(ledger.is_redoing, points):
-        log.warning("The new take at %s is unfinished, so the table still has the old one.", point)
+    for point in filter(campaign_table.is_redoing, points):
+        log.warning(
+            "The new recording at %s is unfinished, so the table still has the old one.", point
+        )
     return Summary(
         table,
-        ledger.run,
-        [PointRecording(point, sessions, ledger.kept(point)) for point in points],
+        campaign_table.run,
+        [PointRecording(point, sessions, campaign_table.kept(point)) for point in points],
         walk.recorded,
-        distances=len({row["true_m"] for row in ledger.rows if "true_m" in row and is_good(row)}),
+        distances=len(
+            {row["true_m"] for row in campaign_table.rows if "true_m" in row and is_good(row)}
+        ),
         simulated=sample.get("chip") == SIMULATED,
         trouble=" ".join(walk.troubles.values()) or None,
     )
+
+
+def _endless(source: Generator[Session, None, None]) -> Stream:
+    yield from source
+    raise UserError("The board has stopped. Run the command again to go on.")
 
 
 class _Walk:
     def __init__(
         self,
         points: list[Point],
-        stream: Stream,
-        ledger: CampaignTable,
+        reader: Reader,
+        campaign_table: CampaignTable,
         dialogue: Dialogue,
         sessions: int,
         patience_s: float,
@@ -96,10 +116,15 @@ class _Walk:
     ) -> None:
         self.recorded = 0
         self.troubles: dict[Point, str] = {}
-        self._points, self._stream, self._ledger, self._dialogue = points, stream, ledger, dialogue
+        self._points, self._reader, self._table, self._dialogue = (
+            points,
+            reader,
+            campaign_table,
+            dialogue,
+        )
         self._sessions, self._patience_s, self._on_placed = sessions, patience_s, on_placed
         self._to_do: list[Point] = []
-        self._anew: set[Point] = set()  # those whose next take starts from nothing
+        self._anew: set[Point] = set()  # those whose next recording starts from nothing
         self._last: Point | None = None  # the one measured last
         self._warned: set[str] = set()
 
@@ -118,7 +143,7 @@ class _Walk:
             if step is _Step.QUIT:
                 return
             if step is _Step.SKIP:
-                self._ledger.drop_redo(point)
+                self._table.drop_redo(point)
                 self.troubles.pop(point, None)
             # Only a person can put a stalled point right, so only a person is asked again.
             if step is not _Step.AGAIN and not (step is _Step.STALLED and self._attended):
@@ -130,23 +155,25 @@ class _Walk:
 
     def _plan(self, redo: bool) -> None:
         for point in self._points:
-            if self._take(point).whole:
-                self._ledger.finish_redo(point)
+            if self._recording(point).is_complete:
+                self._table.finish_redo(point)
         self._anew = set(self._points if redo else ())
-        self._to_do = [point for point in self._points if redo or not self._take(point).whole]
+        self._to_do = [
+            point for point in self._points if redo or not self._recording(point).is_complete
+        ]
         if finished := [str(point) for point in self._points if point not in self._to_do]:
             self._dialogue.say(
-                f"Run {self._ledger.run} of {self._ledger.path} has {', '.join(finished)} already. "
-                "To measure again, add `run` NAME to keep both takes, or `redo` to replace."
+                f"Run {self._table.run} of {self._table.path} has {', '.join(finished)} already. "
+                "To measure again, add `run` NAME to keep both recordings, or `redo` to replace."
             )
 
-    def _take(self, point: Point) -> PointRecording:
-        return PointRecording(point, self._sessions, self._ledger.current(point))
+    def _recording(self, point: Point) -> PointRecording:
+        return PointRecording(point, self._sessions, self._table.current(point))
 
     def _ask(self, point: Point) -> _Step:
-        begun = point not in self._anew and self._take(point).begun
-        again = bool(self._ledger.kept(point)) and (
-            point in self._anew or self._ledger.is_redoing(point)
+        begun = point not in self._anew and self._recording(point).begun
+        again = bool(self._table.kept(point)) and (
+            point in self._anew or self._table.is_redoing(point)
         )
         remark = ", again" * again + ", continued" * begun
         redoable = point if begun else self._last
@@ -202,38 +229,47 @@ class _Walk:
     def _measure(self, point: Point) -> _Step:
         if point in self._anew:
             self._anew.remove(point)
-            self._ledger.begin_redo(point)
+            self._table.begin_redo(point)
         self._last = point
         self.troubles.pop(point, None)
         self._on_placed(point)
-        self._ledger.begin_recording()
+        self._table.begin_recording()
         self._dialogue.say(_SHIFT)
-        take = self._take(point)
+        recording = self._recording(point)
         with self._dialogue.progress() as show:
-            step = self._fill(take, show)
-        if step is _Step.WHOLE:
-            self._ledger.finish_redo(point)
-            for short in (each for each in take.qualities() if each.good < take.wanted):
+            step = self._fill(recording, show)
+        if step is _Step.COMPLETE:
+            self._table.finish_redo(point)
+            for short in (each for each in recording.qualities() if each.good < recording.wanted):
                 log.warning("%s gave %s at %s.", short.anchor, _good(short.good), point)
         elif step is _Step.STALLED:
-            close = any(each.too_close for each in take.qualities())
+            close = any(each.too_close for each in recording.qualities())
             advice = "Skip it, and measure further apart" if close else "Check anchor and cable"
             self.troubles[point] = f"No good sessions arrive at {point}. {advice}."
             if self._attended or self._to_do[1:]:
                 log.warning("%s", self.troubles[point])
         return step
 
-    def _fill(self, take: PointRecording, show: Callable[[list[str], int], None]) -> _Step:
-        anchors = [*take.point.truths_m]
+    def _fill(self, recording: PointRecording, show: Callable[[list[str], int], None]) -> _Step:
+        anchors = [*recording.point.truths_m]
         bad, reminders, good_at = 0, 0, time.monotonic()
-        for heard in self._stream.fresh():
-            # Before the row is stored: whoever types a command may be moving the tag already.
-            if (typed := self._dialogue.typed()) and (step := self._command(typed, take.point)):
-                return step
-            if heard and (row := self._record(take.point, heard)) and take.add(row):
-                show(lines_of(take), anchors.index(anchor_of(take.point, row) or ""))
-                if take.whole:
-                    return _Step.WHOLE
+        point, typed_step = recording.point, None
+
+        def labelled() -> Stream:
+            nonlocal typed_step
+            for heard in self._reader.fresh():
+                # Before the row is stored: whoever types a command may be moving the tag already.
+                if (typed := self._dialogue.typed()) and (
+                    typed_step := self._command(typed, point)
+                ):
+                    return
+                yield heard and point.labelled(heard)
+
+        for row in follow(labelled(), [Sink(partial(self._record, point))]):
+            if row and recording.add(row):
+                show(lines_of(recording), anchors.index(anchor_of(recording.point, row) or ""))
+                if recording.is_complete:
+                    return _Step.COMPLETE
                 bad += 1
                 if is_good(row):
                     bad, reminders, good_at = 0, 0, time.monotonic()
@@ -243,13 +279,11 @@ class _Walk:
             if waited_s > _REMIND_S * (reminders + 1):
                 reminders += 1
                 log.warning("No good session for %.0f s. Ctrl-C stops.", waited_s)
-        return _Step.STALLED
+        return typed_step or _Step.STALLED
 
-    def _record(self, point: Point, heard: Session) -> Session | None:
-        anchor = heard.get("anchor", "an unnamed anchor")
-        if not (row := point.labelled(heard)):
-            return None
-        self._ledger.add(point, row)
+    def _record(self, point: Point, row: Session) -> None:
+        anchor = row.get("anchor", "an unnamed anchor")
+        self._table.add(point, row)
         self.recorded += 1
         if "true_m" not in row:
             self._warn_once(f"{anchor} is not in the anchors file, so its rows have no true_m.")
@@ -258,7 +292,6 @@ class _Walk:
                 f"At {point}, the tag is too close to {anchor} to be measured. If that lasts, "
                 "skip the point, move the boards apart, and measure that distance instead."
             )
-        return row
 
     def _warn_once(self, text: str) -> None:
         if text not in self._warned:

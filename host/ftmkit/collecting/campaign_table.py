@@ -1,13 +1,14 @@
-"""A run's rows in the table, and the new take of a point that is being redone."""
+"""A run's rows in the table, and the new recording of a point that is being redone."""
 
 from collections.abc import Callable
 from functools import cache
 from itertools import count
 from pathlib import Path
 
-from ..data.table import Session
+from ..data.identity import anchor_key
+from ..data.table import Cells, Session
 from ..errors import UserError
-from ..monitor.recorder import Recorder, next_number
+from ..live.recorder import Recorder, next_number
 from ..ranging.filtering import Filter
 from .points import Point, key_of
 
@@ -17,7 +18,7 @@ _SET_UP = ("tag", "chip", "bandwidth_mhz", "frames_requested")
 
 
 class CampaignTable:
-    """A new take grows in a hidden table beside the real one, until it can replace the old."""
+    """A new recording grows in a hidden table beside the real one, until it can replace the old."""
 
     def __init__(self, path: Path, run: str, window_s: Callable[[], float]) -> None:
         if path.exists() and not path.is_file():
@@ -36,7 +37,7 @@ class CampaignTable:
         self._last_scan: tuple[object, int] | None = None  # the board's, and the table's
         self._chips = {row.get("chip") for row in self.rows}
         self._set_ups = {
-            (key_of(row), name): row[name]
+            (key_of(row), name): row.get(name)
             for row in self.rows
             for name in _SET_UP
             if name in row and row.get("run") == run
@@ -47,7 +48,7 @@ class CampaignTable:
         return [row for row in self.rows if self._is_of(point, row)]
 
     def current(self, point: Point) -> list[Session]:
-        """The rows of the take that `add` continues."""
+        """The rows of the recording that `add` continues."""
         rows = self._new_rows if self.is_redoing(point) else self.rows
         return [row for row in rows if self._is_of(point, row)]
 
@@ -97,9 +98,13 @@ class CampaignTable:
                 f"{self.path} would hold both simulated and measured sessions. Use another table."
             )
 
-    def _check_set_up(self, row: Session) -> None:
+    def _check_set_up(self, row: Cells) -> None:
         for name in row.keys() & _SET_UP:
-            if (before := self._set_ups.setdefault((key_of(row), name), row[name])) != row[name]:
+            if (
+                before := self._set_ups.setdefault(
+                    (anchor_key(row.get("anchor", "")), name), row[name]
+                )
+            ) != row[name]:
                 raise UserError(
                     f"Run {self.run} of {self.path} has {name} {before}, and now it is "
                     f"{row[name]}. Give this set-up a run of its own, with `run` NAME."

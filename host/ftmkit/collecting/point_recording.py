@@ -52,7 +52,7 @@ class PointRecording:
         return any(self._rows.values())
 
     @property
-    def whole(self) -> bool:
+    def is_complete(self) -> bool:
         """Each anchor has enough, but for those that are out of reach or fail half of the time."""
         counts = [sum(map(is_good, rows)) for rows in self._rows.values()]
         return all(

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from ..anchors import AXES, Position
 from ..data.identity import anchor_in, anchor_key, by_mac
@@ -66,7 +67,7 @@ class AtPosition:
 
     @property
     def columns(self) -> Session:
-        return dict(zip(AXES, self.position, strict=False))
+        return cast(Session, dict(zip(AXES, self.position, strict=False)))
 
     @property
     def instruction(self) -> str:
@@ -74,11 +75,12 @@ class AtPosition:
 
     def labelled(self, row: Session) -> Session:
         """An anchor that the file lacks gets no true distance."""
-        truth = {"true_m": self.truths_m[anchor]} if (anchor := anchor_of(self, row)) else {}
-        return {name: row[name] for name in row if name != "true_m"} | self.columns | truth
+        row = row | self.columns
+        row.pop("true_m", None)
+        return {**row, "true_m": self.truths_m[anchor]} if (anchor := anchor_of(self, row)) else row
 
     def owns(self, row: Session) -> bool:
-        return tuple(row[axis] for axis in AXES if axis in row) == self.position
+        return tuple(row.get(axis) for axis in AXES if axis in row) == self.position
 
 
 Point = AtDistance | AtPosition

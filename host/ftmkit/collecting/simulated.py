@@ -32,22 +32,22 @@ class SimulatedSite:
     def sessions(self) -> Generator[Session, None, None]:
         with closing(from_virtual_board(self._rows(), None, session_s=_SESSION_S)) as rows:
             for row in rows:
-                if row.pop("placement") == self._now[0]:  # the radio is fed a sweep ahead
+                if row.pop("recording") == self._now[0]:  # the radio is fed a sweep ahead
                     yield row
 
     def _rows(self) -> Iterator[Session]:
-        set_up = {"chip": SIMULATED, "frames_requested": _FRAMES}
+        set_up: Session = {"chip": SIMULATED, "frames_requested": _FRAMES}
         started_at = time.monotonic()
         for scan in count():
             placement, paths = self._now
             for name, path in paths.items():
-                when = {"time_s": round(time.monotonic() - started_at, 3), "scan": scan}
-                where = {"anchor": name, "placement": placement}
+                when: Session = {"time_s": round(time.monotonic() - started_at, 3), "scan": scan}
+                where: Session = {"anchor": name, "recording": placement}
                 yield set_up | when | where | path.session(_FRAMES)
 
 
 def _path(anchor: str, true_m: float) -> RadioPath:
-    """A place keeps its echoes from one visit to the next, but not its noise."""
+    """A place keeps its multipath from one visit to the next, but not its noise."""
     random = np.random.default_rng(bits := np.random.PCG64(crc32(f"{anchor} {true_m}".encode())))
     path = RadioPath(true_m, random, blocked=0)  # a tape measure needs a line of sight
     bits.advance(time.time_ns())

@@ -4,7 +4,6 @@ import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..data.table import Session
 from ..text import counted, printable
 from .point_recording import PointRecording, Quality
 
@@ -15,7 +14,7 @@ _MOST_TO_CALIBRATE = 5  # distances
 class Summary:
     table: Path
     run: str
-    takes: list[PointRecording]
+    recordings: list[PointRecording]
     recorded: int  # sessions, this time
     distances: int  # with a good session, in the whole table
     simulated: bool
@@ -32,36 +31,44 @@ class Summary:
     def _quoted(self) -> str:
         return f'"{self.table}"' if re.search(r"[^\w./\\:-]", str(self.table)) else str(self.table)
 
-    def figures(self) -> Session:
+    def figures(self) -> dict[str, object]:
         points = [
-            take.point.columns
-            | {"state": _state(take), "anchors": [asdict(each) for each in take.qualities()]}
-            for take in self.takes
+            recording.point.columns
+            | {
+                "state": _state(recording),
+                "anchors": [asdict(each) for each in recording.qualities()],
+            }
+            for recording in self.recordings
         ]
         facts = {name: getattr(self, name) for name in ("run", "recorded", "simulated")}
-        return {"table": str(self.table)} | facts | {"points": points, "next": self.next_command}
+        return {"table": str(self.table), **facts, "points": points, "next": self.next_command}
 
     def __str__(self) -> str:
-        finished = sum(take.whole for take in self.takes)
+        finished = sum(recording.is_complete for recording in self.recordings)
         kind = "simulated session" if self.simulated else "session"
         lines = [
-            f"{self.table}, run {self.run}: {finished} of {counted(len(self.takes), 'point')} "
+            f"{self.table}, run {self.run}: {finished} of {counted(len(self.recordings), 'point')} "
             f"finished, {counted(self.recorded, kind)} recorded now."
         ]
-        for take in self.takes:
-            lines += [f"{take.point}: {_state(take)}", *(lines_of(take) if take.begun else [])]
-        if finished < len(self.takes):
+        for recording in self.recordings:
+            lines += [
+                f"{recording.point}: {_state(recording)}",
+                *(lines_of(recording) if recording.begun else []),
+            ]
+        if finished < len(self.recordings):
             lines.append("The same command goes on with the unfinished points.")
         if self.next_command:
             lines.append(f"Next: {self.next_command}")
-        if any(take.begun and "x_m" in take.point.columns for take in self.takes):
+        if any(
+            recording.begun and "x_m" in recording.point.columns for recording in self.recordings
+        ):
             lines.append(f"For positions: ftmkit locate fit {self._quoted} -o site.json")
         return "\n".join(map(printable, lines))
 
 
-def lines_of(take: PointRecording) -> list[str]:
+def lines_of(recording: PointRecording) -> list[str]:
     """One for each anchor."""
-    return [_line(quality, take.wanted) for quality in take.qualities()]
+    return [_line(quality, recording.wanted) for quality in recording.qualities()]
 
 
 def _line(quality: Quality, wanted: int) -> str:
@@ -78,5 +85,5 @@ def _line(quality: Quality, wanted: int) -> str:
     return f"  {quality.anchor or 'anchor'}: {', '.join(words)}"
 
 
-def _state(take: PointRecording) -> str:
-    return "finished" if take.whole else "partial" if take.begun else "not measured"
+def _state(recording: PointRecording) -> str:
+    return "finished" if recording.is_complete else "partial" if recording.begun else "not measured"

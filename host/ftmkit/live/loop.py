@@ -1,76 +1,58 @@
-"""The loop that takes sessions from a stream, and gives them and their positions to sinks."""
+"""The one loop of live data: it gives a stream's sessions, and their positions, to sinks."""
 
 import math
 import time
-from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from ..data.table import Session
-
-if TYPE_CHECKING:  # `monitor` imports this module, and must not wait for scipy
+if TYPE_CHECKING:  # --help imports this module
+    from ..data.messages import PositionRow
+    from ..data.table import Session
     from ..positioning.live import Tags
 
-WAIT_S = 0.2
+WAIT_S = 0.1
 _TICK_S = 0.5
 _BATCH_S = 0.05  # for which a position may wait, to be found together with others
 
-# Sessions that name their `tag`, and None after each `WAIT_S` or so without one.
-Stream = Generator[Session | None, None, None]
+# Sessions, and perhaps None after each `WAIT_S` or so without one.
+Stream: TypeAlias = "Generator[Session | None, None, None]"
 
 
-class Sink(Protocol):
-    def add_session(self, row: Session) -> None: ...
+class Sink(NamedTuple):
+    """What is done with each session and each position."""
 
-    def add_position(self, row: Session) -> None: ...
-
-
-class EachPosition:
-    """A sink that gives each position to a function."""
-
-    def __init__(self, take: Callable[[Session], object]) -> None:
-        self._take = take
-
-    def add_session(self, row: Session) -> None:
-        pass
-
-    def add_position(self, row: Session) -> None:
-        self._take(row)
+    add_session: Callable[["Session"], object] = lambda session: None
+    add_position: Callable[["PositionRow"], object] = lambda position: None
 
 
-def follow(
-    stream: Iterable[Session | None],
-    tags: "Tags",
-    sinks: Sequence[Sink],
-    count: int | None = None,
-    speed: float = 1,
-) -> Counter[str | None]:
-    """Until the stream ends, `count` positions are found or Ctrl-C. It counts them by flag.
-
-    `speed` is that of a replay, whose scans must not be taken for ended when it is slow.
-    """
-    flags: Counter[str | None] = Counter()
-    with suppress(KeyboardInterrupt):
-        for position in islice(_positions(stream, tags, sinks, min(speed, 1)), count):
-            flags[position.get("flag")] += 1
+def follow(stream: "Iterable[Session | None]", sinks: Sequence[Sink]) -> "Iterator[Session | None]":
+    """Pass on each of `stream` once the sinks have it. The caller ends the loop."""
+    for row in stream:
+        if row:
             for sink in sinks:
-                sink.add_position(position)
-    return flags
+                sink.add_session(row)
+        yield row
+
+
+def located(
+    stream: "Iterable[Session | None]", sinks: Sequence[Sink], tags: "Tags", speed: float = 1
+) -> "Iterator[PositionRow]":
+    """`follow`, but it passes on positions. A replay's `speed` slows the clock that ends scans."""
+    named = (row and tags.named(row) for row in stream)
+    for position in _positions(follow(named, sinks), tags, min(speed, 1)):
+        for sink in sinks:
+            sink.add_position(position)
+        yield position
 
 
 def _positions(
-    stream: Iterable[Session | None], tags: "Tags", sinks: Sequence[Sink], speed: float
-) -> Iterator[Session]:
+    stream: "Iterable[Session | None]", tags: "Tags", speed: float
+) -> "Iterator[PositionRow]":
     epoch_s, start_s = time.time(), time.monotonic()
     ticked_s = batched_s = 0.0
     for row in stream:
         now_s = round(epoch_s + speed * (time.monotonic() - start_s), 3)  # Unix time, but steady
         if row:
-            row = tags.named(row)
-            for sink in sinks:
-                sink.add_session(row)
             tags.put(row, now_s)
         if not row or now_s - batched_s > _BATCH_S:
             batched_s = now_s

@@ -1,71 +1,74 @@
-"""A board's sessions, read all the time, so that none waits in a buffer while the tag is moved."""
+"""Reading a source that blocks, in a thread, so that the loop goes on while it is silent."""
 
-import threading
+import math
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, Full, Queue
+from threading import Event, Thread
 
 from ..data.table import Session
-from ..errors import UserError
+from .loop import WAIT_S, Stream
 
 # Longer than a line takes on the wire, and than a board's USB buffer takes to empty.
 SETTLE_S = 0.25
 
-_TICK_S = 0.1
+Arrival = tuple[float, Session | None]
 
 
-class Stream:
-    """Its iterators give None for each moment of silence, so that the caller never blocks."""
+class Reader:
+    """What arrives while no iterator is in use is dropped, so that none waits in a buffer."""
 
-    def __init__(self, source: Generator[Session, None, None]) -> None:
-        self._arrivals: SimpleQueue[tuple[float, Session]] | None = None
+    def __init__(self, source: Stream) -> None:
+        self._arrivals: Queue[Arrival] | None = None
         self._error: Exception | None = None
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._read, args=(source,), daemon=True)
+        self._closing = Event()
+        self._thread = Thread(target=self._read, args=(source,), daemon=True)
 
     def close(self) -> None:
         self._closing.set()
         if self._thread.is_alive():
             self._thread.join(1)  # a silent source cannot be interrupted
 
-    def heard(self) -> Iterator[Session | None]:
-        """The sessions that arrive from now on."""
+    def heard(self) -> Stream:
+        """The sessions that arrive from now on, and None for each moment of silence."""
         return (row for _, row in self._timed())
 
-    def fresh(self) -> Iterator[Session | None]:
-        """The sessions that begin from now on."""
-        settled_at, fresh_at = time.monotonic() + SETTLE_S, float("inf")
+    def fresh(self) -> Stream:
+        """The same for the sessions that begin from now on."""
+        settled_at, fresh_at = time.monotonic() + SETTLE_S, math.inf
         for arrived_at, row in self._timed():
             if row and arrived_at >= settled_at:
-                # The first was under way. What comes on its heels was held up, as by a cable.
+                # The first was under way. What comes right after it was held up, as by a cable.
                 fresh_at = min(fresh_at, arrived_at + SETTLE_S)
             yield row if arrived_at > fresh_at else None
 
-    def _timed(self) -> Iterator[tuple[float, Session | None]]:
-        arrivals: SimpleQueue[tuple[float, Session]] = SimpleQueue()
+    def _timed(self) -> Iterator[Arrival]:
+        arrivals: Queue[Arrival] = Queue(1000)
         self._arrivals = arrivals
         if self._thread.ident is None:
             self._thread.start()
         try:
-            while not (self._error and arrivals.empty()):
-                arrival: tuple[float, Session | None] = (0, None)
+            while self._thread.is_alive() or not arrivals.empty():
+                arrival: Arrival = (0, None)
                 with suppress(Empty):
-                    arrival = arrivals.get(timeout=_TICK_S)
+                    arrival = arrivals.get(timeout=WAIT_S)
                 yield arrival
-            raise self._error
+            if self._error:
+                raise self._error
         finally:
             if self._arrivals is arrivals:
                 self._arrivals = None
 
-    def _read(self, source: Generator[Session, None, None]) -> None:
+    def _read(self, source: Stream) -> None:
         try:
             with closing(source):
                 for row in source:
+                    while (arrivals := self._arrivals) and not self._closing.is_set():
+                        with suppress(Full):
+                            arrivals.put((time.monotonic(), row), timeout=WAIT_S)
+                            break
                     if self._closing.is_set():
                         return
-                    if arrivals := self._arrivals:
-                        arrivals.put((time.monotonic(), row))
-            self._error = UserError("The board has stopped. Run the command again to go on.")
         except Exception as error:
             self._error = error

@@ -1,26 +1,22 @@
-"""Sessions as positioning needs them: with a tag's name, in time, and never blocking for long."""
+"""Steps between a source and the loop: naming the tag, pacing a replay, and estimating."""
 
 import platform
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterable
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from queue import Empty, Queue
-from threading import Event, Thread
 
 from ftmtag.anchors import MAX_ANCHORS
 from ftmtag.estimator import NEW_SITE
 
 from ..data.table import Session
-from ..errors import UserError, log
+from ..errors import log
 from ..monitor.sources import Sessions
 from ..ranging.model import Model
 from ..ranging.predict import estimates, warn_of_flags
 from .loop import WAIT_S, Stream
-
-REPLAYED, SIMULATED = "replay", "simulated"  # for tags that the data do not name
 
 _UNTIMED_S = 0.25  # between the scans, or lone rows, of data that have no time_s
 _LONGEST_PAUSE_S = 10
@@ -43,17 +39,12 @@ def named_by_board(sessions: Sessions, name: str | None, port: str) -> Sessions:
                 yield from named(chain(first, sessions), name, default)
 
 
-def require_one_tag(rows: Sequence[Session]) -> None:
-    if len({row["tag"] for row in rows if "tag" in row}) > 1:
-        raise UserError("The data are of several tags, which `tag` would mix. Leave it out.")
-
-
 def paced(rows: Iterable[Session], speed: float = 1) -> Stream:
     """At the pace of `time_s`. Each tag has a clock of its own, and long pauses are cut short."""
     start_s, played_s = time.monotonic(), 0.0
     latest: dict[str | None, tuple[Session, float]] = {}
     for row in rows:
-        before, due_s = latest.get(row.get("tag"), ({}, played_s))
+        before, due_s = latest.get(row.get("tag"), (Session(), played_s))
         if "time_s" in row:
             step_s = row["time_s"] - before.get("time_s", row["time_s"])
         else:
@@ -74,37 +65,6 @@ def then_silent(stream: Stream) -> Stream:
     while True:
         time.sleep(WAIT_S)
         yield None
-
-
-def in_background(sessions: Sessions) -> Stream:
-    """For a source that blocks while it is silent. A thread reads it, and closes it."""
-    queue: Queue[Session | Exception] = Queue(1000)
-    stopping = Event()
-
-    def read() -> None:
-        try:
-            with closing(sessions):
-                for row in sessions:
-                    if stopping.is_set():
-                        return
-                    queue.put(row)
-        except Exception as error:
-            queue.put(error)
-
-    (thread := Thread(target=read, daemon=True)).start()
-    try:
-        while thread.is_alive() or not queue.empty():
-            item = None
-            with suppress(Empty):
-                item = queue.get(timeout=WAIT_S)
-            if isinstance(item, Exception):
-                raise item
-            yield item
-    finally:
-        stopping.set()
-        with suppress(Empty):
-            queue.get_nowait()  # in case the thread waits for room
-        thread.join(1)
 
 
 def with_estimates(stream: Stream, model: Model) -> Stream:

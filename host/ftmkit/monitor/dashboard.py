@@ -26,14 +26,14 @@ _SPARED = ("rate\nHz", "filtered\ntrend", "own_est\nerror", "true\nm", "RSSI\ndB
 _BRACKETED = {
     UNFAMILIAR: "( ) unfamiliar: unlike the training data, so nearer the built-in estimate",
     FALLBACK: "( ) fallback: the built-in estimate, as an input of the model is missing",
-    NEW_SITE: "( ) new site: none of the model's anchors is heard. If it is not new: `same_site`",
+    NEW_SITE: "( ) new site: none of the model's anchors is heard, so it falls back",
 }
 _FLAT_M = 1.0  # the sparkline spans at least this, so that a steady reading looks steady
 
 
 @dataclass
 class _Anchor:
-    latest: Session = field(default_factory=dict)
+    latest: Session = field(default_factory=Session)
     score: Score = field(default_factory=Score)
     estimates_m: deque[float] = field(default_factory=lambda: deque(maxlen=_HISTORY))
     times_s: deque[float] = field(default_factory=lambda: deque(maxlen=_HISTORY))
@@ -45,7 +45,10 @@ class Dashboard:
     def __init__(self) -> None:
         self._anchors: dict[str, _Anchor] = {}
         self._last_failure = ""
-        self.position: PositionRow = {}  # the tag's own, if it finds one
+        self._position: PositionRow = {}  # the tag's own, if it finds one
+
+    def add_position(self, position: PositionRow) -> None:
+        self._position = position
 
     def add(self, row: Session) -> None:
         anchor = self._anchors.setdefault(row.get("anchor", "-"), _Anchor())
@@ -54,9 +57,7 @@ class Dashboard:
         if not succeeded(row):
             self._last_failure = f"{row['status']} from {row.get('anchor', 'the anchor')}"
         if "own_est_m" in row:
-            anchor.estimates_m.append(
-                row["own_filtered_m" if "own_filtered_m" in row else "own_est_m"]
-            )
+            anchor.estimates_m.append(row.get("own_filtered_m", row["own_est_m"]))
         if "time_s" in row:
             anchor.times_s.append(row["time_s"])
 
@@ -84,8 +85,8 @@ class Dashboard:
         yield Text(
             "filtered is the distance to use; own_est is from the latest session alone.", "dim"
         )
-        if self.position:
-            yield _position(self.position)
+        if self._position:
+            yield _position(self._position)
         for flag, meaning in _BRACKETED.items():
             if any(anchor.latest.get("own_flag") == flag for _, anchor in anchors):
                 yield Text(meaning, "yellow")
@@ -93,11 +94,13 @@ class Dashboard:
             yield Text(printable(f"Last failure: {self._last_failure}"), "dim")
 
 
-def _position(row: Session) -> Text:
+def _position(row: PositionRow) -> Text:
     flag = printable(row.get("flag", "")).replace("_", " ")
     if "est_x_m" not in row:
         return Text(f"No position: {flag}", "yellow")
-    at = ", ".join(f"{axis} {row[key]:.2f}" for axis in "xyz" if (key := f"est_{axis}_m") in row)
+    at = ", ".join(
+        f"{axis} {row.get(key):.2f}" for axis in "xyz" if (key := f"est_{axis}_m") in row
+    )
     within = f"90% within {_figure(row.get('uncertainty_m'), 1)} m"
     text = f"Position: {at} m, {within}, from {counted(row.get('anchors', 0), 'anchor')}"
     return Text(f"{text} ({flag})", "yellow") if flag else Text(text, "bold")
@@ -136,8 +139,8 @@ def _own_est(row: Session) -> Text:
 
 
 def _interval(row: Session) -> str:
-    ends_m = [row[name] for name in ("own_filtered_low_m", "own_filtered_high_m") if name in row]
-    return "-".join(f"{m:.1f}" for m in ends_m) or "-"
+    ends_m = row.get("own_filtered_low_m"), row.get("own_filtered_high_m")
+    return "-".join(f"{m:.1f}" for m in ends_m if m is not None) or "-"
 
 
 def _rate_hz(times_s: list[float]) -> float | None:

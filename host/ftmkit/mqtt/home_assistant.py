@@ -2,22 +2,22 @@
 
 import json
 import time
+from collections.abc import Mapping
 from hashlib import sha256
 
 from .. import __version__
-from ..data.table import Session
+from ..data.messages import PositionRow
 from ..errors import log
 from ..text import printable
 from .connection import ONLINE, Connection
 from .topics import POSITIONS, STATUS, topic_of
 
-DISCOVERY_PREFIX = "homeassistant"
 EXPIRE_S = 60
 MAX_DEVICES = 2000
 
 _METRES = {"device_class": "distance", "unit_of_measurement": "m", "suggested_display_precision": 1}
 _DIAGNOSTIC = {"entity_category": "diagnostic"}
-_SENSORS: dict[str, Session] = {
+_SENSORS: dict[str, Mapping[str, object]] = {
     "est_x_m": {"name": "X"} | _METRES,
     "est_y_m": {"name": "Y"} | _METRES,
     "est_z_m": {"name": "Z"} | _METRES,
@@ -28,14 +28,14 @@ _SENSORS: dict[str, Session] = {
 
 
 class Discovery:
-    """A sink, to come before the publisher. `source` tells this process from others.
+    """It is told each position before that is published. `source` tells this process from others.
 
     Nothing of a tag is retained. It is announced with its next position instead, whenever Home
     Assistant or the broker has started.
     """
 
     def __init__(
-        self, connection: Connection, prefix: str, source: str, root: str = DISCOVERY_PREFIX
+        self, connection: Connection, prefix: str, source: str, root: str = "homeassistant"
     ) -> None:
         self._connection, self._prefix, self._root = connection, prefix, root
         self._status_topic = topic_of(prefix, STATUS, _digest(source)[:12])
@@ -45,10 +45,7 @@ class Discovery:
         connection.show_status(self._status_topic)
         connection.listen([f"{root}/status"], self._receive)
 
-    def add_session(self, row: Session) -> None:
-        pass
-
-    def add_position(self, row: Session) -> None:
+    def add_position(self, row: PositionRow) -> None:
         tag, now_s = row["tag"], time.monotonic()
         if "est_x_m" not in row or not self._has_room(tag):
             return
@@ -71,8 +68,8 @@ class Discovery:
         state_topic = topic_of(self._prefix, POSITIONS, tag)
         device_id = f"ftmkit_{_digest(state_topic)}"  # an id has few letters, and a name any
         sensors = {
-            column: options
-            | {
+            column: {
+                **options,
                 "platform": "sensor",
                 "unique_id": f"{device_id}_{column}",
                 "value_template": f"{{{{ value_json.{column} | default(none) }}}}",

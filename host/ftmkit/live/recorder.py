@@ -1,36 +1,75 @@
-"""Recording sessions to a table as they arrive."""
+"""Recording sessions or positions to a table as they arrive."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from .. import readers
 from ..data import kinds, layout
-from ..data.outputs import claim
-from ..data.table import COLUMNS, Session, append_row, columns_of, is_header, name_of, write_table
+from ..data.messages import PositionRow
+from ..data.outputs import append, claim
+from ..data.table import (
+    COLUMNS,
+    SYNTHETIC,
+    Cells,
+    Session,
+    append_row,
+    columns_of,
+    is_header,
+    name_of,
+    write_table,
+)
 from ..data.text_files import text_of
 from ..errors import NoSessions, UserError, log
+from .loop import Sink
 
 
-def recorded(sessions: Iterable[Session], path: Path) -> Iterator[Session]:
-    """Pass `sessions` on, each once it is in the file. An existing table is added to."""
+@contextmanager
+def recording_sessions(path: Path) -> Iterator[Sink]:
+    """An existing table is added to. Its scans are counted on, for the sinks that follow too."""
     with claim(path, "recording", [path]):
         recorder = Recorder(path)
         if earlier := recorder.rows():
             log.info("Adding to the table %s.", path)
         first_scan = next_number(earlier, "scan")
-        for row in sessions:
-            if isinstance(row.get("scan"), int):
-                row = row | {"scan": row["scan"] + first_scan}
+
+        def add(row: Session) -> None:
+            if isinstance(scan := row.get("scan"), int):
+                row["scan"] = scan + first_scan
             recorder.append(row)
-            yield row
+
+        yield Sink(add_session=add)
 
 
-def next_number(rows: Iterable[Session], column: str) -> int:
+@contextmanager
+def recording_positions(path: Path) -> Iterator[Sink]:
+    """An earlier recording is added to, since it could not be made again."""
+    columns = [*PositionRow.__annotations__, SYNTHETIC, "recorded_at"]
+
+    def add(row: PositionRow) -> None:
+        now = datetime.now().astimezone().isoformat(timespec="seconds")
+        append_row({**row, "recorded_at": now}, path, columns)
+
+    with claim(path, "recording", [path]):
+        if not (path.is_file() and path.stat().st_size):
+            write_table([], path, columns)
+        elif text_of(path, 1000).partition("\n")[0] != ",".join(columns):
+            raise UserError(f"{path} is no recording of `locate live`. Name another file.")
+        else:
+            with path.open("rb") as old:
+                old.seek(-1, os.SEEK_END)
+                append(path, "\r\n" * (old.read() != b"\n"))
+        yield Sink(add_position=add)
+
+
+def next_number(rows: Iterable[Cells], column: str) -> int:
     return 1 + max((row[column] for row in rows if isinstance(row.get(column), int)), default=-1)
 
 
 class Recorder:
-    """A table that is whole after every change. The caller has claimed it."""
+    """A table that is complete after every change. The caller has claimed it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -59,7 +98,7 @@ class Recorder:
         write_table([*kept, *new], self.path, self._columns, backup=False)
         self._written = self._stamp()
 
-    def _adopt(self, coming: Session) -> None:
+    def _adopt(self, coming: Cells) -> None:
         """A spreadsheet may have saved the table in a layout of its own, or a kill cut its end."""
         if not coming.keys() <= set(self._columns) or self._stamp() != self._written:
             rows = self.rows()

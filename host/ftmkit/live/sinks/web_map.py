@@ -1,4 +1,4 @@
-"""The options of the live map."""
+"""The live map in a browser."""
 
 import html
 import os
@@ -7,100 +7,88 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
-from ..errors import UserError, log
+from ...errors import UserError, log
+from ..job import POSITIONS, Help, Job, Output
+from ..loop import Sink
 
 if TYPE_CHECKING:
-    from ..livemap import LiveMap, Plan
-    from ..positioning.locate import Locator
+    from ...livemap import Plan
+    from ...positioning.locate import Locator
 
 
-ShowMap = Annotated[bool, Option("--map", help="Show a live map in the browser.")]
-FloorPlan = Annotated[
-    Path | None,
-    Option("--floor-plan", metavar="IMAGE", help="A PNG, JPEG or SVG to lay under the map."),
-]
-PlanWidth = Annotated[
-    float | None,
-    Option(
-        "--plan-width",
-        metavar="METRES",
-        help="The image's width, with its lower left corner at 0,0.",
-    ),
-]
-PlanExtent = Annotated[
-    str | None,
-    Option(
-        "--plan-extent",
-        metavar="X0,Y0,X1,Y1",
-        help="Or its left, bottom, right and top edges, in metres.",
-    ),
-]
-Listen = Annotated[
-    str | None,
-    Option(
-        "--listen", metavar="[HOST:]PORT", help="Where the map is served. Default: 127.0.0.1:8642."
-    ),
-]
-Browser = Annotated[
-    bool, Option("--browser/--no-browser", help="Open the map, when run from a terminal.")
-]
+@dataclass
+class WebMap(Output):
+    modes = (POSITIONS,)
 
+    map: Annotated[bool, Help("Show a live map in the browser.")] = False
+    floor_plan: Annotated[
+        Path | None, Help("A PNG, JPEG or SVG to lay under the map.", "IMAGE")
+    ] = None
+    plan_width: Annotated[
+        float | None, Help("The image's width, with its lower left corner at 0,0.", "METRES")
+    ] = None
+    plan_extent: Annotated[
+        str | None, Help("Or its left, bottom, right and top edges, in metres.", "X0,Y0,X1,Y1")
+    ] = None
+    listen: Annotated[
+        str | None, Help("Where the map is served. Default: 127.0.0.1:8642.", "[HOST:]PORT")
+    ] = None
+    browser: Annotated[bool, Help("Open the map, when run from a terminal.")] = True
 
-@contextmanager
-def map_of(
-    locator: "Locator",
-    show: bool,
-    floor_plan: Path | None = None,
-    plan_width_m: float | None = None,
-    plan_extent: str | None = None,
-    listen: str | None = None,
-    browser: bool = True,
-    simulated: bool = False,
-) -> Iterator["LiveMap | None"]:
-    """The map, if any of its options asks for it. A simulated walk brings its own floor plan."""
-    if not show and (floor_plan, plan_width_m, plan_extent, listen) == (None,) * 4:
-        yield None
-        return
-    from .. import livemap, walk
+    @property
+    def is_wanted(self) -> bool:
+        return self != WebMap(browser=self.browser)
 
-    plan = _plan(floor_plan, plan_width_m, plan_extent)
-    if simulated and not plan and locator.anchors == walk.ANCHORS:
-        plan = livemap.read_plan(Path(livemap.__file__).with_name("flat.svg"), walk.PLAN_EXTENT_M)
-    if plan:
-        _warn_of_misplacing(plan, locator)
-    note = "Simulated data" if simulated else ""
-    with livemap.LiveMap(locator, plan, _address(listen), note) as live_map, ExitStack() as stack:
-        log.info("The map is at %s", live_map.url)
-        if browser and _has_desktop() and sys.stdout.isatty():
-            _open(live_map.url, stack)
-        yield live_map
+    @contextmanager
+    def open(self, job: Job) -> Iterator[Sink]:
+        if not self.is_wanted:
+            yield Sink()
+            return
+        from ... import livemap, walk
+
+        plan, locator = (
+            _plan(self.floor_plan, self.plan_width, self.plan_extent),
+            job.require_locator(),
+        )
+        if job.is_simulated and not plan:
+            plan = livemap.read_plan(walk.PLAN, walk.PLAN_EXTENT_M)
+        if plan:
+            _warn_of_misplacing(plan, locator)
+        note, job.outlasts_source = "Simulated data" * job.is_simulated, True
+        with (
+            livemap.LiveMap(locator, plan, _address(self.listen), note) as page,
+            ExitStack() as stack,
+        ):
+            log.info("The map is at %s", page.url)
+            if self.browser and _has_desktop() and sys.stdout.isatty():
+                _open(page.url, stack)
+            yield Sink(page.add_session, page.add_position)
 
 
 def _plan(image: Path | None, width_m: float | None, extent: str | None) -> "Plan | None":
-    from ..livemap import read_plan
+    from ...livemap import read_plan
 
     if not image:
         if width_m is not None or extent is not None:
-            raise UserError("--plan-width and --plan-extent place an image. Give --floor-plan too.")
+            raise UserError("`plan_width` and `plan_extent` place an image. Give `floor_plan` too.")
         return None
     if width_m is not None and extent is None:
         return read_plan(image, width_m)
     if width_m is not None or extent is None:
         raise UserError(
-            f"Give the scale of {image}: either --plan-width METRES, if its lower left corner "
-            "is at 0,0, or its edges with --plan-extent X0,Y0,X1,Y1."
+            f"Give the scale of {image}: either `plan_width` METRES, if its lower left corner "
+            "is at 0,0, or its edges with `plan_extent` X0,Y0,X1,Y1."
         )
     try:
         left, bottom, right, top = map(float, extent.replace("\N{MINUS SIGN}", "-").split(","))
     except ValueError:
         raise UserError(
-            "--plan-extent takes the left, bottom, right and top edges in metres, with decimal "
+            "`plan_extent` takes the left, bottom, right and top edges in metres, with decimal "
             f"points and no unit, such as -0.5,0,12.5,8. {extent!r} is not that."
         ) from None
     return read_plan(image, (left, bottom, right, top))
@@ -114,14 +102,14 @@ def _warn_of_misplacing(plan: "Plan", locator: "Locator") -> None:
 
 
 def _address(listen: str | None) -> tuple[str, int]:
-    from ..livemap.server import DEFAULT_ADDRESS
+    from ...livemap.server import DEFAULT_ADDRESS
 
     if listen is None:
         return DEFAULT_ADDRESS
     match = re.fullmatch(r"(?:(?:\[(.+)\]|([^:/\s]*)):)?([0-9]{1,5})", listen.strip())
     if not match or int(match[3]) > 65535:
         raise UserError(
-            "--listen takes a port up to 65535, or HOST:PORT such as 0.0.0.0:8642. "
+            "`listen` takes a port up to 65535, or HOST:PORT such as 0.0.0.0:8642. "
             f"{listen!r} is neither."
         )
     return match[1] or match[2] or DEFAULT_ADDRESS[0], int(match[3])

@@ -1,0 +1,1 @@
+"""The Python API, which `ftmkit` exports: paths or DataFrames in, and DataFrames out."""

@@ -1,0 +1,18 @@
+"""Writing a file from Python as safely as a command does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from ..data.kinds import require_kind
+from ..data.outputs import claim
+from .tables import PathLike
+
+
+@contextmanager
+def reserved(path: PathLike, kind: str) -> Iterator[Path]:
+    """A file of another `kind` is refused. No call can be run again, so each backup stays."""
+    with claim(target := Path(path), f"python-{uuid4()}", []):
+        require_kind(target, kind)
+        yield target

@@ -1,0 +1,127 @@
+"""Positions, from anchors or from a survey."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeAlias
+
+import pandas as pd
+
+from ..anchors import AXES, Position, read_anchors
+from ..errors import UserError
+from ..positioning import fixes
+from ..positioning import locate as locating
+from ..positioning import site as stored
+from ..positioning.geometry import Geometry
+from ..ranging.model import Model
+from .models import model_of
+from .outputs import reserved
+from .tables import Data, PathLike, frame_of, sessions_in
+
+Anchors: TypeAlias = PathLike | pd.DataFrame | Mapping[str, Sequence[float]]
+
+
+class SiteModel(stored.Site):
+    """What a survey taught of a site.
+
+    Attributes:
+        method: The methods whose positions it averages.
+        survey: Its `scans`, `places` and `held_out_error_m`.
+    """
+
+    def save(self, path: PathLike) -> None:
+        """Write the site file at `path`. An earlier site there is kept as a backup."""
+        with reserved(path, "site") as target:
+            super().save(target)
+
+    def __repr__(self) -> str:
+        return f"<SiteModel by {self.method}, from {self.survey.places} places>"
+
+    __str__ = __repr__
+
+
+def load_site(path: PathLike) -> SiteModel:
+    """Read the site file at `path`."""
+    return SiteModel(**dict(stored.load_site(Path(path))))
+
+
+def fit_site(
+    data: Data,
+    anchors: Anchors | None = None,
+    *,
+    method: str = "auto",
+    inputs: str = "both",
+    synthetic: str = "auto",
+    seed: int = 0,
+) -> SiteModel:
+    """Learn a site from a survey, as `ftmkit locate fit` does.
+
+    Args:
+        data: Scans with their true `x_m` and `y_m`: a table, or what `ftmkit.read` takes.
+        anchors: As for `locate`. The survey places those that are not given.
+        method: neighbours, map or cascade, which a tag can run. auto takes the best mixture.
+        inputs: What a fingerprint holds: ranges, rssi or both.
+        synthetic: Whether to try filling the survey's gaps: try, off, or auto on a short survey.
+        seed: For the folds and the networks.
+    """
+    from ..positioning.fit import fit
+
+    rows, known = sessions_in(data, by_file=True), None if anchors is None else _anchors(anchors)
+    site = fit(rows, known, method, inputs, seed, synthetic=synthetic).site
+    return SiteModel(**{name: getattr(site, name) for name in stored.Site.model_fields})
+
+
+def locate(
+    data: Data,
+    anchors: Anchors | None = None,
+    *,
+    site: stored.Site | PathLike | None = None,
+    track: bool = False,
+    height_m: float | None = None,
+    model: Model | PathLike | None = None,
+    same_site: bool = False,
+) -> pd.DataFrame:
+    """Give each scan a position, as `ftmkit locate run` does.
+
+    Args:
+        data: A measurement table, or what `ftmkit.read` takes.
+        anchors: For multilateration: a file or a DataFrame with `anchor`, `x_m`, `y_m` and perhaps
+            `z_m`, or a dict such as {"door": (0, 4.5)}.
+        site: In place of `anchors`, a site from `fit_site`, or its file.
+        track: Follow each tag through time. It needs `time_s`.
+        height_m: The tag's z, if it is known and the anchors have `z_m`.
+        model: With `anchors`, a range model or its file. The default is the table's `own_est_m`,
+            or else the built-in estimate.
+        same_site: These are the model's rooms, though none of its anchors is heard.
+
+    Returns:
+        A row for each scan, with `est_x_m`, `est_y_m`, `uncertainty_m` and `flag`, and `error_m`
+        where the truth is known.
+    """
+    locator: locating.Locator
+    if anchors is not None and site is None:
+        locator = Geometry(_anchors(anchors), height_m)
+    elif site is None or anchors is not None:
+        raise UserError("Give either `site`, from a survey, or `anchors`.")
+    elif model is not None or height_m is not None:
+        raise UserError("A site has its own ranges and heights. Leave out `model` and `height_m`.")
+    else:
+        locator = site if isinstance(site, stored.Site) else load_site(site)
+    chosen = None if model is None else model_of(model, same_site)
+    positions = locating.locate(sessions_in(data, by_file=True), locator, track, chosen)
+    return frame_of(positions, fixes.columns_of(positions))
+
+
+def _anchors(anchors: Anchors) -> dict[str, Position]:
+    """They pass through the reader of anchors files, which checks them."""
+    if isinstance(anchors, Mapping):
+        rows = [{"anchor": a, **dict(zip(AXES, at, strict=False))} for a, at in anchors.items()]
+        anchors = pd.DataFrame(rows)
+    if not isinstance(anchors, pd.DataFrame):
+        return read_anchors(Path(anchors))
+    with TemporaryDirectory() as folder:
+        anchors.to_csv(path := Path(folder, "anchors.csv"), index="anchor" in anchors.index.names)
+        try:
+            return read_anchors(path)
+        except UserError as error:
+            raise UserError(str(error).replace(str(path), "`anchors`")) from None

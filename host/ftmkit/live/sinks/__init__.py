@@ -1,0 +1,1 @@
+"""Where live sessions and positions go, a file for each kind. See `live.job`."""

@@ -1,0 +1,58 @@
+"""Publishing to a broker. Nothing is retained, so the broker keeps no one's whereabouts."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from ...errors import UserError
+from ...mqtt.topics import checked_prefix, topic_of
+from ..job import POSITIONS, RANGES, Help, Job, Output
+from ..loop import Sink
+
+if TYPE_CHECKING:
+    from ...mqtt.connection import Connection
+
+
+@dataclass
+class HomeAssistant(Output):
+    """It comes first, to announce a tag before its position, and to listen from the start."""
+
+    modes = (POSITIONS,)
+
+    home_assistant: Annotated[bool, Help("Announce each tag to Home Assistant.")] = False
+    discovery_prefix: Annotated[str, Help("As it is set in Home Assistant.", "TOPIC")] = (
+        "homeassistant"
+    )
+
+    @contextmanager
+    def open(self, job: Job) -> Iterator[Sink]:
+        root = checked_prefix(self.discovery_prefix)
+        if not self.home_assistant:
+            yield Sink()
+            return
+        if not job.connection:
+            raise UserError("`home_assistant` needs a broker. Give `mqtt` URL too.")
+        from ...mqtt.home_assistant import Discovery
+
+        process = str([platform.node(), job.source, job.tag])
+        yield Sink(add_position=Discovery(job.connection, job.prefix, process, root).add_position)
+
+
+@dataclass
+class Publisher(Output):
+    @contextmanager
+    def open(self, job: Job) -> Iterator[Sink]:
+        with job.connection or nullcontext():
+            yield publisher(job.connection, job.prefix, job.mode) if job.connection else Sink()
+
+
+def publisher(connection: "Connection", prefix: str, mode: str) -> Sink:
+    from ...monitor.lines import position_json, session_json
+
+    def publish(row: Any) -> None:
+        text = session_json(row) if mode == RANGES else position_json(row)
+        connection.publish(topic_of(prefix, mode, row["tag"]), text)
+
+    return Sink(add_session=publish) if mode == RANGES else Sink(add_position=publish)
