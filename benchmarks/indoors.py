@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftmkit import simulation
-from ftmkit.data.table import Session, succeeded
+from ftmkit.data.table import Cells, Session, succeeded
 from ftmkit.datasets import rows_of
 from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.filtering import link_of
@@ -31,6 +31,7 @@ Sets = dict[str, list[Session]]
 
 ESP32_SITES = ("Bike", "Carleton, stops", "Carleton, walk", "Voeth", "UVic")
 _CHOICES = 60
+_TYPICAL_RSSI: Session = {"rssi_dbm": -60}  # for Carleton's walk, which has none
 
 
 class Figure(NamedTuple):
@@ -68,7 +69,7 @@ def _where(rows: list[Session], **values: str) -> list[Session]:
     return [row for row in rows if values.items() <= row.items()]
 
 
-def figure_of(rows: Iterable[Session], filtered: bool = False) -> Figure:
+def figure_of(rows: Iterable[Cells], filtered: bool = False) -> Figure:
     names = FILTERED if filtered else ESTIMATE_COLUMNS[:3]
     table = [[row[name] for name in (*names, "true_m")] for row in rows if names[0] in row]
     own_m, low_m, high_m, true_m = np.transpose(table)
@@ -96,7 +97,7 @@ def minimum_error_m(rows: list[Session], window_s: float) -> float:
 
 def brisk_walk(stops: list[Session]) -> list[Session]:
     """To and fro at 1.3 m/s, with the errors that these sessions had while the tag stood."""
-    rows = []
+    rows: list[Session] = []
     for number, row in enumerate(stops):
         true_m = 3 + abs(1.3 * (time_s := 0.3 * number) % 50 - 25)
         read_m = true_m + row["dist_est_m"] - row["true_m"]
@@ -127,10 +128,11 @@ def filtering(sets: Sets) -> None:
 
 def _timed(rows: list[Session]) -> list[Session]:
     counts: dict[Hashable, int] = defaultdict(int)
-    timed = []
+    timed: list[Session] = []
     for row in rows:
-        counts[key := (row["place"], row["anchor"])] += 1
-        timed.append(row | {"time_s": counts[key], "recording": row["place"]})
+        place = str(row.get("place"))  # a column of the derived tables
+        counts[key := (place, row["anchor"])] += 1
+        timed.append({**row, "time_s": counts[key], "recording": place})
     return timed
 
 
@@ -167,11 +169,11 @@ def carried(sets: Sets) -> dict[tuple[str, str], Figure]:
     models = {name: train(sets[name]).model for name in ESP32_SITES}
     frameless = {name: train(sets[name], features="paper").model for name in ("Bike", "UVic")}
     found = {}
-    for home, away in permutations(ESP32_SITES, 2):
-        has_frames = "frame_rtt_ps" in sets[away][0]
-        model = models[home] if has_frames else frameless.get(home, models[home])
-        rows = [{"rssi_dbm": -60} | row for row in sets[away]]  # which Carleton's walk lacks
-        found[home, away] = figure_of(predict(rows, model))
+    for trained_on, tested_on in permutations(ESP32_SITES, 2):
+        has_frames = "frame_rtt_ps" in sets[tested_on][0]
+        model = (models if has_frames else models | frameless)[trained_on]
+        rows = [_TYPICAL_RSSI | row for row in sets[tested_on]]
+        found[trained_on, tested_on] = figure_of(predict(rows, model))
     return found
 
 
@@ -179,8 +181,8 @@ def carrying(sets: Sets) -> None:
     found = carried(sets)
     header("Trained on", *ESP32_SITES)
     line("The chip", *(chip_error_m(sets[name]) for name in ESP32_SITES))
-    for home in ESP32_SITES:
-        line(home, *(str(found.get((home, away), "")) for away in ESP32_SITES))
+    for trained_on in ESP32_SITES:
+        line(trained_on, *(str(found.get((trained_on, site), "")) for site in ESP32_SITES))
 
 
 def simulated(sets: Sets) -> None:

@@ -30,10 +30,12 @@ def simulated() -> Split:
 
 def real(data_folder: Path) -> Split:
     """Range in metres and RSSI in dBm, from the folder that holds rtt-feng-3rooms."""
-    readings: dict[str, list[_Reading]] = {"train": [], "test": []}
-    for row in filter(succeeded, datasets.rows_of("rtt-feng-3rooms", data_folder)):
-        readings[row["part"]].append((row["dist_est_m"], row["rssi_dbm"], row["true_m"]))
-    return _split(readings["train"], readings["test"])
+    parts = (datasets.rows_of("rtt-feng-3rooms", data_folder, part=p) for p in ("train", "test"))
+    train, held_out = (
+        [(row["dist_est_m"], row["rssi_dbm"], row["true_m"]) for row in filter(succeeded, rows)]
+        for rows in parts
+    )
+    return _split(train, held_out)
 
 
 def _split(train: list[_Reading], held_out: list[_Reading]) -> Split:

@@ -18,7 +18,11 @@ AXES = ("x_m", "y_m", "z_m")
 
 
 def read_anchors(path: Path) -> dict[str, Position]:
-    """Each anchor's position, under its name as the file spells it. All have a height, or none."""
+    """Each anchor's position in metres, under its name as the file spells it.
+
+    Args:
+        path: A CSV file or workbook with `anchor`, `x_m` and `y_m`, and `z_m` for all or none.
+    """
     anchors: dict[str, tuple[str, Position]] = {}
     for where, name, position in read_named_positions(path, "anchor"):
         if not name:
@@ -40,7 +44,7 @@ def read_positions(path: Path) -> list[Position]:
 
 
 def read_named_positions(path: Path, title: str) -> list[tuple[str, str, Position]]:
-    """The words that find each row, its text under `title`, and its position."""
+    """For each row: its file and line for messages, its text under `title`, and its position."""
     if not path.is_file():
         raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     if path.stat().st_size > 1_000_000:

@@ -105,9 +105,9 @@ def test_a_column_whose_name_is_taken_is_kept(mapped):
 @pytest.mark.parametrize(
     ("text", "columns", "message"),
     [
-        (THEIRS, [], r"'AP', 'Result'.* `columns` \"dist_est_m=Range \(mm\)\""),
-        ("AP,Result,Range\na,ok,3\n", [], "'AP', 'Result', 'Range'.* `columns`"),
-        ("1.5,7\n2.5,8\n", [], r"no header.* 1: 1\.5, 2: 7.* `columns`"),
+        (THEIRS, [], r"'AP', 'Result'.* --column \"dist_est_m=Range \(mm\)\""),
+        ("AP,Result,Range\na,ok,3\n", [], "'AP', 'Result', 'Range'.* --column"),
+        ("1.5,7\n2.5,8\n", [], r"no header.* 1: 1\.5, 2: 7.* --column"),
         (THEIRS, ["dist_est_m=Distance"], "no column 'Distance'. Its columns are .*'Result'"),
         ("dist_est_m\n3\n", ["dist_est_m=d"], "No file has the columns that `columns` names"),
         (THEIRS, ["distance=AP"], "distance is no column of ftmkit.* dist_est_m"),
@@ -185,5 +185,5 @@ def test_real_tables_with_no_header(dataset):
 
 def test_a_distance_finds_its_anchor_in_any_spelling(tmp_path):
     (tmp_path / "t.csv").write_text("anchor,dist_est_m\n02:00:8a:e5:54:2d,4\ndesk,9\n")
-    rows = read([tmp_path / "t.csv"], true_m=3, anchor="02-00-8A-E5-54-2D")
+    rows = read([tmp_path / "t.csv"], distance_m=3, anchor="02-00-8A-E5-54-2D")
     assert [row.get("true_m") for row in rows] == [3, None]

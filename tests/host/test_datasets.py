@@ -80,7 +80,7 @@ def state():
     return datasets.state_of(datasets.dataset_named("garden"))
 
 
-def test_a_set_is_downloaded_once_and_mended_when_damaged(server, tmp_path):
+def test_a_set_is_downloaded_once_and_repaired_when_damaged(server, tmp_path):
     assert state() == "absent"
     folder = datasets.get("garden")
     assert folder == tmp_path / "cache/datasets/garden"
@@ -97,7 +97,7 @@ def test_a_set_is_downloaded_once_and_mended_when_damaged(server, tmp_path):
 @pytest.mark.parametrize(
     ("fault", "said"), [("cut", "was cut"), ("changed", "wrong checksum"), ("gone", "404")]
 )
-def test_a_failed_download_leaves_only_whole_files_and_can_go_on(server, tmp_path, fault, said):
+def test_a_failed_download_leaves_only_complete_files_and_can_go_on(server, tmp_path, fault, said):
     server.cut = FAR_URL if fault == "cut" else None
     server.files[FAR_URL] = {"cut": FAR, "changed": NEAR, "gone": None}[fault]
     with pytest.raises(UserError, match=said):

@@ -41,7 +41,7 @@ def test_a_log_gives_each_anchor_the_name_that_only_it_has(tmp_path):
     lines = [f"note seq={{}} text=anchor_found anchor={a} name={name}" for a, name in names.items()]
     lines += [f"ftm seq={{}} anchor={mac} dist_est_m=3" for mac in names]
     (tmp_path / "t.log").write_text("".join(signed(x.format(n)) for n, x in enumerate(lines)))
-    rows = read([tmp_path / "t.log"], true_m=2, anchor="kitchen")
+    rows = read([tmp_path / "t.log"], distance_m=2, anchor="kitchen")
     assert [row.get("anchor_name") for row in rows] == ["kitchen", None, None, None]
     assert [row.get("true_m") for row in rows] == [2, None, None, None]
 

@@ -148,7 +148,7 @@ def test_a_photo_decoded_at_a_fraction_keeps_its_shape(tmp_path):
     ],
     ids=["styles", "tags", "long entity", "nested entity", "entity of tags", "default"],
 )
-def test_an_svg_may_not_swell(tmp_path, encoding, declared, part, count, message):
+def test_an_xml_bomb_in_an_svg_is_refused(tmp_path, encoding, declared, part, count, message):
     path = tmp_path / "a.svg"
     path.write_text(SVG.format(f"<!DOCTYPE svg [{declared}]>", part * count), encoding)
     if message:

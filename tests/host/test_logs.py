@@ -72,7 +72,7 @@ def test_a_lost_digit_does_not_split_a_session(read_log, start):
     assert len(row["frame_rtt_ps"]) == 16
 
 
-def test_an_rtt_that_its_time_stamps_deny_is_skipped(read_log, caplog):
+def test_an_rtt_that_contradicts_its_time_stamps_is_skipped(read_log, caplog):
     log = stamped(0, 1, 30_000) + stamped(0, 2, 31_250, printed_ps=3150) + stamped(0, 3, -1563)
     assert [*read_log(log)[0]["frame_rtt_ps"]] == [30_000, 0]
     assert "skipped 1 line cut short or garbled (line 2)" in caplog.text
@@ -85,7 +85,7 @@ def test_a_log_that_powershell_saved(read_log, tmp_path):
 
 
 def test_firmware_lines_behind_a_terminals_time_stamps(read_log, caplog):
-    [row] = read_log("boot text\n" + hello() + "12:00:01.5 -> " + ftm(1), true_m=4)
+    [row] = read_log("boot text\n" + hello() + "12:00:01.5 -> " + ftm(1), distance_m=4)
     assert (row["dist_est_m"], row["true_m"], row["frames_requested"]) == (5.4, 4, 32)
     assert [*row["frame_rtt_ps"]] == [10, 20]
     assert not caplog.text
@@ -153,7 +153,7 @@ def test_a_distance_belongs_to_one_anchor(read_log, caplog):
     assert "`anchor`" in caplog.text
     assert [row.get("true_m") for row in read_log(log, "3m.log", anchor="BB")] == [None, 3]
     with pytest.raises(UserError, match="`anchor`"):
-        read_log(log, true_m=3)
+        read_log(log, distance_m=3)
 
 
 def test_a_folder_gives_each_session_once(tmp_path, caplog):
@@ -169,7 +169,7 @@ def test_a_table_beside_its_logs_repeats_no_session(tmp_path, caplog):
     failed = signed("ftm seq=1 time_s=1.000 anchor=aa status=fail")
     (tmp_path / "a.out").write_text(frames(0))
     (tmp_path / "1m.log").write_text(failed)
-    rows = read([tmp_path / "1m.log"]) + read([tmp_path / "a.out"], true_m=2, run="hall")
+    rows = read([tmp_path / "1m.log"]) + read([tmp_path / "a.out"], distance_m=2, run="hall")
     write_table(rows, tmp_path / "table.csv")
     assert read([tmp_path]) == rows
     assert "table.csv: left out 2 sessions also in" in caplog.text
@@ -185,7 +185,7 @@ def test_a_session_without_frames_is_known_in_another_table(tmp_path):
     assert read([tmp_path]) == [row | {"true_m": 1}, row | {"time_s": 1}]
 
 
-@pytest.mark.parametrize("option", [{"true_m": 3}, {"anchor": "aa"}])
+@pytest.mark.parametrize("option", [{"distance_m": 3}, {"anchor": "aa"}])
 def test_an_option_that_changes_nothing_is_pointed_out(read_log, caplog, option):
     assert read_log("anchor,true_m,dist_est_m\naa,1,2\n", **option)[0]["true_m"] == 1
     assert "changes nothing" in caplog.text

@@ -161,7 +161,7 @@ def test_what_a_killed_command_left_is_cleared_by_the_next_in_that_folder(tmp_pa
     assert [file.name for file in tmp_path.iterdir()] == ["t.csv"]
 
 
-def test_a_full_disk_leaves_whole_rows_and_the_recording_resumes(tmp_path):
+def test_a_full_disk_leaves_complete_rows_and_the_recording_resumes(tmp_path):
     table, said, limits = tmp_path / "t.csv", [], resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:

@@ -214,7 +214,7 @@ def test_in_a_long_table_a_likely_range_outlasts_its_rssi_and_a_lone_zero_does_n
 
 
 @pytest.mark.slow
-def test_what_import_has_settled_stays_settled(cli, tmp_path):
+def test_an_imported_value_is_never_taken_for_a_placeholder_again(cli, tmp_path):
     (tmp_path / "f.csv").write_text("d,s\n4.4,-100\n3.1,-50\n")
     options = "--column=dist_est_m=d", "--column=rssi_dbm=s", "--missing=-200", "--distance=0"
     cli("import", "f.csv", "-o", "t.csv", *options)
@@ -240,7 +240,7 @@ def test_a_count_of_successes_says_which_rows_failed(rows_in, options):
 
 @pytest.mark.parametrize(("truth", "true_m"), [(6.0, 6), (0.0, 5)])
 def test_wifirttscan_needs_no_options(rows_in, truth, true_m):
-    rows = rows_in(SCAN.format(truth=truth), true_m=5)
+    rows = rows_in(SCAN.format(truth=truth), distance_m=5)
     names = ("time_s", "anchor", "true_m", "dist_est_m", "rssi_dbm")
     assert [tuple(map(row.get, names)) for row in rows] == [
         (0.5, MAC, true_m, 6.3, -58),
@@ -319,7 +319,7 @@ def test_a_wide_table_with_no_header_names_its_anchors_by_number(rows_in):
     ]
 
 
-def test_a_wide_table_that_would_swell_is_refused(rows_in):
+def test_a_wide_table_that_would_grow_too_large_is_refused(rows_in):
     titles = [f"{stem}{n}" for stem in ("rssi_dbm_a", "note") for n in range(1000)]
     with pytest.raises(UserError, match="1,000 anchors would get a copy of 1,000 other columns"):
         rows_in(",".join(titles) + ("\n" + "-50," * 1000 + "x," * 1000) * 150)

@@ -2,11 +2,13 @@ import os
 import stat
 from array import array
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ftmkit import readers
 from ftmkit.data.outputs import replacing
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
@@ -47,7 +49,7 @@ def read_text(tmp_path, text, encoding="utf-8"):
     ],
 )
 def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
-    assert read_text(tmp_path, text) == ROWS
+    assert read_text(tmp_path, text) == readers.read_text(text) == ROWS
 
 
 @pytest.mark.parametrize(
@@ -60,6 +62,11 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         (CLEAN.replace(",", ";").replace("2.5", "2,5"), "in 2,5 and 3.15, a mark may"),
         (CLEAN.replace("10 20", "1 " * 65), "65 frames"),
         (CLEAN.replace("10 20", "4294967296"), "whole numbers from 0 to 4294967295"),
+        (CLEAN.replace("10 20", "[10 ... 20]"), "line 2: frame_rtt_ps has lost frames.*tolist"),
+        (CLEAN.replace("10 20", "[10.5 20.]"), "not a list of whole numbers"),
+        (CLEAN.replace("10 20", "[[10 20]]"), "not a list of whole numbers"),
+        (CLEAN.replace("10 20", "[10 20"), "not a list of whole numbers"),
+        (CLEAN.replace("10 20", "[-10 20]"), "whole numbers from 0 to 4294967295"),
         (CLEAN.replace("run", "TRUE_M"), "two columns named true_m"),
         (CLEAN.replace("10 20", '"10 20'), "a stray"),
         ("frame_rtt_ps,frame_rssi_dbm\n10 20,-120\n", "2 values and frame_rssi_dbm has 1"),
@@ -68,6 +75,8 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
 def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read_text(tmp_path, text)
+    with pytest.raises(UserError, match=message):
+        readers.read_text(text)
 
 
 def test_no_letter_is_lost_to_an_encoding(tmp_path):
@@ -87,6 +96,7 @@ def test_no_letter_is_lost_to_an_encoding(tmp_path):
 def test_a_run_may_be_named_like_a_total(tmp_path, rows):
     write_table(rows, tmp_path / "t.csv")
     assert read([tmp_path / "t.csv"]) == rows
+    assert readers.read_text(pd.DataFrame(rows).to_csv(index=False)) == rows
 
 
 def test_rssis_that_a_spreadsheet_has_summed_give_way_to_their_mean(tmp_path, caplog):
@@ -127,6 +137,63 @@ def test_what_is_written_is_read_again_and_opens_in_pandas(tmp_path, survey):
     assert frame["true_m"].tolist() == [row["true_m"] for row in rows]
     frame.to_csv(tmp_path / "t.csv", index=False)
     assert read([tmp_path / "t.csv"]) == rows
+
+
+def session(scan, frames):
+    stamps = {f"frame_t{t}_ps": array("Q", range(2**48 - frames, 2**48)) for t in "1234"}
+    row = {"time_s": 1_777_629_600.25 + scan, "scan": scan, "anchor": "007", "status": "ok"}
+    row |= {"rtt_raw_ns": 40, "frame_rtt_ps": array("I", range(9990, 9990 + frames))}
+    return row | {"frame_rssi_dbm": array("b", range(-110, frames - 110)), **stamps}
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("form", [lambda a: a, list, tuple, np.array, lambda a: [*np.array(a)]])
+def test_what_pandas_writes_of_the_rows_is_read_again(tmp_path, caplog, form, index):
+    failed = {"anchor": "007", "status": "no_response"}
+    rows = [session(0, 64), failed, session(1, 1), session(2, 2), failed]
+    cells = [{k: form(v) if type(v) is array else v for k, v in row.items()} for row in rows]
+    pd.DataFrame(cells).to_csv(tmp_path / "t.csv", index=index)
+    numbered = [row | {"column_1": str(number)} for number, row in enumerate(rows)]
+    assert read(tmp_path / "t.csv") == (numbered if index else rows)
+    assert not caplog.text
+
+
+def test_the_datetimes_of_pandas_are_unix_times():
+    frame = pd.DataFrame(rows := [session(0, 2), {"anchor": "007", "status": "fail"}])
+    frame["time_s"] = pd.to_datetime(frame["time_s"], unit="s", utc=True)
+    assert readers.read_text(frame.to_csv(index=False)) == rows
+
+
+@pytest.mark.parametrize("empty", [array("I"), [], (), np.array([])])
+def test_an_empty_sequence_is_an_empty_cell(empty):
+    frame = pd.DataFrame([{"dist_est_m": 3, "frame_rtt_ps": empty}])
+    assert readers.read_text(frame.to_csv(index=False)) == [{"dist_est_m": 3}]
+
+
+def test_a_wrapped_array_does_not_hide_the_readings_around_a_placeholder():
+    frames = np.arange(10_000, 10_030)
+    frame = pd.DataFrame({"frame_rtt_ps": [frames] * 3, "rssi_dbm": [-99, -100, -98]})
+    assert [row["rssi_dbm"] for row in readers.read_text(frame.to_csv())] == [-99, -100, -98]
+
+
+def test_a_path_may_be_a_string_and_stand_alone(tmp_path):
+    (path := tmp_path / "t.csv").write_text(CLEAN)
+    assert read(path) == read(str(path)) == read([str(path)]) == read(str(tmp_path)) == ROWS
+
+
+def test_a_text_takes_the_arguments_of_a_file(tmp_path):
+    (tmp_path / "t.csv").write_text(text := "d,ap\n2500,a\n77,a\n3000,b\n")
+    given = {"columns": ["dist_est_m=d:mm", "anchor=ap"], "missing": ["77"], "distance_m": 2}
+    rows = readers.read_text(text, **given, anchor="a", run="hall")
+    assert rows == read(tmp_path / "t.csv", **given, anchor="a", run="hall")
+    assert [(r.get("dist_est_m"), r.get("true_m")) for r in rows] == [
+        (2.5, 2),
+        (None, 2),
+        (3, None),
+    ]
+    assert "run" not in readers.read_text(text, **given, anchor="a")[0]
+    with pytest.raises(UserError, match="No file has the columns"):
+        readers.read_text(CLEAN, columns=["dist_est_m=d"])
 
 
 @given(st.text("'=+-@\"a1 ,;\né", min_size=1).filter(lambda name: name == name.strip()))

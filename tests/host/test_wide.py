@@ -59,7 +59,7 @@ def test_a_line_becomes_a_row_for_each_anchor(wide, text):
 
 
 @pytest.mark.parametrize("mark", ["", "NaN", "100", "0", "-1", "-100", "-110", "-200.0", "-inf"])
-def test_a_mark_is_no_rssi_and_a_silent_scan_survives(wide, mark):
+def test_a_placeholder_is_no_rssi_and_a_silent_scan_survives(wide, mark):
     rows = wide(f"rssi_a,rssi_b\n-50,{mark}\nnan,{mark}\n")
     assert heard(rows) == [(0, "a", -50)]
     assert [row["scan"] for row in rows if row["status"] == "no_response"] == [0, 1, 1]
@@ -67,7 +67,7 @@ def test_a_mark_is_no_rssi_and_a_silent_scan_survives(wide, mark):
 
 @pytest.mark.parametrize("mark", ["", "100000", "65535", "-1", "0", "9999", "-999"])
 @pytest.mark.parametrize("unit", ["m", "mm"])
-def test_a_mark_is_no_range(wide, mark, unit):
+def test_a_placeholder_is_no_range(wide, mark, unit):
     rows = wide(f"a,b\n90,{mark}\n", f"dist_est_m=*:{unit}")
     assert [row["status"] for row in rows] == ["ok", "no_response"]
 
@@ -80,12 +80,12 @@ def test_the_rssi_says_whether_a_doubtful_range_is_real(wide):
     assert heard(rows) == [(0, "a", -30), (3, "a", -70)]
 
 
-def test_minus_100_is_a_reading_among_its_like_and_a_mark_in_a_heap(wide):
+def test_minus_100_is_a_reading_among_similar_ones_and_a_placeholder_in_bulk(wide):
     assert len(heard(wide("rssi_a,rssi_b\n-98,-100\n-97,-101\n"))) == 4
     assert len(heard(wide("rssi_a,rssi_b\n-98,-100\n-100,-100\n"))) == 1
 
 
-def test_the_users_own_marks(wide, caplog):
+def test_the_users_own_placeholders(wide, caplog):
     caplog.set_level(logging.INFO)
     rows = wide("a,b,c\n-95.0,?,-100\n-60,?,100\n", "rssi_dbm=*", missing=["-95", "?"])
     assert heard(rows) == [(0, "c", -100), (1, "a", -60)]

@@ -43,7 +43,7 @@ def calibrate(
 
     reserve(context, output, "model", *data, model_file)
     base = load_model(model_file) if model_file else None
-    rows = readers.read(data, true_m=distance, anchor=anchor, output=output)
+    rows = readers.read(data, distance_m=distance, anchor=anchor, output=output)
     model, adapted = calibrating.calibrate(rows, base, site, same_site)
     if not base and _is_trained(output):
         log.warning(

@@ -1,93 +1,63 @@
 """Commands that write a table."""
 
-import json
-from statistics import fmean
 from typing import Annotated
 
 from typer import Context, Option
 
-from ..errors import UserError, log
-from ..text import counted
+from ..errors import log
 from .options import Anchor, Data, Distance, Json, ModelFile, SameSite, TableOut, Window
-from .outputs import reserve
+from .outputs import rendered, reserve, show
 
-_LISTED = 30  # so many distances are spelled out, for a misread name to be noticed
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        metavar="OURS=THEIRS[:UNIT]",
+        help='Read a column of any CSV, by its title or number: "dist_est_m=Range (mm)". '
+        'With a column for each anchor, * stands for its name: "rssi_dbm=RSS *".',
+    ),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="VALUE", help="What stands for no reading, or no truth. Repeatable."),
+]
+Run = Annotated[str | None, Option(metavar="NAME", help="The campaign. Default: a log's folder.")]
 
 
 def import_(
     context: Context,
     data: Data,
     output: TableOut,
-    column: Annotated[
-        list[str] | None,
-        Option(
-            metavar="OURS=THEIRS[:UNIT]",
-            help='Read a column of any CSV, by its title or number: "dist_est_m=Range (mm)". '
-            'With a column for each anchor, * stands for its name: "rssi_dbm=RSS *".',
-        ),
-    ] = None,
-    missing: Annotated[
-        list[str] | None,
-        Option(metavar="VALUE", help="What stands for no reading, or no truth. Repeatable."),
-    ] = None,
+    column: Columns = None,
+    missing: Missing = None,
     distance: Distance = None,
     anchor: Anchor = None,
-    run: Annotated[
-        str | None, Option(metavar="NAME", help="The campaign. Default: a log's folder.")
-    ] = None,
+    run: Run = None,
     as_json: Json = False,
 ) -> None:
     """Join logs, bags and tables into one measurement table."""
-    from ..data.table import READINGS, succeeded, write_table
+    from ..data.summary import Summary
+    from ..data.table import write_table
     from ..readers import read
+    from ..readers.tables.checks import confirm_successes
 
     reserve(context, output, "table", *data)
     rows = read(
         data,
         columns=column or (),
         missing=missing or (),
-        true_m=distance,
+        distance_m=distance,
         anchor=anchor,
         run=run,
         output=output,
     )
-    good = [row for row in rows if succeeded(row)]
-    if good and all(map(READINGS.isdisjoint, good)):
-        raise UserError("No session has a reading. Say which column holds it, with --column.")
-    for row in good:  # so that no value is taken for a placeholder when it is read again
-        row["status"] = "ok"
+    confirm_successes(rows)
     write_table(rows, output)
-    frames = sum(len(row.get("frame_rtt_ps", ())) for row in rows)
-    errors_m = [
-        abs(r["dist_est_m"] - r["true_m"]) for r in good if "dist_est_m" in r and "true_m" in r
-    ]
-    truths_m = sorted({row["true_m"] for row in rows if "true_m" in row})
-    figures = {
-        "sessions": len(rows),
-        "failed": len(rows) - len(good),
-        "frames": frames,
-        "with_truth": sum("true_m" in row for row in rows),
-        "chip_error_m": fmean(errors_m) if errors_m else None,
-    }
-    if not good:
+    summary = Summary(rows)
+    if summary.failed == summary.sessions:
         log.warning("No session succeeded.")
-    if as_json:
-        print(json.dumps(figures))
-        return
-    failed = f" ({figures['failed']:,} failed)" if figures["failed"] else ""
-    print(f"Wrote {output}: {counted(len(rows), 'session')}{failed}, {counted(frames, 'frame')}.")
-    placed = {row["scan"] for row in rows if "scan" in row and "x_m" in row and "y_m" in row}
-    if placed:
-        print(f"With a true position: {counted(len(placed), 'scan')}.")
-    if not truths_m:
-        if not placed:
-            print("None has a true distance. To train, name logs like 05m.log, or give --distance.")
-    elif len(truths_m) <= _LISTED:
-        print(f"True distances: {', '.join(f'{true_m:g}' for true_m in truths_m)} m.")
-    else:
-        print(f"True distances: {len(truths_m):,}, from {truths_m[0]:g} to {truths_m[-1]:g} m.")
-    if errors_m:
-        print(f"The chip's mean error is {fmean(errors_m):.2f} m, over {len(errors_m):,}.")
+    names = ("sessions", "failed", "frames", "with_truth", "chip_error_m")
+    lines = [f"Wrote {output}: {summary}", *map(rendered, summary.ground_truth())]
+    show(as_json, {name: getattr(summary, name) for name in names}, "\n".join(lines))
 
 
 def predict(
@@ -116,8 +86,6 @@ def predict(
     write_table(rows, output, columns_of([*rows, {"own_est_m": None}]))
     score = Score.of(rows)
     ranging.warn_of_flags(score.flags)
-    if as_json:
-        names = ("sessions", "failed", "flags", "compared", "chip_error_m", "own_error_m")
-        print(json.dumps({name: getattr(score, name) for name in (*names, "filtered_error_m")}))
-    else:
-        print(f"Wrote {output}: {score}")
+    names = ("sessions", "failed", "flags", "compared", "chip_error_m", "own_error_m")
+    figures = {name: getattr(score, name) for name in (*names, "filtered_error_m")}
+    show(as_json, figures, f"Wrote {output}: {score}")

@@ -1,7 +1,7 @@
 """Backups of the files that outputs replace.
 
-The first one makes the folder, which from then on notes each file's command and inputs. A backup
-that can be made again gives way to the next of the same command. Any other stays.
+The first backup creates the folder, which from then on records each output's command and inputs.
+A backup that can be regenerated is deleted at the next backup by the same command. Others stay.
 """
 
 import csv
@@ -22,7 +22,7 @@ _READING = re.compile("dist_est|rssi|rtt|frame_")
 
 
 def keep(old: Path, new: Path, command: str, inputs: list[Path]) -> None:
-    """Call it before `new` replaces `old`, which need not exist."""
+    """Back up `old`, if it exists and `new` would lose some of it. Call it before replacing."""
     note, origins = old.parent / ".ftmkit-backups" / f".{old.name}.json", {}
     if not (old.exists() or note.parent.is_dir()):
         return
@@ -31,7 +31,7 @@ def keep(old: Path, new: Path, command: str, inputs: list[Path]) -> None:
     backup, new_name = note.with_name(_backup_name(old, old)), _backup_name(old, new)
     maker, sources = origins.get(backup.name, ("", []))
     if not (maker and all(os.path.exists(at) for at, _ in sources)):
-        sources = [[str(backup), 0]]  # for what is made from `old`
+        sources = [[str(backup), 0]]  # it cannot be regenerated, so its backup is the source
     if old.exists() and backup.name != new_name and not _holds(new, old):
         note.parent.mkdir(exist_ok=True)
         copy = shutil.copy2(old, new.with_suffix(".ftmkit-copy"))
@@ -73,7 +73,7 @@ def _readings(path: Path) -> Counter[frozenset[tuple[str, str]]]:
 
 
 def _rows(path: Path) -> Iterator[frozenset[tuple[str, str]]]:
-    """The filled cells of each line, with their titles. A line that is no CSV is like no other."""
+    """The filled cells of each line, with their titles. Invalid CSV equals no other file."""
     with path.open(encoding="latin-1") as file:
         try:
             for row in csv.DictReader(file, restkey=""):

@@ -16,7 +16,7 @@ _MAC = re.compile("[:-]?".join(["([0-9a-f]{2})"] * 6))
 
 @lru_cache(4096)
 def anchor_key(anchor: str) -> str:
-    """What all its spellings share. It is the tag's `key_of`, but keeps letters beyond ASCII."""
+    """The canonical spelling. Like the firmware's `key_of`, but it keeps non-ASCII letters."""
     name = unicodedata.normalize("NFC", anchor).lower().removeprefix(NAME_PREFIX)
     mac = _MAC.fullmatch(name)
     return ":".join(mac.groups()) if mac else re.sub(r'[ *,"\\]', "_", name)
@@ -38,7 +38,7 @@ def by_mac(anchors: Iterable[str]) -> dict[str, str]:
 
 
 def anchor_in(row: Session, known: Mapping[str, str]) -> str | None:
-    """Which of `known`, from `by_mac`, a session is with: by its anchor, or else by the name."""
+    """The session's anchor among `known`, from `by_mac`: by `anchor`, or else `anchor_name`."""
     found = known.get(mac_of(row.get("anchor", "")))
     if found is None and (name := row.get("anchor_name")):
         alike = (each for each in known.values() if not each.isascii() and key_of(each) == name)

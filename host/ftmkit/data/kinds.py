@@ -1,4 +1,4 @@
-"""What a file holds, so that a slip such as `-o logs/*.out` is refused."""
+"""What kind of file a path holds, so that an output overwrites only one of the same kind."""
 
 import re
 from pathlib import Path
@@ -33,7 +33,7 @@ def kind_of(path: Path) -> str | None:
 
 
 def require_kind(path: Path, wanted: str) -> None:
-    """A file of no known kind passes for a table, a model or a report by its suffix, or by none."""
+    """Refuse a file of another kind. An unrecognised one needs the right suffix, or none."""
     if not path.is_file() or not path.stat().st_size or (kind := kind_of(path)) == wanted:
         return
     if kind or wanted not in _SUFFIXES or path.suffix.lower() not in ("", _SUFFIXES[wanted]):

@@ -39,7 +39,7 @@ def cells_in(line: str, delimiter: str) -> list[str]:
 def with_header(
     text: str, is_header: Callable[[list[str]], bool], lines: int = HEAD_LINES
 ) -> Layout | None:
-    """From the first of so many `lines` whose titles the caller knows."""
+    """The layout under the first line that `is_header` accepts, among the first `lines`."""
     for index, line in enumerate((head := head_of(text))[:lines]):
         for delimiter in _DELIMITERS:
             if (delimiter in line or delimiter == ",") and is_header(_titles(line, delimiter)):
@@ -48,7 +48,7 @@ def with_header(
 
 
 def guessed(text: str) -> Layout | None:
-    """From the cells alone. The header is the first well-filled line with words above numbers."""
+    """Infer the layout. The header is the first well-filled line with words above numbers."""
     head = head_of(text)
     delimiter = next((each for each in _DELIMITERS if _divides(head, each)), ",")
     rows = {i: cells for i, line in enumerate(head) if any(cells := cells_in(line, delimiter))}
@@ -88,7 +88,7 @@ def _under(head: list[str], index: int, delimiter: str) -> Layout:
 
 
 def _divides(head: list[str], delimiter: str) -> bool:
-    """Any log has spaces, so between those a third of the cells must be numbers."""
+    """Whether `delimiter` splits most lines. Logs have spaces too, so those need more numbers."""
     rows = [cells for line in head if _numbers(cells := cells_in(line, delimiter))]
     divided = [c for c in rows if c[1:] and (delimiter != " " or 3 * _numbers(c) >= len(c))]
     return 2 * len(divided) >= sum(any(map(str.isdigit, line)) for line in head) > 0

@@ -1,4 +1,4 @@
-"""The one way to write a file: one command at a time, whole or not at all, and losing nothing."""
+"""Writing a file safely: under a lock, atomically, and with a backup of what it replaces."""
 
 import os
 import shutil
@@ -43,7 +43,7 @@ def claim(path: Path, command: str, inputs: Iterable[Path]) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path, mode: str = "w", backup: bool = True) -> Iterator[IO[Any]]:
-    """A file that takes the place of `path` once the block has ended well."""
+    """A temporary file that atomically replaces `path` if the block raises no exception."""
     target, options = path.resolve(), _TEXT if mode == "w" else {}
     if _is_stream(path):
         with path.open(mode, **options) as stream:
@@ -66,7 +66,7 @@ def replacing(path: Path, mode: str = "w", backup: bool = True) -> Iterator[IO[A
 
 
 def append(path: Path, line: str) -> None:
-    """If the disk fills up, the file ends with its last whole line."""
+    """If the disk fills up, the file ends with its last complete line."""
     with _reporting(path):
         size = path.stat().st_size
         try:
@@ -78,7 +78,7 @@ def append(path: Path, line: str) -> None:
 
 
 def _clear(lock: Path) -> None:
-    """Whoever waits for a lock file that is deleted makes a new one."""
+    """Delete a lock and its temporary files. A process that waits for it makes a new lock."""
     for suffix in (".ftmkit-partial", ".ftmkit-copy", lock.suffix):
         with suppress(OSError):
             lock.with_suffix(suffix).unlink()

@@ -18,7 +18,7 @@ class Record(BaseModel):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        """Each list stops at its first fault, since a million faults would take gigabytes."""
+        """Stop validating a list at its first error, as a million errors would take gigabytes."""
         waiting = [schema := handler(source)]
         while waiting:
             if isinstance(part := waiting.pop(), dict):
@@ -32,19 +32,13 @@ Kind = TypeVar("Kind", bound=Record)
 
 
 def save(data: Mapping[str, object], path: Path, separators: tuple[str, str] | None = None) -> None:
-    """A line for each key."""
+    """Write JSON with a line for each top-level key."""
     entries = [f'  "{k}": {json.dumps(v, separators=separators)}' for k, v in data.items()]
     with replacing(path) as file:
         file.write("{\n" + ",\n".join(entries) + "\n}\n")
 
 
-def load(
-    kind: type[Kind],
-    path: Path,
-    noun: str,
-    command: str,
-    newest: Mapping[str, int],
-) -> Kind:
+def load(kind: type[Kind], path: Path, noun: str, command: str, newest: Mapping[str, int]) -> Kind:
     """`command` writes such a file. `newest` has the highest value of each key with a version."""
     remedy = f"`{command}` writes one."
     if not path.is_file():

@@ -1,4 +1,4 @@
-"""The one reader of rows and cells: of measurement tables, other people's, anchors and points."""
+"""Parsing the rows and cells of any table: ours, other people's, anchors and points."""
 
 import csv
 import re
@@ -13,15 +13,20 @@ from ftmtag.session import STATUSES
 from ..errors import UserError
 from .layout import EMPTY, NUMBER, Layout, cells_in, split
 from .skips import CUT, Skips
-from .table import COLUMNS, NUMBER_COLUMNS, Session, name_of, unquoted
+from .table import COLUMNS, NUMBER_COLUMNS, name_of, unquoted
 from .text_files import HEAD_LINES, lines_of
 
+Values = dict[str, Any]  # a line's parsed cells by column name, before they become a record
+
+# Frames as Python prints an array, a list, a tuple or a numpy array, and so as pandas writes them.
+_SEQUENCE = re.compile(r"(?s)array\('\w'(?:, \[(.*)\])?\)|\[(.*)\]|\((.*)\)")
+_NUMPY_SCALAR = re.compile(r"np\.u?int\d+\((-?\d+)\)")
+_NUMPY_ARRAY = re.compile(r'"\[[-\d\s]+\]"')  # a long one is wrapped over several lines
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
-_OF_A_SESSION = re.compile("|".join([*STATUSES, r"\d+( \d+)+"]))  # a status, or frames
+_STATUS_OR_FRAMES = re.compile("|".join([*STATUSES, r"\d+( \d+)+|(array)?[(\[]['\d ][\s\S]*"]))
 _VALUE = re.compile(r"[-+*\w]([-\w.,:/]*\w)?$")  # and no remark, if it is alone in its row
-_NOISE = re.compile(
-    r"#( |$)|(rst|configsip|clk_drv|mode|load):|[EWI] \(\d+\) "
-)  # or a board's start
+# A comment, or a board's boot message.
+_NOISE = re.compile(r"#( |$)|(rst|configsip|clk_drv|mode|load):|[EWI] \(\d+\) ")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _CACHED_CELLS = 2**16  # most columns repeat a few values, and each is parsed only once
 
@@ -41,7 +46,7 @@ class Sheet:
         self._marks: dict[str, str] = {}  # each decimal mark seen, with an example
 
     def columns(self) -> Iterator[Column]:
-        """Ours by their titles in any spelling, and all others as text."""
+        """The measurement table's columns under any spelling of their titles, the rest as text."""
         for at, title in enumerate(self.titles):
             name = name_of(title) or f"column_{at + 1}"
             yield Column(at, name, COLUMNS[name], name) if name in COLUMNS else Column(at, name)
@@ -49,8 +54,8 @@ class Sheet:
     @cached_property
     def sample(self) -> list[Sequence[str]]:
         """The cells of each column in some hundred lines, spread over the whole table."""
-        step = self._text.count("\n") // HEAD_LINES + 1
-        lines = islice(lines_of(self._text), self._above, None, step)
+        text = _NUMPY_ARRAY.sub(lambda cell: cell[0].replace("\n", ""), self._text)
+        lines = islice(lines_of(text), self._above, None, text.count("\n") // HEAD_LINES + 1)
         rows = [cells_in(line.replace("\N{MINUS SIGN}", "-"), self._delimiter) for line in lines]
         columns = islice(zip_longest(self.titles, *rows, fillvalue=""), len(self.titles))
         return [cells[1:] for cells in columns]
@@ -59,8 +64,8 @@ class Sheet:
         self,
         columns: Sequence[Column],
         skips: Skips,
-        check: Callable[[Session, Skips], None] | None = None,
-    ) -> Iterator[Session]:
+        check: Callable[[Values, Skips], None] | None = None,
+    ) -> Iterator[Values]:
         """Each line's values. `check` may refuse them, and the error gains the line's number."""
         if twice := [name for name, n in Counter(c.name for c in columns).items() if n > 1]:
             raise UserError(f"there are two columns named {twice[0]}. Rename one.")
@@ -96,7 +101,7 @@ class Sheet:
             yield row | extra if extra else row
 
     def _records(self, skips: Skips, unended: int) -> Iterator[list[str]]:
-        """Without empty lines, totals, remarks and repeats of the header."""
+        """Each line's cells, without empty lines, totals, remarks and repeats of the header."""
         reader: Any = split(islice(lines_of(self._text), self._above, None), self._delimiter)
         try:
             for cells in reader:
@@ -106,7 +111,7 @@ class Sheet:
                     continue
                 if first[0].isdigit() and cells[-1] and cells[1:]:
                     yield cells  # as nearly all do
-                elif _TOTAL.fullmatch(first) and not any(map(_OF_A_SESSION.fullmatch, cells)):
+                elif _TOTAL.fullmatch(first) and not any(map(_STATUS_OR_FRAMES.fullmatch, cells)):
                     skips.remarks.add("rows of totals are left out")
                 elif any(cells[1:]) or not self.titles[1:] or (cells[1:] and _VALUE.match(first)):
                     yield cells
@@ -117,7 +122,7 @@ class Sheet:
                 raise UserError(f'line {number}: {error}. Look for a stray ".') from None
             skips.add(CUT, number)
 
-    def _untitled(self, cells: list[str], lengths: set[int], skips: Skips) -> Session:
+    def _untitled(self, cells: list[str], lengths: set[int], skips: Skips) -> Values:
         """The cells beyond the header, unless the delimiter may have split a cell before them."""
         width = len(self.titles)
         if not any(map(str.strip, cells[width:])):
@@ -148,6 +153,8 @@ class Sheet:
     def _value(self, column: Column, cell: str) -> object:
         if not cell.isdigit():
             cell = unquoted(cell.strip())
+            if cell.endswith((")", "]")) and column.ours.startswith("frame_"):
+                cell = _plain_frames(column.name, cell)
             if not cell or (column.parse is not str and cell.lower() in EMPTY):
                 return None
             cell = self._with_point(cell) if column.ours in NUMBER_COLUMNS else cell
@@ -168,3 +175,15 @@ class Sheet:
                 )
             return cell.replace(",", ".")
         return cell
+
+
+def _plain_frames(name: str, cell: str) -> str:
+    """`1 2 3` for a cell such as `[1, 2, 3]`."""
+    if not (found := _SEQUENCE.fullmatch(cell)):
+        return cell
+    if "..." in cell:
+        raise UserError(
+            f"{name} has lost frames, as numpy has shortened it with '...'. "
+            "Convert each array with tolist(), and write the table again."
+        )
+    return _NUMPY_SCALAR.sub(r"\1", "".join(found.groups(""))).replace(",", " ").strip()

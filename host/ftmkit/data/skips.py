@@ -1,4 +1,4 @@
-"""The tally of what a reader had to pass over."""
+"""Counts of the lines, frames and sessions that a reader had to skip."""
 
 from collections import Counter
 

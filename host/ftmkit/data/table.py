@@ -18,7 +18,7 @@ from .times import seconds_in
 Cells = Mapping[str, Any]  # a row of any table, for code that takes its columns as they come
 
 MAX_DISTANCE_M = 2500
-FILE = " file"  # where asked for, the number of a row's file. No column has such a name
+FILE = " file"  # the key of the number of a row's file, if asked for. No column has this name
 SYNTHETIC = "synthetic"  # the column that marks a row as made up, and says how
 
 
@@ -60,8 +60,8 @@ def _frames(typecode: str, span: str) -> Callable[[str], "array[int]"]:
 
 
 def _scan(cell: str) -> int | str:
-    whole = re.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?", cell)  # pandas writes 7.0 beside a gap
-    return int(whole[1]) if whole else cell
+    integer = re.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?", cell)  # pandas writes 7.0 beside a NaN
+    return int(integer[1]) if integer else cell
 
 
 def _status(cell: str) -> str:
@@ -166,7 +166,7 @@ def cell_text(value: Any) -> str:
 
 
 def unquoted(cell: str) -> str:
-    """The text that `cell_text` was given."""
+    """Undo the apostrophe with which `cell_text` escapes a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

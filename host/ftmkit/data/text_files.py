@@ -12,9 +12,14 @@ _STAMP = re.compile(r"(?m)^\d\d:\d\d:\d\d\.\d{3} -?> ")  # of Arduino's and Plat
 
 
 def text_of(path: Path, limit_bytes: int = -1) -> str:
+    """UTF-8, unless a byte order mark says otherwise. Invalid bytes become U+FFFD."""
     with path.open("rb") as file:
-        text: str = webencodings.decode(file.read(limit_bytes), "utf-8")[0]  # noise becomes U+FFFD
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return normalized(webencodings.decode(file.read(limit_bytes), "utf-8")[0])
+
+
+def normalized(text: str) -> str:
+    """With Unix line ends, and no byte order mark."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -31,7 +36,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def texts_of(path: Path) -> dict[Path, str]:
-    """Of several sheets, each is named as if it were a file in a folder."""
+    """A file's text, or that of each sheet of a workbook, under the path WORKBOOK/SHEET."""
     if not is_workbook(path):
         text = text_of(path)
         return {path: _STAMP.sub("", text) if _STAMP.search(text, 0, 10_000) else text}

@@ -31,7 +31,7 @@ def seconds_in(cell: str) -> float:
 
 @lru_cache(64)
 def seconds_at(date: str) -> float:
-    """At the day's start. With dots, the day comes first in every country."""
+    """Unix time at the day's start. With dots, the day comes first in every country."""
     from dateutil.parser import parse
 
     orders = [(False, False), (True, False)] + [(False, True)] * (not re.search(r"\d{4}", date))

@@ -28,7 +28,7 @@ def sheets_in(path: Path) -> dict[str, str]:
 
 
 def _require_proportion(path: Path) -> None:
-    """A sheet is unpacked to a full rectangle, however few of its cells are filled."""
+    """Refuse a workbook that would fill the memory: a sheet is loaded as a dense rectangle."""
     with suppress(BadZipFile), ZipFile(path) as packed:
         if sum(part.file_size for part in packed.infolist()) > 500_000_000:
             raise ValueError("unpacked, it is over the limit of 500 MB")

@@ -63,5 +63,5 @@ def _read(path: Path) -> Dataset:
 def _files(repository: str, commit: str, files: dict[str, Any], path: str = "") -> Iterator[File]:
     for name, entry in files.items():
         fields = {"sha256": entry} if isinstance(entry, str) else dict(entry)
-        whole_path = PurePosixPath(path, fields.pop("path", name))
-        yield File(name, repository, commit, str(whole_path), **fields)
+        full_path = PurePosixPath(path, fields.pop("path", name))
+        yield File(name, repository, commit, str(full_path), **fields)

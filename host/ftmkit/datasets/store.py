@@ -1,4 +1,4 @@
-"""Where a data set's files are kept, whether they are sound, and their download."""
+"""Where a data set's files are kept, their verification, and their download."""
 
 import hashlib
 import os
@@ -55,7 +55,7 @@ def fetch(dataset: Dataset, data_folder: Path | None) -> Path:
         raise Absent(f"{folder} {lack}. ftmkit downloads nothing to there: {remedy}.")
     log.info("Downloading %s of %s.", counted(len(wanted), "file"), dataset.name)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    # Outside the set's folder, so that not even a kill leaves half a log among the whole ones.
+    # Outside the set's folder, so that not even a kill leaves half a log among the complete ones.
     with tempfile.TemporaryDirectory(prefix=".download-", dir=folder.parent) as scratch:
         for file in wanted:
             downloaded = _download(file, scratch)

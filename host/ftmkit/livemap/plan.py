@@ -1,4 +1,4 @@
-"""A floor plan: the user's image, made fit for a browser, and where it lies in metres."""
+"""A floor plan: the user's image, converted for a browser, and its extent in metres."""
 
 import math
 from pathlib import Path
@@ -20,7 +20,12 @@ class Plan(NamedTuple):
 
 
 def read_plan(path: Path, place_m: Extent | float) -> Plan:
-    """`place_m` is the image's extent, or its width with the lower left corner at 0, 0."""
+    """Load a floor plan for `LiveMap`.
+
+    Args:
+        path: An SVG drawing, or a PNG, JPEG, WebP, GIF, BMP or TIFF image.
+        place_m: Its left, bottom, right and top, or its width with the lower left corner at 0, 0.
+    """
     if not path.is_file():
         raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     if path.stat().st_size > _MAX_BYTES:

@@ -26,7 +26,7 @@ _SMALLER = f"Export it as PNG with {_SERVED_PX:,} pixels a side, which is all th
 
 
 def read_raster(path: Path) -> tuple[bytes, str, float]:
-    """Upright, and encoded anew: without the place and time at which a photo was taken."""
+    """The image, upright and without its EXIF metadata; its media type; its aspect ratio."""
     try:
         with (
             warnings.catch_warnings(action="ignore"),  # of odd metadata, and of size
@@ -88,13 +88,13 @@ def _decoding_bytes(image: Any, stored_pixels: int) -> float:
 
 
 def _has_scans(jpeg: Any) -> bool:
-    """Or else one scan of all its colours, whose header Pillow has just read."""
+    """Whether a JPEG has several scans. Pillow has just read the header of the first."""
     jpeg.fp.seek(-(size := 8 + 2 * jpeg.layers), io.SEEK_CUR)
     return not jpeg.fp.read(size).startswith(_START_OF_SCAN) or "progressive" in jpeg.info
 
 
 def _block_bytes(tiff: Any) -> float:
-    """Of a strip or a tile, which may be the whole image."""
+    """The size of a TIFF's strip or tile, which may be the whole image."""
     tags = tiff.tag_v2
     height = tags[Tiff.IMAGELENGTH]
     rows = tags.get(Tiff.TILELENGTH, min(int(tags.get(Tiff.ROWSPERSTRIP, height)), height))

@@ -12,7 +12,7 @@ from ftmtag.multilateration import AMBIGUOUS
 
 from ..data.identity import mac_of
 from ..data.messages import PositionRow
-from ..data.table import Session, succeeded
+from ..data.table import Cells, Session, succeeded
 from ..positioning.fixes import ESTIMATES
 from ..positioning.geometry import Geometry
 from ..positioning.live import FORGET_S, MAX_TAGS
@@ -25,14 +25,16 @@ _SHARED_POINTS = 4000  # of all trails in a snapshot, so that a crowd has shorte
 _MAX_TEXT = 80
 _SHOWN = (*ESTIMATES, "uncertainty_m", "anchors", "x_m", "y_m", "error_m")
 
+_Json = dict[str, Any]  # an object for the page
+
 
 @dataclass(slots=True)
 class _Tag:
     heard_s: float = 0
     trail_s: float = -math.inf
-    position: PositionRow = field(default_factory=dict)
+    position: _Json = field(default_factory=dict)
     trail: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=TRAIL_POINTS))
-    ranges: dict[str, tuple[float, Session]] = field(default_factory=dict)  # by MAC, oldest first
+    ranges: dict[str, tuple[float, _Json]] = field(default_factory=dict)  # by MAC, oldest first
 
 
 class Scene:
@@ -48,7 +50,7 @@ class Scene:
     def add_session(self, row: Session) -> None:
         anchor, reading = row.get("anchor", ""), self._locator.reading(row)
         mac = reading.anchor if reading else mac_of(anchor)
-        entry: Session = {"anchor": _short(self._locator.macs.get(mac) or anchor)}
+        entry: _Json = {"anchor": _short(self._locator.macs.get(mac) or anchor)}
         entry |= _numbers(row, "true_m", "rssi_dbm")
         entry |= _numbers(reading._asdict(), "range_m", "rssi_dbm") if reading else {}
         if mac not in self._locator.macs:
@@ -62,12 +64,12 @@ class Scene:
             if len(tag.ranges) > MAX_RANGES:
                 del tag.ranges[next(iter(tag.ranges))]
 
-    def add_position(self, row: Session) -> None:
+    def add_position(self, row: PositionRow) -> None:
         """A row with no estimate leaves the tag where it was last seen, under the new flag.
 
         An ambiguous position is the middle of several, and so no part of the trail.
         """
-        position: PositionRow = _numbers(row, *_SHOWN) | {"flag": row.get("flag")}
+        position: _Json = _numbers(row, *_SHOWN) | {"flag": row.get("flag")}
         with self._lock:
             tag = self._heard(row)
             if not {"est_x_m", "est_y_m"} <= position.keys():
@@ -77,8 +79,8 @@ class Scene:
                 tag.trail_s = tag.heard_s
             tag.position = position
 
-    def snapshot(self, selected: str | None = None) -> dict[str, Any]:
-        """Only the `selected` tag has its ranges, and is sure of its whole trail."""
+    def snapshot(self, selected: str | None = None) -> _Json:
+        """Only the `selected` tag has its ranges, and always its complete trail."""
         with self._lock:
             now_s = self._clock()
             recent = {name: t for name, t in self._tags.items() if now_s - t.heard_s < FORGET_S}
@@ -93,8 +95,8 @@ class Scene:
             age_s = None if self._heard_s is None else round(now_s - self._heard_s, 1)
         return {"age_s": age_s, "tags": [*tags.values()]}
 
-    def _ranges(self, tag: _Tag, now_s: float) -> list[Session]:
-        """A range's circle is where its sphere cuts the tag's level."""
+    def _ranges(self, tag: _Tag, now_s: float) -> list[_Json]:
+        """A range is drawn as the circle where its sphere meets the plane at the tag's height."""
         z_m = tag.position.get("est_z_m")
         if z_m is None and isinstance(self._locator, Geometry):
             z_m = sum(self._locator.heights_m) / 2
@@ -108,7 +110,7 @@ class Scene:
             ranges.append(entry)
         return ranges
 
-    def _heard(self, row: Session) -> _Tag:
+    def _heard(self, row: Session | PositionRow) -> _Tag:
         name = _short(row.get("tag", ""))
         tag = self._tags[name] = self._tags.get(name) or _Tag()
         self._tags.move_to_end(name)
@@ -118,11 +120,11 @@ class Scene:
         return tag
 
 
-def _numbers(row: Session, *names: str) -> Session:
+def _numbers(row: Cells, *names: str) -> _Json:
     """JSON has no NaN, and one in a snapshot would hide every tag."""
     return {name: row[name] for name in names if name in row and math.isfinite(row[name])}
 
 
 def _short(text: str) -> str:
-    """Long names that begin alike stay apart."""
+    """Truncate, with a hash that keeps long names with a common prefix distinct."""
     return text if len(text) <= _MAX_TEXT else f"{text[: _MAX_TEXT - 9]}…{hash(text) % 2**32:08x}"

@@ -14,7 +14,7 @@ _BYTES = 32
 
 
 def secret_for(host: str, port: int) -> str:
-    """The same at each start. One that got out at another address is of no use at this one."""
+    """The same at each start, but specific to the address, so that a leak elsewhere is harmless."""
     return hmac.new(_key(), f"{host} {port}".encode(), "sha256").hexdigest()[:32]
 
 

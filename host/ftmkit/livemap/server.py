@@ -1,4 +1,4 @@
-"""The map's web server. It only reads, and the page asks it for a snapshot again and again."""
+"""The map's web server. It is read-only, and the page polls it for snapshots."""
 
 import errno
 import hmac
@@ -40,14 +40,18 @@ _HEADERS = {
 
 
 class LiveMap:
-    """Serves at `url`, from a thread, within its `with` block. Port 0 takes a free one.
+    """Serves the map at `url`, from a thread, within its `with` block.
 
-    `url` holds a secret, without which nothing is served. `note` is shown on the page
-    throughout, as "Simulated data" should be.
-
+    Feed it with `add_session` and `add_position`. Nothing is served without the secret in `url`.
     On loopback the secret outlasts a restart, and meanwhile another user could listen on the port.
     So an open page asks under a path that it derives from the secret, and that no other run has.
     Beyond loopback the secret crosses the network, so it is new at each start.
+
+    Args:
+        locator: The site or geometry whose anchors are drawn.
+        plan: A floor plan, from `read_plan`.
+        address: The host and port to listen on. Port 0 takes a free one.
+        note: A permanent caption, such as "Simulated data".
     """
 
     def __init__(
@@ -99,7 +103,7 @@ class LiveMap:
         """The status, body and media type for a request's Host and target."""
         path, _, query = target.partition("?")
         root, slash, name = path[1:].partition("/")
-        # A site can point its own name at loopback, but the browser then sends that name.
+        # Against DNS rebinding: the browser then sends the foreign site's name as the Host.
         foreign = self._private and not {host, host.rpartition(":")[0]} & self._hosts
         if path == "/run" and not foreign:
             return 200, json.dumps(self._run).encode(), "application/json"
@@ -150,7 +154,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, *_: object) -> None:
-        """The terminal is for positions."""
+        """Log no requests, as the terminal shows positions."""
 
 
 def _listen(address: Address, live_map: LiveMap) -> _Server:

@@ -1,4 +1,4 @@
-"""A drawing, checked and made to fill whatever box it is given."""
+"""An SVG floor plan: validated, and set to stretch over its extent."""
 
 import math
 import re
@@ -17,7 +17,7 @@ _PX_PER = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "mm": 96 / 25.4, "cm": 96 / 
 
 
 def read_svg(path: Path) -> tuple[bytes, str, float]:
-    """Its scripts stay, and the server keeps them idle."""
+    """The image, its media type and aspect ratio. The server's policy disables its scripts."""
     try:
         root = _parsed(path)
         if root.tag != f"{_SVG}svg":
@@ -42,7 +42,7 @@ def _parsed(path: Path) -> ElementTree.Element:
         raise UserError(
             f"{path} is over the limit of {_MAX_PARTS:,} tags and attributes. Export it as PNG."
         )
-    if _may_swell(content):
+    if _may_expand(content):
         raise UserError(
             f"The DOCTYPE of {path} could make it far larger than it is. "
             "Export it as plain SVG, or as PNG."
@@ -50,8 +50,8 @@ def _parsed(path: Path) -> ElementTree.Element:
     return ElementTree.fromstring(content)
 
 
-def _may_swell(content: bytes) -> bool:
-    """Illustrator declares entities for its namespaces and styles, so plain ones must pass."""
+def _may_expand(content: bytes) -> bool:
+    """Detect an XML bomb. Plain entities must pass, as Illustrator declares some."""
     entities: list[str] = []
     defaults: list[str] = []
 

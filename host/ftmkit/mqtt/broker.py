@@ -1,4 +1,4 @@
-"""Where a broker is, and how to prove to each other who we are. Nothing here connects."""
+"""A broker's address, credentials and TLS settings. Nothing here connects."""
 
 import os
 import ssl
@@ -7,8 +7,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import webencodings
-
+from ..data.text_files import text_of
 from ..errors import UserError
 
 PASSWORD_VARIABLE = "FTMKIT_MQTT_PASSWORD"
@@ -76,9 +75,7 @@ def _parts(url: str) -> tuple[str, str | None, str, int]:
 
 def _password(path: Path | None) -> str | None:
     if path:
-        with path.open("rb") as file:
-            text: str = webencodings.decode(file.read(_MAX_LOGIN_BYTES + 1), "utf-8")[0]
-        password = text.rstrip("\r\n")
+        password = text_of(path, _MAX_LOGIN_BYTES + 1).rstrip("\n")
     elif not (password := os.environ.get(PASSWORD_VARIABLE, "")):
         return None
     if not (password.isprintable() and 0 < len(password.encode()) <= _MAX_LOGIN_BYTES):

@@ -1,4 +1,4 @@
-"""A connection to a broker, which fails at once at the start and is mended for ever after."""
+"""A connection to a broker, which fails fast at the start and reconnects from then on."""
 
 import secrets
 import ssl
@@ -51,9 +51,7 @@ class Connection:
         self._lock, self._closing = Lock(), Event()
         # A broker drops the older of two clients with one id.
         name = f"ftmkit{secrets.token_hex(8)}"
-        client = self._client = Client(
-            CallbackAPIVersion.VERSION2, name, reconnect_on_failure=False
-        )
+        client = Client(CallbackAPIVersion.VERSION2, name, reconnect_on_failure=False)
         client.username_pw_set(broker.user, broker.password)
         if broker.tls:
             client.tls_set_context(broker.tls)
@@ -61,6 +59,7 @@ class Connection:
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message, client.on_disconnect = self._on_message, self._on_disconnect
         client.on_unsubscribe = self._on_unsubscribe
+        self._client = client
 
     def listen(self, filters: Sequence[str], listener: Listener) -> None:
         """Each listener gets every message, whoever subscribed to it."""
@@ -76,16 +75,11 @@ class Connection:
     def publish(self, topic: str, payload: str) -> bool:
         """Whether it is on its way. It waits for a slow broker, but not for one that hangs."""
         with self._lock:
-            if self._ready and self._client.want_write():  # the socket is full
-                self._stalled = not self._exchange_until(self._is_sent, 0 if self._stalled else 1)
-            else:
-                self._stalled = False
+            is_full, wait_s = self._ready and not self._is_sent(), 0 if self._stalled else 1
+            self._stalled = is_full and not self._exchange_until(self._is_sent, wait_s)
+            can_send = self._ready and not self._stalled
             try:
-                if (
-                    self._ready
-                    and not self._stalled
-                    and not self._client.publish(topic, payload).rc
-                ):
+                if can_send and not self._client.publish(topic, payload).rc:
                     return True
                 self.losses.add("the broker is away or takes no more", topic)
             except ValueError:
@@ -212,7 +206,7 @@ class Connection:
         except UnicodeDecodeError:  # not every broker checks
             return
         if topic == self._status_topic and message.payload == OFFLINE.encode() and self._started:
-            client.publish(topic, ONLINE, retain=True)  # it was the will of an earlier process
+            client.publish(topic, ONLINE, retain=True)  # an earlier process's last will
         for listener in self._listeners:
             listener(topic, bytes(message.payload), message.retain)
 

@@ -1,4 +1,4 @@
-"""The messages that wait for their turn."""
+"""A bounded queue of received messages, served round-robin by topic."""
 
 from collections import OrderedDict, deque
 from threading import Condition

@@ -1,4 +1,4 @@
-"""Counting the messages that came to nothing."""
+"""Counting the messages that were dropped."""
 
 from collections import Counter
 
@@ -7,7 +7,7 @@ from ..text import counted
 
 
 class Losses:
-    """Each reason is said the first time, the tenth, the hundredth and so on."""
+    """Each reason is logged the first time, the tenth, the hundredth and so on."""
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()

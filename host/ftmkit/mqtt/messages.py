@@ -1,6 +1,6 @@
-"""From a message, which anyone may have sent, to a session."""
+"""Validating an untrusted message as a session."""
 
-from typing import Any
+from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -15,7 +15,7 @@ _MEASURED = RTT_COLUMNS | RSSI_COLUMNS | {"own_est_m", "own_flag"}
 
 
 def session_in(topic: str, payload: bytes) -> Session:
-    """The table's columns, and no others. A ValueError gives the reason, in words of our own."""
+    """Only the table's columns are kept. A ValueError gives the reason, quoting no payload."""
     tag = tag_of(topic)
     if len(payload) > MAX_BYTES:
         raise ValueError("it is over 16 KB")
@@ -23,7 +23,8 @@ def session_in(topic: str, payload: bytes) -> Session:
         fields = _OBJECT.validate_json(payload)
     except ValidationError:
         raise ValueError("it is not a JSON object") from None
-    row = {n: _value(n, v) for n, v in fields.items() if n in COLUMNS and v not in (None, "")}
+    known = {n: _value(n, v) for n, v in fields.items() if n in COLUMNS and v not in (None, "")}
+    row = cast(Session, known)
     if row.setdefault("tag", tag) != tag:
         raise ValueError("its tag is not the topic's")
     if "anchor" not in row:
@@ -41,7 +42,7 @@ def _value(name: str, value: object) -> object:
 
 
 def _cell(name: str, value: object) -> str:
-    """`repr` leaves no value of another type looking like a number."""
+    """A JSON value as a table's cell. With `repr`, no string passes for a number."""
     if name in NUMBER_COLUMNS:
         return repr(value)
     if name.startswith("frame_"):

@@ -30,5 +30,5 @@ def result(line: str) -> Session | None:
 
 
 def set_up(line: str) -> Session:
-    """What the example says once, at its start."""
+    """The settings that the example prints once, at its start."""
     return {"frames_requested": int(match[1])} if (match := _REQUEST.search(line)) else {}

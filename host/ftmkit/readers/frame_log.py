@@ -4,17 +4,16 @@ session, token, rtt ps, t1, t2, t3, t4, rssi, rtt_raw ns, rtt_est ns, dist_est c
 """
 
 import re
-from array import array
 from collections.abc import Iterable, Iterator
 from statistics import multimode
 from typing import NamedTuple
 
 from ftmtag.features import RTT_BITS
-from ftmtag.kernels import mean_rssi_cdbm
 from ftmtag.session import MAX_FRAMES
 
 from ..data.skips import CUT, Skips
 from ..data.table import Session
+from .frames import frame_columns
 from .terminal import chip_in, plain
 
 DESCRIPTION = "a terminal capture with eleven numbers on a line for each frame"
@@ -68,13 +67,11 @@ def read(lines: Iterable[str], skips: Skips) -> Iterator[Session]:
 def _frame(line: str, number: int) -> _Frame | None:
     if not (match := _FRAME.fullmatch(line)):
         return None
-    session, token, rtt_ps, t1_ps, t2_ps, t3_ps, t4_ps, rssi_dbm, *summary = map(
-        int, match.groups()
-    )
+    session, token, rtt_ps, t1, t2, t3, t4, rssi_dbm, *summary = map(int, match.groups())
     if not -128 <= rssi_dbm <= 127 or rtt_ps >= 2**32:
         return None
-    adds_up = rtt_ps in (stamped_ps := (t4_ps - t1_ps) - (t3_ps - t2_ps), max(0, stamped_ps))
-    return _Frame(number, session, token, rtt_ps % 2**32, adds_up, t2_ps, rssi_dbm, tuple(summary))
+    adds_up = rtt_ps in (stamped_ps := (t4 - t1) - (t3 - t2), max(0, stamped_ps))
+    return _Frame(number, session, token, rtt_ps % 2**32, adds_up, t2, rssi_dbm, tuple(summary))
 
 
 def _continues(frames: list[_Frame], frame: _Frame) -> bool:
@@ -100,9 +97,5 @@ def _row(frames: list[_Frame], skips: Skips) -> Session:
             valid.append(frame)
     row: Session = {"time_s": round(frames[0].t2_ps / 1e12, 3), "status": "ok"}
     row |= {"rtt_raw_ns": summary[0], "rtt_est_ns": summary[1], "dist_est_m": summary[2] / 100}
-    if not valid:
-        return row | {"status": "no_valid_msmt"}
-    rssi_dbm = array("b", [frame.rssi_dbm for frame in valid])
-    rtt_ps = array("I", [frame.rtt_ps for frame in valid])
-    mean_dbm = mean_rssi_cdbm(len(valid), rssi_dbm, rtt_ps) / 100
-    return row | {"rssi_dbm": mean_dbm, "frame_rtt_ps": rtt_ps, "frame_rssi_dbm": rssi_dbm}
+    columns = {"rtt": [f.rtt_ps for f in valid], "rssi": [f.rssi_dbm for f in valid]}
+    return row | (frame_columns(columns, skips) if valid else {"status": "no_valid_msmt"})

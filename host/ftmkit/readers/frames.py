@@ -31,9 +31,12 @@ def frame_columns(frames: Mapping[str, Sequence[int]], skips: Skips) -> Session:
     valid = _valid(rtts_ps, stamped_ps, skips)
     if not any(valid):
         return {"status": "no_valid_msmt"}
-    row = {"frame_rtt_ps": array("I", compress(rtts_ps, valid))}
-    row |= _rssi_columns(array("b", compress(frames.get("rssi", ()), valid)), row["frame_rtt_ps"])
-    return row | {f"frame_{t}_ps": array("Q", compress(frames[t], valid)) for t in STAMPS if stamps}
+    kept_ps = array("I", compress(rtts_ps, valid))
+    row = _rssi_columns(array("b", compress(frames.get("rssi", ()), valid)), kept_ps)
+    if stamps:
+        t1, t2, t3, t4 = (array("Q", compress(each, valid)) for each in stamps)
+        row |= {"frame_t1_ps": t1, "frame_t2_ps": t2, "frame_t3_ps": t3, "frame_t4_ps": t4}
+    return {"frame_rtt_ps": kept_ps, **row}
 
 
 def _valid(rtts_ps: Sequence[int], stamped_ps: Sequence[int], skips: Skips) -> list[bool]:

@@ -63,13 +63,13 @@ def recognises(line: str) -> bool:
 
 @dataclass
 class _Session:
-    row: Session = field(default_factory=dict)
+    row: Session = field(default_factory=Session)
     kinds: set[str] = field(default_factory=set)
     frames: list[list[int]] = field(default_factory=list)
 
 
 class Parser:
-    """Calls `emit` with each session once it is whole, and `skip` for each damaged record."""
+    """Calls `emit` with each session once it is complete, and `skip` for each damaged record."""
 
     def __init__(
         self, emit: Callable[[Session], None], skip: Callable[[], None], skips: Skips
@@ -80,7 +80,7 @@ class Parser:
         self._limits: list[tuple[int, range]] = []  # of the columns that have any
         self._channels: dict[str, int] = {}
         self._anchors: set[str] = set()  # enough of them to tell whether there is only one
-        self._echoes = {"failure"}  # the records that may yet repeat how the last session ended
+        self._repeats = {"failure"}  # the records that may yet repeat how the last session ended
         self._time_s: float | None = None  # of the latest record
         self._has_estimates = False
         self._quiet_since_s: float | None = None  # by the host's clock
@@ -109,7 +109,7 @@ class Parser:
             self._skips.remarks.add(f'the driver says "{words[:80]}"')
 
     def pause(self, now_s: float) -> None:
-        """Where only the driver speaks, nothing but time tells that a session is whole."""
+        """With only the driver's records, a session is complete once the port has gone quiet."""
         if self._quiet_since_s is None:
             self._quiet_since_s = now_s
         due_s = _REPORT_DUE_S if self._has_estimates else _SAME_REPORT_S
@@ -126,7 +126,7 @@ class Parser:
         self.finish()
 
     def give_way(self, anchor: str | None) -> None:
-        """A firmware that reports its sessions itself has spoken, perhaps of the one under way."""
+        """On a line of ftmkit's firmware: drop the open session, unless it is another anchor's."""
         if self._session.row.get("anchor") not in (None, anchor):
             self.finish()
         elif self._session.kinds:
@@ -146,11 +146,11 @@ class Parser:
             row.setdefault("channel", self._channels[row["anchor"]])
         if "anchor" in row and len(self._anchors) < 2:
             self._anchors.add(row["anchor"])
-        self._echoes = {"failure"} if row["status"] == "ok" else {"failure", "given_up"}
+        self._repeats = {"failure"} if row["status"] == "ok" else {"failure", "given_up"}
         self._emit(row)
 
     def _record(self, text: str) -> bool:
-        """Whether it is one, or a piece of one."""
+        """Parse a record. False if `text` is neither a record nor a fragment of one."""
         for kind, pattern in _PATTERNS.items():
             if match := pattern.search(text):
                 self._add(kind, match.groups())
@@ -168,8 +168,8 @@ class Parser:
         if kind == "no_initiator":
             self._skips.remarks.add(_CANNOT_INITIATE)
             return
-        if not kinds and kind in self._echoes and _is_echo(kind, values):
-            self._echoes.remove(kind)
+        if not kinds and kind in self._repeats and _is_repeat(kind, values):
+            self._repeats.remove(kind)
             return
         if kind in kinds or (kind in _BEGINNING and not kinds <= _OPENING):
             self.finish()
@@ -179,7 +179,7 @@ class Parser:
             row["time_s"] = self._time_s
         row |= _columns(kind, values, row)
         if kind == "too_late" and len(self._anchors) == 1:  # no record names its anchor
-            row.setdefault("anchor", *self._anchors)
+            row.setdefault("anchor", min(self._anchors))
         self._has_estimates |= kind in ("request", "estimate")
         if kind in ("estimate", "failure", "given_up"):
             self.finish()
@@ -199,8 +199,8 @@ class Parser:
             if self._session.frames:
                 self.finish()
             titles = text.lower().replace("|", " ").split()
-            whole = set(STAMPS) <= set(titles) or set(STAMPS).isdisjoint(titles)
-            self._titles = titles if whole else []
+            is_intact = set(STAMPS) <= set(titles) or set(STAMPS).isdisjoint(titles)
+            self._titles = titles if is_intact else []
             self._limits = [(at, _LIMITS[t]) for at, t in enumerate(titles) if t in _LIMITS]
 
     def _frame(self, text: str) -> list[int] | None:
@@ -217,7 +217,7 @@ class Parser:
         return frame
 
 
-def _is_echo(kind: str, values: tuple[str, ...]) -> bool:
+def _is_repeat(kind: str, values: tuple[str, ...]) -> bool:
     """Whether the record may only repeat how a session ended."""
     if kind == "failure":
         return int(values[1]) == USER_TERM
@@ -234,7 +234,7 @@ def _columns(kind: str, values: tuple[str, ...], so_far: Session) -> Session:
             return {"anchor": mac}
         case "summary", (valid, ns, ps, rssi_dbm) if int(valid):
             # The picoseconds are not padded: 102.83 is 102.083 ns.
-            row = {"status": "ok", "rtt_raw_ns": (1000 * int(ns) + int(ps)) / 1000}
+            row: Session = {"status": "ok", "rtt_raw_ns": (1000 * int(ns) + int(ps)) / 1000}
             return row | {"rssi_dbm": int(rssi_dbm)} if rssi_dbm else row
         case "summary" | "nothing_valid", _:
             return {"status": "no_valid_msmt"}
@@ -244,10 +244,8 @@ def _columns(kind: str, values: tuple[str, ...], so_far: Session) -> Session:
             status = so_far.get("status", "ok")
             return {"status": status, "rtt_est_ns": int(rtt_ns), "dist_est_m": float(dist_m)}
         case "failure", (mac, code):
-            return {
-                "anchor": mac,
-                "status": STATUSES[int(code) if 0 < int(code) <= USER_TERM else FAIL],
-            }
+            status = STATUSES[int(code) if 0 < int(code) <= USER_TERM else FAIL]
+            return {"anchor": mac, "status": status}
         case "given_up", (words,):
             known = so_far.get("status", "ok")
             return {"status": _GIVEN_UP.get(words, "fail" if known == "ok" else known)}

@@ -24,7 +24,7 @@ def recognises(line: str) -> bool:
 
 
 def is_bare(line: str) -> bool:
-    """A session with no frames is a MAC, three numbers and a 0, as a row of any CSV may be."""
+    """Whether it is a session with no frames: a MAC, three numbers and a 0, like many CSV rows."""
     return (row := session(line, Skips())) is not None and "frame_rtt_ps" not in row
 
 
@@ -34,12 +34,12 @@ def has_fragment(line: str) -> bool:
 
 
 def before_session(line: str) -> str:
-    """A terminal's time stamp, or a line that was cut and so has no end."""
+    """What precedes the MAC: a terminal's time stamp, or a truncated line."""
     return line[: max(0, line.rfind(":") + 3 - _MAC_LENGTH)]
 
 
 def session(line: str, skips: Skips) -> Session | None:
-    """The session at the end of `line`, if it is whole."""
+    """The session at the end of `line`, if it is complete."""
     mac, _, rest = line[len(before_session(line)) :].partition(",")
     if not _MAC.fullmatch(mac):
         return None
@@ -51,7 +51,7 @@ def session(line: str, skips: Skips) -> Session | None:
         if max(map(abs, numbers[: 3 + extra])) >= 2**32:
             return None
         frames = {name: numbers[4 + extra + i :: len(_FRAME)] for i, name in enumerate(_FRAME)}
-        row = {"anchor": mac.lower(), "status": "ok", **frame_columns(frames, skips)}
+        row: Session = {"anchor": mac.lower(), "status": "ok", **frame_columns(frames, skips)}
     except (ValueError, OverflowError):
         return None
     row |= {"rtt_est_ns": numbers[0], "rtt_raw_ns": numbers[1], "dist_est_m": numbers[2] / 100}

@@ -1,26 +1,28 @@
-"""The values that stand for "no reading" or "no truth", in a table of either shape or a log."""
+"""Placeholders (sentinel values) for "no reading" or "no truth", such as -200 dBm or 65535 mm."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 from ..data.layout import EMPTY
-from ..data.table import RANGES, READINGS, Session, succeeded
+from ..data.sheet import Values
+from ..data.table import RANGES, READINGS, Cells, Session, succeeded
 
 _RANGE_MARKS = {65_535, 99_999, 100_000, math.inf}
-# Common marks that could also be readings. They are, once the user has named the table's own.
+# Common placeholders that could also be readings. They count as readings if `missing` is given.
 _LIKELY_RSSI_MARKS = (-100, -105)
 _LIKELY_RANGE_MARKS = {-1, 999, -999, 9999, -9999}
 _NEAR_DB, _NEAR_M, _FAR_M = 5, 2, 50
-_OWN_WORD = {"status", "rssi_dbm"}  # either says that a range of 0 is real
-# Just below 0 in 32 bits with no sign: as it is, and as cm or mm that are shown in metres.
+_SUMMED_RSSIS = re.compile(r"-(129|1[3-9]\d|[2-9]\d\d|\d{4})")
+_CONFIRMS_ZERO = {"status", "rssi_dbm"}  # beside either, a range of 0 is real
+# A small negative number that wrapped around in a uint32: as it is, or as cm or mm shown in metres.
 _WRAPS, _LEAST_WRAPPED = (2**32, 2**32 / 100, 2**32 / 1000), 4e6
 
 
 class _Mark(str):
-    """In place of a value."""
+    """A parsed placeholder."""
 
 
 class _Doubtful(float):
@@ -45,7 +47,7 @@ class Placeholders:
         self._rssi_marks, self._needs_rssi, self.seen = list[int](), False, set[str]()
 
     def learn(self, rssi_cells: Iterable[str]) -> None:
-        """Real readings thin out towards -100 dBm. A mark there outnumbers all those near it."""
+        """Readings thin out towards -100 dBm. A placeholder there outnumbers its neighbours."""
         counts = Counter(v for v in map(value_of, rssi_cells) if isinstance(v, float))
         self._needs_rssi = bool(counts or self._is_wide) and not self._given
         for mark in () if self._given else _LIKELY_RSSI_MARKS:
@@ -53,7 +55,7 @@ class Placeholders:
                 self._rssi_marks.append(mark)
 
     def parser(self, ours: str, parse: Callable[[str], Any]) -> Callable[[str], Any]:
-        """`parse`, but with marks for `settled`."""
+        """Wrap `parse` so that it marks placeholders, which `cleaned` then removes."""
 
         def parse_or_mark(cell: str) -> Any:
             if self._is_mark(ours, value := value_of(cell)):
@@ -71,11 +73,11 @@ class Placeholders:
             return reading
 
         if ours == "frame_rssi_dbm":  # a spreadsheet takes "-61 -63" for a formula, and sums it
-            return lambda cell: parse(re.sub(r"^-(129|1[3-9]\d|[2-9]\d\d|\d{4})$", "-128", cell))
+            return lambda cell: parse("-128" if _SUMMED_RSSIS.fullmatch(cell) else cell)
         return parse_or_mark if ours in (*RANGES, "rssi_dbm", "true_m") else parse
 
-    def settled(self, row: Session) -> Session:
-        """One anchor's row without its marks. If it has no reading left, it is a failure."""
+    def cleaned(self, row: Values) -> Session:
+        """One anchor's row without its placeholders. With no reading left, it is a failure."""
         if is_marked := not {_Mark, _Doubtful}.isdisjoint(map(type, row.values())):
             rssi = row.get("rssi_dbm", _NO_RSSI if self._needs_rssi else None)
             void = (_Mark, _Doubtful) if type(rssi) is _Mark else (_Mark,)
@@ -87,24 +89,27 @@ class Placeholders:
                 for name, value in row.items()
                 if type(value) is not _Mark and not (no_range and name in RANGES)
             }
-        if (is_marked or self._guess) and READINGS.isdisjoint(row) and succeeded(row):
-            row["status"] = "no_response"
-        return row
+        session = cast(Session, row)
+        if (is_marked or self._guess) and READINGS.isdisjoint(row) and succeeded(session):
+            session["status"] = "no_response"
+        return session
 
     def in_log(self, row: Session) -> Session:
-        """Whatever else a session has, a placeholder for its distance makes it a failure."""
+        """A log's session with a placeholder for a range or its RSSI becomes a failure."""
+        cells: Cells = row
         if (self._given or row.get("dist_est_m", 0) > _LEAST_WRAPPED) and any(
-            self._is_mark(name, row[name]) for name in row.keys() & {*RANGES, "rssi_dbm"}
+            self._is_mark(name, cells[name]) for name in row.keys() & {*RANGES, "rssi_dbm"}
         ):
-            return {name: row[name] for name in row.keys() - RANGES} | {"status": "no_valid_msmt"}
+            kept = {name: value for name, value in row.items() if name not in RANGES}
+            return cast(Session, kept | {"status": "no_valid_msmt"})
         return row
 
     def drop_unset(self, rows: list[Session]) -> None:
-        """A range of 0 far below all others, a truth of 0 throughout, and a failed row's time."""
+        """Drop defaults: a range of 0 far below all others, a truth of 0, a failed row's time."""
         filled, time_s = {row.get("anchor") for row in rows if row.get("true_m")}, -math.inf
-        shortest_m = min(filter(None, (row.get("dist_est_m") for row in rows)), default=0)
+        is_far = min(filter(None, (row.get("dist_est_m") for row in rows)), default=0) > _NEAR_M
         for row in rows:
-            if shortest_m > _NEAR_M and row.get("dist_est_m") == 0 and _OWN_WORD.isdisjoint(row):
+            if is_far and row.get("dist_est_m") == 0 and _CONFIRMS_ZERO.isdisjoint(row):
                 row["status"] = "no_response"
                 del row["dist_est_m"]
             if row.get("true_m") == 0 and not (row.get("anchor") in filled and succeeded(row)):

@@ -1,4 +1,4 @@
-"""Sessions that several files hold, as a log does and the table that was imported from it."""
+"""Deduplication of sessions across files, such as a log and the table imported from it."""
 
 from collections.abc import Hashable
 from pathlib import Path
@@ -15,7 +15,7 @@ class Repeats:
         self._has_table = False
 
     def new_among(self, rows: list[Session], path: Path, is_table: bool) -> list[Session]:
-        """The rows that no earlier file held. One that it held gains the repeat's other columns."""
+        """The rows that no earlier file held. A duplicate adds its other columns to the first."""
         self._has_table |= is_table
         if not self._has_table or not (self._first or self._waiting):
             self._waiting.append((rows, path, is_table))  # there is nothing to compare yet
@@ -51,15 +51,13 @@ class Repeats:
 
 
 def _identity(row: Session) -> Hashable:
-    """What no other session has. None where a row says too little to tell."""
+    """A key that is unique to the session, or None if the row has too few columns for one."""
     if "time_s" not in row:
         return None
     if "frame_rtt_ps" in row:
         return row["time_s"], row["frame_rtt_ps"].tobytes()
     if "run" in row and "anchor" in row:
         # Two logs can have a failure at the same time from their start.
-        telling = (
-            ("dist_est_m", "rtt_raw_ns", "rssi_dbm") if succeeded(row) else ("status", "true_m")
-        )
-        return tuple(map(row.get, ("run", "time_s", "tag", "anchor", *telling)))
+        more = ("dist_est_m", "rtt_raw_ns", "rssi_dbm") if succeeded(row) else ("status", "true_m")
+        return tuple(map(row.get, ("run", "time_s", "tag", "anchor", *more)))
     return None

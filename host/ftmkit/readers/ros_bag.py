@@ -110,13 +110,11 @@ def _row(message: Any, time_ns: int, skips: Skips) -> Session | None:
     for name in _ANCHOR_FIELDS:
         if anchor := getattr(message, name, ""):
             row["anchor"] = anchor
-    for name in ("dist_est", "own_est"):
-        if abs(value := getattr(message, name, math.nan)) < 2**32:
-            row[f"{name}_m"] = round(value, 4)  # float32 has spoiled the digits beyond
-    names = ("rtt", "rssi", *STAMPS)
+    for column in ("dist_est_m", "own_est_m"):
+        if abs(value := getattr(message, column.removesuffix("_m"), math.nan)) < 2**32:
+            row[column] = round(value, 4)  # further digits are float32 noise
+    frames = {name: [getattr(f, name) for f in message.frames] for name in ("rtt", "rssi", *STAMPS)}
     try:
-        return row | frame_columns(
-            {n: [getattr(f, n) for f in message.frames] for n in names}, skips
-        )
+        return row | frame_columns(frames, skips)
     except OverflowError:
         return None

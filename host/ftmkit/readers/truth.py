@@ -1,4 +1,4 @@
-"""The true distance of a log, from its name or from an option."""
+"""The true distance of a log, from its name or from the caller."""
 
 import re
 from pathlib import Path
@@ -29,7 +29,7 @@ _UNCLEAR = re.compile(
 
 
 def distance_in_name(path: Path, in_folder: int = 2) -> float | None:
-    """The metres in a name such as 05m.out or desk_5ft.txt, or in so many folders' above it."""
+    """The metres in a name such as 05m.out or desk_5ft.txt, or in the nearest folders' names."""
     name = _NO_DISTANCE.sub(" ", path.name)
     found = {metres_in(number.replace(",", ".") + unit) for number, unit in _DISTANCE.findall(name)}
     if len(found) > 1 or _UNCLEAR.search(name) or max(found, default=0) > MAX_DISTANCE_M:
@@ -45,7 +45,7 @@ def distance_in_name(path: Path, in_folder: int = 2) -> float | None:
 
 
 def add_truth_in_name(rows: list[Session], path: Path, anchor: str | None) -> int:
-    """`add_truth` for the distance in a log's name. A name is no reason to refuse a log."""
+    """`add_truth` for the distance in a log's name. An error is only a warning here."""
     if (true_m := distance_in_name(path)) is not None:
         try:
             return add_truth(rows, true_m, anchor)
@@ -63,8 +63,9 @@ def add_truth(rows: list[Session], true_m: float, anchor: str | None) -> int:
             "Say which with `anchor`."
         )
     # Beside named anchors, a row whose own name was lost could be any of them.
-    for row in rows if anchor and not anchors else ():
-        row["anchor"] = anchor
+    if anchor and not anchors:
+        for row in rows:
+            row["anchor"] = anchor
     known = by_mac([anchor or ""])
     if not (ours := [row for row in rows if anchor_in(row, known)] if anchor else rows):
         raise UserError(f"`anchor` {anchor} is not among {', '.join(anchors)}.")

@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Collection, Sequence
 
-from ..data.identity import is_mac
-from ..data.sheet import Sheet
-from ..data.table import COLUMNS, MEASURED, simplified
-from .column_option import Request, names_under, requests_of
-from .placeholders import value_of
+from ...data.identity import is_mac
+from ...data.sheet import Sheet
+from ...data.table import COLUMNS, MEASURED, simplified
+from ..placeholders import value_of
+from .specs import ColumnSpec, names_under, specs_of
 
 # Android's WifiRttScan and WifiRttScanX. Each is known by its first three columns.
 _APPS = [
@@ -39,30 +39,31 @@ def role_of(title: str) -> str:
     return next((role for role, pattern in _ROLES.items() if re.search(pattern, name)), "")
 
 
-def known_requests(titles: Sequence[str]) -> list[Request]:
+def known_specs(titles: Sequence[str]) -> list[ColumnSpec]:
     """Those for an app's log, or the patterns of titles such as rssi_dbm_door."""
     if not re.search("(?i)rssi|range|dist", " ".join(titles)):  # as in most lines of a log
         return []
     for options in _APPS:
-        requests = [request.found_in(titles) for request in requests_of(options.split(";"))]
-        if all(request.places for request in requests[:3]):
-            return [request for request in requests if request.places]
-    requests = []
+        specs = [spec.found_in(titles) for spec in specs_of(options.split(";"))]
+        if all(spec.indices for spec in specs[:3]):
+            return [spec for spec in specs if spec.indices]
+    specs = []
     for ours, patterns in _PLAIN.items():
-        found = [Request(ours, pattern).found_in(titles) for pattern in patterns]
-        requests += [request for request in found if request.is_pattern and request.places][:1]
-    anchors = {name.lower() for request in requests for name in request.places.values()}
-    return requests if are_anchors(anchors) and not is_long(titles) else []
+        found = [ColumnSpec(ours, pattern).found_in(titles) for pattern in patterns]
+        specs += [spec for spec in found if spec.is_pattern and spec.indices][:1]
+    anchors = {name.lower() for spec in specs for name in spec.indices.values()}
+    return specs if are_anchors(anchors) and not is_long(titles) else []
 
 
 def needs_no_options(titles: Sequence[str]) -> bool:
-    """In a wide table, no place, time or range may be left as text."""
-    taken = {at: name for request in known_requests(titles) for at, name in request.places.items()}
+    """Whether the titles map themselves, leaving no position, time or range column as text."""
+    taken = {at: name for spec in known_specs(titles) for at, name in spec.indices.items()}
     left = (t for at, t in enumerate(titles) if at not in taken and simplified(t) not in COLUMNS)
     return "" in taken.values() or (bool(taken) and {*map(role_of, left)} <= {"", "rssi_dbm"})
 
 
 def is_long(titles: Sequence[str]) -> bool:
+    """Whether the table is in long format, with a row for each anchor."""
     return any(simplified(title) in MEASURED or role_of(title) == "anchor" for title in titles)
 
 
@@ -75,7 +76,7 @@ def are_anchors(names: Collection[str]) -> bool:
 def anchors_among(ours: str, sheet: Sheet, missing: Sequence[str] = ()) -> dict[int, str]:
     """The columns that a lone * takes. With no header, they are named by their numbers.
 
-    One with no reading in the sample must have only empty cells, 100, or the marks of the others.
+    One with no reading in the sample may have only empty cells, 100, or the others' placeholders.
     """
     numbers = [str(number) for number, _ in enumerate(sheet.titles, 1)]
     named = names_under("*", sheet.titles if any(sheet.titles) else numbers)

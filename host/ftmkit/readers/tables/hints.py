@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from ..data.sheet import Sheet
-from ..data.table import COLUMNS, simplified
-from ..text import some
-from . import units
-from .column_option import names_under
-from .placeholders import value_of
+from ...data.sheet import Sheet
+from ...data.table import COLUMNS, simplified
+from ...text import some
+from .. import units
+from ..placeholders import value_of
+from .specs import names_under
 from .titles import anchors_among, are_anchors, is_long, role_of
 
 _ORDER = ("rssi_dbm", "dist_est_m", "rtt_raw_ns", "true_m", "anchor", "x_m", "y_m", "z_m", "time_s")
@@ -25,7 +25,7 @@ def listing(sheet: Sheet) -> str:
 
 
 def command(sheet: Sheet) -> str:
-    """The likely one. Where the range is in doubt, it leaves the choice to the user."""
+    """Suggest a command that imports the table. The user chooses among doubtful range columns."""
     found, about = _candidates(sheet), ""
     options = {role: found[role][0] for role in _ORDER if found[role]}
     has_reading = {*options, *map(simplified, sheet.titles)} & {*_ORDER[:3]}
@@ -77,7 +77,7 @@ def _were_chosen(values: list[float]) -> bool:
 
 
 def _patterns(titles: list[str]) -> list[str]:
-    """One for each family, such as AP1 RTT and AP2 RTT. None unless all titles are anchors'."""
+    """A pattern for each family of titles, such as AP1 RTT and AP2 RTT, if they name anchors."""
     if not titles:
         return []
     parts = [*re.finditer(r"[^ _(\[]+", first := titles[0]), *re.finditer(r"\d+", first)]
