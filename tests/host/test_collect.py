@@ -135,7 +135,7 @@ def test_what_was_held_up_on_the_way_is_dropped(monkeypatch):
         time.sleep(0.3)
         yield {"stale": False}
 
-    rows = filter(None, reader.Stream(source()).fresh())
+    rows = filter(None, reader.Reader(campaign._endless(source())).fresh())
     assert next(rows) == {"stale": False}
     with pytest.raises(UserError, match="has stopped"):
         next(rows)

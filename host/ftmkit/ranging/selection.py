@@ -107,7 +107,7 @@ class Learner:
         folds += [
             test
             for test in grouped_folds(some.run, plan.seed, _RUN_FOLDS)
-            if splits.count_places(some[~test]) >= 2 * splits.MIN_PLACES
+            if splits.count_places(some[~test]) >= 2 * splits.MIN_PLACES and plan.family != CUSTOM
         ]
         search = Search(some, folds, plan.budget)
         self._true_m = some.true_m[search.held_out]
@@ -117,11 +117,8 @@ class Learner:
         if plan.family == AUTO and not examples.rssi_only:
             for frames in dict.fromkeys(map(features.need_frames, sets)):
                 search.error_m(Candidate(BUILTIN, builtin_inputs(frames)))
-        scout = Candidate(
-            CUSTOM if plan.family == CUSTOM else "linear", (), estimator=plan.estimator
-        )
-        scout = min((scout._replace(inputs=each) for each in sets), key=search.error_m)
-        starts = [scout._replace(family=family) for family in plan.families]
+        inputs = min(sets, key=lambda each: search.error_m(Candidate("linear", each)))
+        starts = [Candidate(family, inputs, estimator=plan.estimator) for family in plan.families]
         search.rival = search.best() if choice_only and plan.family == AUTO else None
         self.finished = search.explore(starts, sets, plan.trials, plan.seed, deadline, advance)
         wanted = (BUILTIN, *plan.families)

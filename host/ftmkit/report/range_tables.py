@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..ranging.builtin import BUILTIN
+from ..ranging.custom import CUSTOM
 from ..ranging.evaluation import Evaluation
 from ..ranging.families import FAMILIES
 from ..ranging.selection import AUTO, WORTHWHILE
@@ -12,6 +13,9 @@ from .table import Table
 
 _TITLES = {"raw_rtt": "raw RTT", BUILTIN: "built-in", "paper_tree": "paper's tree"}
 _TITLES |= {f"paper_{name}": f"paper's {name.upper()}" for name in ("svr", "gp", "mlp")}
+_SUBJECTS = {BUILTIN: "the built-in estimate", AUTO: "auto, which `ftmkit train` makes"}
+_SUBJECTS |= {name: f"{name}, which `ftmkit train --model {name}` makes" for name in FAMILIES}
+_SUBJECTS |= {name: f"the {_TITLES[name]}" for name in _TITLES if name != BUILTIN}
 _MOST_RUNS = 10
 
 
@@ -31,13 +35,12 @@ def as_text(found: Evaluation) -> str:
 def verdict_of(found: Evaluation) -> str:
     """One sentence: which estimator to use, its error, and why a lower figure was passed over."""
     outcomes, name = found.trusted, found.recommended
-    what = {BUILTIN: "the built-in estimate", AUTO: "auto, the model of `ftmkit train`"}.get(name)
-    what = what or (f"the model of `ftmkit train --model {name}`" if name in FAMILIES else None)
+    what = _SUBJECTS.get(
+        name, "your estimator " * (CUSTOM in outcomes[name].chosen) + title_of(name)
+    )
     split = found.beside if found.hold_out == "random" else found.hold_out
     where = f"on {HOLD_OUTS[split]}" if split else "on these sessions, with none held out"
-    text = (
-        f"Use {what or title_of(name)}: on average it is {outcomes[name].mean_m:.2f} m off {where}"
-    )
+    text = f"Use {what}: on average it is {outcomes[name].mean_m:.2f} m off {where}"
     if "chip" in outcomes and name != "chip":
         text += f", and the chip {outcomes['chip'].mean_m:.2f} m"
     lowest = min(outcomes, key=lambda each: outcomes[each].mean_m)
