@@ -28,9 +28,9 @@ _CLIMBS, _NEIGHBOURS = 12, 40
 
 _SCRIPT = """
 import chip
-from ftmtag import estimator, model, range_filter, session
+from ftmtag import estimator, model_loading, range_filter, session
 
-tag, held = estimator.Estimator(model.load()), session.Session()
+tag, held = estimator.Estimator(model_loading.load()), session.Session()
 tag.at_site = not (tag.model and tag.model.transfer)
 filtering = range_filter.RangeFilter(tag.features.kernels)
 held.rtt_count = held.rssi_count = 64

@@ -20,8 +20,8 @@ from ftmkit.datasets import rows_of
 from ftmkit.device import bundle
 from ftmkit.flashing.settings import file_of
 from ftmkit.ranging.predict import predict
+from ftmtag.presets import PRESETS, SWEEP_S
 from ftmtag.range_filter import WINDOW_S
-from ftmtag.rate import PRESETS, SWEEP_S
 from support.air import Air, anchor
 from support.hardware import started_with
 from tables import header, line

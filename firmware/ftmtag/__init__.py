@@ -1,4 +1,18 @@
-"""The firmware of an ftmkit tag. The host imports the same files, so each rule is written once."""
+"""The firmware of an ftmkit board. The host imports the same files, so each rule is written once.
+
+The modules are small, so that a board loads only what it uses and can unload it again.
+
+    Start-up    start, role, settings, presets
+    Roles       tag (which runs initiator's sweeps), responder, api (the module `ftm`), selftest
+    Radio       driver, driver_responder, radios, anchors, virtual (the virtual board's radio)
+    Ranging     session, features, kernels, estimator, intervals, range_filter
+    Model       model_loading, model_adapter
+    Position    site_loading, locator, locator_by_cascade, locator_by_geometry, multilateration
+    Serial      console, lines, lines_paper
+    System      clock, heap, rtc_memory, deep_sleep, native (for CPython only)
+
+`flash` adds generated ones: trained, site, site_ranging, site_placing and the native kernels.
+"""
 
 import sys
 
@@ -7,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSION = "0.1.0"
-# What the image's C module must call itself. Change it there too, with any change to its functions.
+# The API version of the image's C module. Change it there too, with any change to its functions.
 FTM_API = "ftmkit-api-2"
 # How a responder's name starts, as do those of the paper's anchors.
 NAME_PREFIX = "ftm_"
@@ -27,7 +41,7 @@ class NoLookUps:
 
 
 def entry(name: str) -> "Any":
-    """What the module `ftm` has under that name. Only what is used takes room in the heap."""
+    """The `__getattr__` of the module `ftm`. It imports lazily, to save heap."""
     with NoLookUps():
         return getattr(_imported("start" if name == "main" else "api"), name)
 
@@ -48,7 +62,7 @@ def _imported(name: str) -> "Any":
 
 
 def unload(name: str) -> None:
-    """Give the heap of one of these modules back."""
+    """Free the heap that one of these modules takes."""
     # It is emptied, since any stale pointer on the stack would keep all that it holds.
     if module := sys.modules.pop("ftmtag." + name, None):
         module.__dict__.clear()

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from .driver import AccessPoint
 
-# So many fit the memory that lasts through deep sleep.
+# So many fit the RTC memory, which lasts through deep sleep.
 MAX_ANCHORS = 16
 
 
@@ -25,13 +25,13 @@ class Anchor:
         bandwidth_mhz: int | None = None,
         name: str | None = None,
         failures: int = 0,  # in a row
-        rest: int = 0,  # sweeps that it still sits out
+        backoff: int = 0,  # sweeps for which it is still skipped
     ) -> None:
         self.mac, self.channel, self.bandwidth_mhz, self.name = mac, channel, bandwidth_mhz, name
-        self.failures, self.rest = failures, rest
+        self.failures, self.backoff = failures, backoff
 
     def arguments(self) -> "list[Any]":
-        return [self.mac, self.channel, self.bandwidth_mhz, self.name, self.failures, self.rest]
+        return [self.mac, self.channel, self.bandwidth_mhz, self.name, self.failures, self.backoff]
 
 
 def anchor_of(heard: "AccessPoint") -> Anchor:
@@ -59,12 +59,12 @@ def matches(heard: "AccessPoint", patterns: list[str]) -> bool:
 
 
 class Roster:
-    """The anchors in use. One that keeps failing sits out more and more sweeps."""
+    """The anchors in use. One that keeps failing is skipped, with exponential backoff."""
 
-    def __init__(self, rescan_sweeps: int, longest_rest: int) -> None:
+    def __init__(self, rescan_sweeps: int, max_backoff: int) -> None:
         self.anchors: list[Anchor] = []
         self.sweeps_to_scan: int | None = 0  # None for never
-        self._rescan_sweeps, self._longest_rest = rescan_sweeps, longest_rest
+        self._rescan_sweeps, self._max_backoff = rescan_sweeps, max_backoff
 
     def needs_scan(self) -> bool:
         return not self.anchors or self.sweeps_to_scan == 0
@@ -87,16 +87,16 @@ class Roster:
         return found, [anchor for anchor in known.values() if anchor not in self.anchors]
 
     def due(self) -> list[Anchor]:
-        """The anchors of the next sweep. If all are resting, none keeps another waiting."""
-        ready = [anchor for anchor in self.anchors if not anchor.rest]
+        """The anchors of the next sweep. If all are backing off, all are due."""
+        ready = [anchor for anchor in self.anchors if not anchor.backoff]
         for anchor in self.anchors:
-            anchor.rest = max(0, anchor.rest - 1)
+            anchor.backoff = max(0, anchor.backoff - 1)
         if self.sweeps_to_scan:
             self.sweeps_to_scan -= 1
         return ready or self.anchors
 
     def record(self, anchor: Anchor, status: int) -> None:
         anchor.failures = failures = 0 if status == OK else min(anchor.failures + 1, 16)
-        anchor.rest = min((1 << failures >> 1) - 1, self._longest_rest) if failures else 0
+        anchor.backoff = min((1 << failures >> 1) - 1, self._max_backoff) if failures else 0
         if failures > 1 and status != CONF_REJECTED:  # it may have changed its channel
             self.sweeps_to_scan = 0

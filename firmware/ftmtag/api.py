@@ -3,7 +3,7 @@
 import time
 from collections import namedtuple
 
-from . import beacon, driver, model, rate, settings
+from . import driver, driver_responder, model_loading, presets, settings
 from .clock import Clock
 from .estimator import Estimator
 from .features import FRAME_COUNT, MISSING, RSSI_CDBM
@@ -50,13 +50,13 @@ class Ranger:
         burst_period_ms: int = 200,
         timestamps: bool = False,
         window_s: float | None = None,
-        preset: str = rate.DEFAULT,
+        preset: str = presets.DEFAULT,
     ) -> None:
         _require_ftm()
         settings.check(preset=preset, burst_period_ms=burst_period_ms)
-        loaded, self.model_error = model.try_load()
-        self.frames = rate.frames_of(frames, loaded.trained_on if loaded else None, preset)
-        window_s = rate.window_of(window_s, preset)
+        loaded, self.model_error = model_loading.try_load()
+        self.frames = presets.frames_of(frames, loaded.trained_on if loaded else None, preset)
+        window_s = presets.window_of(window_s, preset)
         settings.check(frames=self.frames, window_s=window_s)
         self._estimator = Estimator(loaded)
         self._filter = RangeFilter(self._estimator.features.kernels, window_s)
@@ -64,7 +64,7 @@ class Ranger:
         self._clock = Clock()
         self._session = Session(timestamps)
         self._request = (self._session, self.frames, burst_period_ms)
-        self._turn: asyncio.Lock | None = None
+        self._lock: asyncio.Lock | None = None
         self._locator: Locator | None = None
         driver.station().active(True)
 
@@ -72,7 +72,7 @@ class Ranger:
         """The responders in reach, the strongest first. It blocks, for seconds on all channels."""
         found = driver.scan(lambda each: bool(each.responder), _MOST_RESPONDERS, channel)
         if not self._estimator.at_site or not channel:  # one channel cannot show that it has left
-            self._estimator.hear(macs := [each.mac for each in found], macs)
+            self._estimator.check_site(macs := [each.mac for each in found], macs)
         return found
 
     def measure(self, responder: driver.AccessPoint) -> Reading:
@@ -85,8 +85,8 @@ class Ranger:
         """Tasks take turns at the radio. Cancelling a task cancels its session."""
         import asyncio
 
-        self._turn = self._turn or asyncio.Lock()
-        async with self._turn:
+        self._lock = self._lock or asyncio.Lock()
+        async with self._lock:
             with driver.Measurement(responder, *self._request) as measurement:
                 while not measurement.done():
                     await asyncio.sleep_ms(driver.POLL_MS)
@@ -110,7 +110,7 @@ class Ranger:
         if session.status != OK:
             return _failed(session.status, None)
         if not estimator.at_site:
-            estimator.hear([mac], [mac])
+            estimator.check_site([mac], [mac])
         estimator.update(session, mac)
         if estimator.features.values[FRAME_COUNT] == 0:  # as in the firmware's lines
             return _failed(NO_VALID_MSMT, estimator.flag)
@@ -151,11 +151,11 @@ class Ranger:
 
 def respond(
     name: str = "", channel: int = 1, bandwidth_mhz: int = 20, offset_cm: int = 0
-) -> beacon.Responder:
+) -> driver_responder.Responder:
     """Restart Wi-Fi as a responder, which answers in the background from then on."""
     _require_ftm()
     settings.check(name=name, channel=channel, bandwidth_mhz=bandwidth_mhz, offset_cm=offset_cm)
-    return beacon.start(name, channel, bandwidth_mhz, offset_cm)
+    return driver_responder.start(name, channel, bandwidth_mhz, offset_cm)
 
 
 def _failed(status: int, flag: str | None) -> Reading:

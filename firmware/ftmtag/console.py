@@ -40,7 +40,7 @@ class Console(LineWriter):
         return "time_s", decimal(self.clock.now_ms(), 3)
 
     def wait(self, duration_ms: int) -> None:
-        """Every wait goes through here, and has an end: so only a hang starves the watchdog."""
+        """Every wait goes through here and is finite, so only a hang starves the watchdog."""
         while True:
             self._feed_watchdog()
             self._answer()

@@ -1,4 +1,4 @@
-"""What a tag in battery mode takes through deep sleep. It is loaded only to save or restore."""
+"""The state that a tag keeps through deep sleep. This module is loaded only to save or restore."""
 
 import time
 from binascii import a2b_base64, b2a_base64
@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .anchors import Roster
     from .initiator import Initiator
-    from .memory import Memory
+    from .rtc_memory import Memory
 
 
 def save(memory: "Memory", state: tuple[int, ...], roster: "Roster", filters: bool) -> None:
@@ -26,7 +26,7 @@ def save(memory: "Memory", state: tuple[int, ...], roster: "Roster", filters: bo
             histories.append(b2a_base64(anchor.history or b"")[:-1].decode())
     while True:
         try:
-            return memory.keep([state, roster.sweeps_to_scan, anchors, histories])
+            return memory.save([state, roster.sweeps_to_scan, anchors, histories])
         except (MemoryError, ValueError):  # the heap, or the RTC's 2 KB, has no room for them all
             if not histories:
                 raise

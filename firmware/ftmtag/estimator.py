@@ -4,7 +4,7 @@ This is bytecode, in which a call, `max` or the truth of an instance costs 500 t
 """
 
 from . import features as f
-from .model import INTERVALS
+from .model_loading import INTERVALS
 from .native import const, ptr32
 from .session import Session
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from .correction import Model
+    from .model_adapter import Model
 
 # What `own_flag` says. With any of the first three there is no estimate.
 TOO_CLOSE = "too_close"
@@ -32,19 +32,19 @@ _FAR_CM = const(2000)
 _FAR_PS = const(133_426)  # the longest edge whose built-in estimate is 20 m
 
 
-def obstacle(values: ptr32, rssi_only: bool = False) -> str | None:
+def rejection(values: ptr32, rssi_only: bool = False) -> str | None:
     """The flag that says why these features give no distance, if they give none."""
     count = values[f.FRAME_COUNT]
     if count >= _MIN_FRAMES:
         # The driver clips negative RTTs to 0, which cuts off the edge that is to be measured.
         if values[f.RTT_MIN_PS]:
-            absurd = values[f.RSSI_CDBM] > _STRONG_CDBM and values[f.RTT_EDGE_PS] > _FAR_PS
-            return TOO_CLOSE if absurd else None
+            implausible = values[f.RSSI_CDBM] > _STRONG_CDBM and values[f.RTT_EDGE_PS] > _FAR_PS
+            return TOO_CLOSE if implausible else None
     elif count != f.MISSING:
         return FEW_FRAMES
     elif values[f.DIST_EST_CM] > 0:
-        absurd = values[f.RSSI_CDBM] > _STRONG_CDBM and values[f.DIST_EST_CM] > _FAR_CM
-        return TOO_CLOSE if absurd else None
+        implausible = values[f.RSSI_CDBM] > _STRONG_CDBM and values[f.DIST_EST_CM] > _FAR_CM
+        return TOO_CLOSE if implausible else None
     elif values[f.DIST_EST_CM] == f.MISSING:
         return None if rssi_only else NO_RTT
     if f.MISSING < values[f.RSSI_CDBM] < _WEAK_CDBM:
@@ -67,7 +67,7 @@ def builtin_mm(values: ptr32, use_frames: bool = True, calibration: "Any" = None
 class Estimator:
     """After `update`, `own_est_mm` is the distance or None, and `flag` a remark on it or None.
 
-    The true distance lies from `low_mm` to `high_mm` nine times in ten.
+    `low_mm` and `high_mm` bound its 90% prediction interval.
     Make it before Wi-Fi starts. Its kernels take the executable RAM that the model has left.
     """
 
@@ -81,12 +81,12 @@ class Estimator:
         self.is_time_of_flight = not (model and model.rssi_only)  # only then may it be filtered
         self.at_site = not (model and model.anchors)  # a model that records none holds anywhere
         self.site_macs: Sequence[str] = ()  # those last heard at the site
-        self._pick, self._trust = self.features.kernels.pick, self.features.kernels.trust
+        self._gather, self._trust = self.features.kernels.gather, self.features.kernels.trust
 
-    def hear(self, macs: "Sequence[str]", answered: "Sequence[str]" = ()) -> None:
-        """Take the anchors in reach. They are of the model's site if one of them is known to be.
+    def check_site(self, macs: "Sequence[str]", answered: "Sequence[str]" = ()) -> None:
+        """Set `at_site` from the anchors in reach: true if one is known to be at the model's site.
 
-        They are remembered as such only once that one has `answered`.
+        The others are remembered as being there only once that one has `answered`.
         """
         if macs and self.model and (known := self.model.anchors):
             self.at_site = any(mac in known or mac in self.site_macs for mac in answered or macs)
@@ -100,20 +100,20 @@ class Estimator:
             pass
         elif (
             model is not None
-            and self._pick(values, model.indices, model.inputs)
+            and self._gather(values, model.indices, model.inputs)
             and (model.uses_frames or model.rssi_only or values[f.DIST_EST_CM] != f.MISSING)
         ):
-            if not (flag := obstacle(values, model.rssi_only)):
+            if not (flag := rejection(values, model.rssi_only)):
                 return self.correct(model.predict_int(model.inputs), values, mac)
-        elif not (flag := obstacle(values)):
+        elif not (flag := rejection(values)):
             return self._built_in(values, mac)
         self.own_est_mm = self.low_mm = self.high_mm = None
         self.flag = flag
 
     def correct(self, own_mm: int, values: ptr32, anchor: "Any") -> None:
-        """Make the estimate from `own_mm`, the model's bare answer.
+        """Make the estimate from `own_mm`, the model's raw output.
 
-        One more variable would put each call's frame on the heap. So `each` serves several ends,
+        One more variable would put each call's frame on the heap. So `each` is reused,
         and `anchor` is first a MAC and then its calibration.
         """
         model: Any = self.model
@@ -126,39 +126,39 @@ class Estimator:
             own_mm = each[0]
         elif own_mm > each[1]:
             own_mm = each[1]
-        if each := model.slack_mm:  # only a model of version 3 has it, and that knows no site
+        if each := model.shrinkage_mm:  # only in a model of version 3, which records no site
             own_mm = own_mm - each if own_mm > each else own_mm + each if own_mm < -each else 0
-        each = 0 if model.whole else builtin_mm(values, model.uses_frames)
+        each = 0 if model.direct else builtin_mm(values, model.uses_frames)
         own_mm += each
-        if anchor := model.calibration.get(anchor, model.others[self.at_site]):
+        if anchor := model.calibration.get(anchor, model.defaults[self.at_site]):
             own_mm += ((own_mm if own_mm < anchor[2] else anchor[2]) >> 5) * anchor[1] >> 5
             own_mm += anchor[0]
 
         each >>= 8
-        each = self._trust(model.fences, values, each)
+        each = self._trust(model.ood_bounds, values, each)
         if not self.at_site:
             self.flag = NEW_SITE
             each = each * model.transfer >> 5
         elif each == f.FULL_TRUST:
             self.flag = None
-            return self._settle(own_mm, (anchor and anchor[5]) or model.bar)
+            return self._set_estimate(own_mm, (anchor and anchor[5]) or model.interval)
         else:
             self.flag = UNFAMILIAR
         if not model.rssi_only:  # which may have no built-in estimate to fall back on
             own_mm += (builtin_mm(values, True, anchor) - own_mm) * (f.FULL_TRUST - each) >> 5
-        self._settle(own_mm, (anchor and anchor[5]) or model.wide_interval)
+        self._set_estimate(own_mm, (anchor and anchor[5]) or model.wide_interval)
 
     def _built_in(self, values: ptr32, mac: str) -> None:
-        self.flag, bars, calibration = None, INTERVALS, None
+        self.flag, intervals, calibration = None, INTERVALS, None
         if self.model is not None:
-            self.flag, bars = FALLBACK, self.model.bars
-            calibration = self.model.calibration.get(mac, self.model.others[self.at_site])
-        bar = (calibration and calibration[5]) or bars[values[f.RTT_EDGE_PS] != f.MISSING]
-        self._settle(builtin_mm(values, True, calibration), bar)
+            self.flag, intervals = FALLBACK, self.model.builtin_intervals
+            calibration = self.model.calibration.get(mac, self.model.defaults[self.at_site])
+        interval = (calibration and calibration[5]) or intervals[values[f.RTT_EDGE_PS] != f.MISSING]
+        self._set_estimate(builtin_mm(values, True, calibration), interval)
 
-    def _settle(self, own_mm: int, bar: "Sequence[int]") -> None:
+    def _set_estimate(self, own_mm: int, interval: "Sequence[int]") -> None:
         self.own_est_mm = own_mm = own_mm if own_mm > 0 else 0
-        below_mm, below, above_mm, above = bar
+        below_mm, below, above_mm, above = interval
         self.high_mm = own_mm + above_mm + ((own_mm >> 6) * above >> 4)
         own_mm -= below_mm + ((own_mm >> 6) * below >> 4)
         self.low_mm = own_mm if own_mm > 0 else 0

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-# A model records this. Raise it with any change to a feature or to the built-in estimate.
+# A model records this. Raise it with any change to an existing feature or to the built-in estimate.
+# A new feature needs no new version.
 FEATURE_VERSION = 1
 
+# Only ever append: the out-of-distribution bounds of a model on a board hold these indices.
 NAMES = (
     "rtt_raw_ns",
     "dist_est_cm",
@@ -35,17 +37,19 @@ RTT_RAW_NS = const(0)
 DIST_EST_CM = const(1)
 RSSI_CDBM = const(2)
 RSSI_RANGE = const(3)
-FRAME_COUNT = const(4)  # this and all that follow come from the frames
+FRAME_COUNT = const(4)
 RTT_MIN_PS = const(5)
 RTT_P10_PS = const(6)
 RTT_P25_PS = const(7)
 RTT_P50_PS = const(8)
 RTT_SPREAD_PS = const(9)
 RTT_EDGE_PS = const(10)
+# The statistics of the frames. They are MISSING in a session that has no valid frame.
+_OF_FRAMES = const((RTT_MIN_PS, RTT_P10_PS, RTT_P25_PS, RTT_P50_PS, RTT_SPREAD_PS, RTT_EDGE_PS))
 
 MISSING = const(-1_000_000_000)
 
-FULL_TRUST = const(32)  # in a model whose features are like those that it was trained on
+FULL_TRUST = const(32)  # a model's weight where the features are in distribution
 
 # 2**24 ps is 2.5 km. Anything longer, such as the driver's UINT32_MAX, is no measurement.
 RTT_BITS = const(24)
@@ -98,14 +102,14 @@ class Features:
             self.kernels.summarise(self._tree, values, value)
         else:
             values[FRAME_COUNT] = 0 if session.rtt_count else MISSING
-            for value in range(RTT_MIN_PS, RTT_EDGE_PS + 1):
+            for value in _OF_FRAMES:
                 values[value] = MISSING
         return values
 
 
 def need_frames(names: "Sequence[str]") -> bool:
     """Whether any of these features comes from the frames."""
-    return any(NAMES.index(name) >= FRAME_COUNT for name in names)
+    return any(name == NAMES[FRAME_COUNT] or NAMES.index(name) in _OF_FRAMES for name in names)
 
 
 def _native_kernels() -> "Any":

@@ -1,10 +1,10 @@
 """A sweep: range each anchor in turn, and write a line for each session and for the position."""
 
-from . import model
+from . import model_loading
 from .console import Console
 from .estimator import Estimator
 from .lines import SEQ_MODULUS, decimal, session_fields, word
-from .range_filter import TIME_MASK, WINDOW_S, RangeFilter, new_history
+from .range_filter import TIME_MASK, RangeFilter, new_history
 from .session import OK, STATUSES, Session
 
 TYPE_CHECKING = False
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from .lines import Fields
     from .locator import Locator
+    from .settings import Settings
 
     class Radio(Protocol):
         def due(self) -> list[Any]:
@@ -31,28 +32,27 @@ class Initiator:
         console: Console,
         estimator: Estimator,
         model_error: str | None,
-        line_format: str = "ftmkit",
-        timestamps: bool = False,
-        window_s: float = WINDOW_S,
+        settings: "Settings",
     ) -> None:
         self.sweeps = 0
         self.last_sweep: dict[str, object] = {}
         self.locator: Locator | None = None
         self.console = console
         self.estimator = estimator
-        self._filter = RangeFilter(estimator.features.kernels, window_s)
-        self._format = line_format
-        self._session = Session(timestamps or line_format != "ftmkit")
+        self._filter = RangeFilter(estimator.features.kernels, settings["window_s"])
+        self._settings = settings
+        self._session = Session(settings["timestamps"] or settings["format"] != "ftmkit")
         console.facts["model"] = estimator.model.name if estimator.model else "builtin"
         console.facts["trained_on"] = estimator.model and estimator.model.trained_on
         console.facts["model_error"] = model_error and word(model_error)
         console.facts["features"] = "native" if estimator.features.native else "bytecode"
 
     def load_site(self, has_ranges: bool = True, refusal: str | None = None) -> None:
-        if any(model.read(name, model.checksum) for name in model.SITE_FILES[:2]):
-            from . import siting  # only now, to spare the heap
+        names = model_loading.SITE_FILES[:2]
+        if any(model_loading.read(name, model_loading.checksum) for name in names):
+            from . import site_loading  # only now, to spare the heap
 
-            siting.load(self, has_ranges, refusal)
+            site_loading.load(self, has_ranges, refusal)
 
     def sweep(self, radio: "Radio") -> bool:
         """Whether any session succeeded."""
@@ -60,7 +60,7 @@ class Initiator:
         session, anchors = self._session, radio.due()
         if self.locator and (shared := self.locator.begin(anchors)):
             self.console.note("shared_name", name=shared)
-        self.estimator.hear(macs := [anchor.mac for anchor in anchors])
+        self.estimator.check_site(macs := [anchor.mac for anchor in anchors])
         for anchor in anchors:
             radio.measure(anchor, session)
             self.estimator.update(session, anchor.mac)
@@ -76,7 +76,7 @@ class Initiator:
                 trouble = self.estimator.flag
             else:
                 good += 1
-        self.estimator.hear(macs, answered)
+        self.estimator.check_site(macs, answered)
         self.last_sweep = {"sessions": len(macs), "good": good, "trouble": trouble} if macs else {}
         if self.locator:
             self.locator.write(self.console, self.sweeps)
@@ -84,11 +84,11 @@ class Initiator:
         return bool(answered)
 
     def _write(self, anchor: "Any") -> None:
-        if self._format != "ftmkit":
-            from . import paper  # only now, to spare the heap
+        if self._settings["format"] != "ftmkit":
+            from . import lines_paper  # only now, to spare the heap
 
-            with_own_est = self._format == "paper_own_est"
-            paper.write(self.console, anchor.mac, self._session, self.estimator, with_own_est)
+            with_own_est = self._settings["format"] == "paper_own_est"
+            lines_paper.write(self.console, anchor.mac, self._session, self.estimator, with_own_est)
             return
         estimator, now_ms = self.estimator, self.console.clock.now_ms()
         if estimator.own_est_mm is not None:

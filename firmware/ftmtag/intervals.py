@@ -1,14 +1,14 @@
-"""Intervals as positioning and the host need them. Estimator._settle has the same sum inline."""
+"""Prediction intervals, for positioning and the host. Estimator._set_estimate inlines the sum."""
 
-from .model import INTERVALS, OUTDOOR_INTERVALS
+from .model_loading import INTERVALS, OUTDOOR_INTERVALS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
 
-def interval_mm(own_mm: int, bar: "Sequence[int]") -> tuple[int, int]:
-    below_mm, above_mm = [bar[at] + ((own_mm >> 6) * bar[at + 1] >> 4) for at in (0, 2)]
+def interval_mm(own_mm: int, interval: "Sequence[int]") -> tuple[int, int]:
+    below_mm, above_mm = [interval[at] + ((own_mm >> 6) * interval[at + 1] >> 4) for at in (0, 2)]
     return max(own_mm - below_mm, 0), own_mm + above_mm
 
 

@@ -11,7 +11,7 @@ _25_BITS = const(0x1FF_FFFF)
 _30_BITS = const(0x3FFF_FFFF)
 _LAST_KEY = const(_30_BITS)
 
-# Echoes only delay a frame, so one that is 3 m early and far outside the spread is a glitch.
+# Multipath only delays a frame, so one that is 3 m early and far outside the spread is an outlier.
 _EARLY_PS = const(20_000)
 # So are zeros and a lone frame, if the next frame is twice as long and 1.5 m more.
 _STRAY_PS = const(10_000)
@@ -20,12 +20,12 @@ _STRAY_PS = const(10_000)
 # slot, the newest slot first: 8 * (mm + 1), plus the ticks from it to its slot's end. 0 is empty.
 _SLOTS = const(8)
 _TICK = const(8)  # of the last reading
-# A glitch is below so many mm. The low five bits hold for how many more slots one is believed.
-_GLITCH_BELOW_MM = const(9)
-_NEXT_BELIEVED = const(31)  # in those bits after a first reading, which may itself be long
+# An outlier is below so many mm. The low five bits hold for how many more slots one is accepted.
+_OUTLIER_BELOW_MM = const(9)
+_ACCEPT_NEXT = const(31)  # in those bits after a first reading, which may itself be long
 _EXCESS_MM = const(10)  # of recent readings over the shortest, as a running mean
 _RISES = const(11)  # in a row, of readings that came over a slot apart
-_GLITCH_MM = const(2000)
+_OUTLIER_MM = const(2000)
 _MOST_SCATTER_MM = const(4000)
 _NOISE_MM = const(750)
 _LEAST_RISE_MM = const(1750)
@@ -63,7 +63,7 @@ def rssi_range(rssi_cdbm: int) -> int:
 def rank(node: int, key: int, rtt_ps: ptr32, tree: ptr32, losers: ptr32) -> int:
     """Count the valid ones of `node` frames, and sort the lower three quarters to `tree`'s start.
 
-    It is a knockout tournament. Each winner leaves, and only its own matches are played again, so
+    It is a tournament sort. Each winner leaves, and only its own matches are played again, so
     no order of 64 frames takes more than 64 + 48 * 5 comparisons.
     """
     # The leaves are the frames. A key is a frame's RTT, with its index in the low six bits.
@@ -111,14 +111,14 @@ def rank(node: int, key: int, rtt_ps: ptr32, tree: ptr32, losers: ptr32) -> int:
 
 @micropython.viper
 def summarise(sorted_ps: ptr32, values: ptr32, count: int) -> int:
-    """Put the statistics of one frame or more among the features. Return how many are glitches."""
+    """Put the statistics of one frame or more among the features. Return how many are outliers."""
     last = count - 1
     quartile = last >> 2
     p25_ps = sorted_ps[quartile]
     median_ps = sorted_ps[last >> 1]
     spread_ps = sorted_ps[3 * last >> 2] - p25_ps
 
-    # The frames before `first` are glitches. All lie before the quartile.
+    # The frames before `first` are outliers. All lie before the quartile.
     first = 0
     if quartile:
         first = 1
@@ -153,7 +153,7 @@ def summarise(sorted_ps: ptr32, values: ptr32, count: int) -> int:
 
 
 @micropython.viper
-def pick(values: ptr32, indices: ptr8, inputs: ptr32) -> bool:
+def gather(values: ptr32, indices: ptr8, inputs: ptr32) -> bool:
     """Copy a model's inputs from the features. False if one is MISSING."""
     count = indices[0]  # the indices come after their number
     while count:
@@ -166,19 +166,19 @@ def pick(values: ptr32, indices: ptr8, inputs: ptr32) -> bool:
 
 
 @micropython.viper
-def trust(fences: ptr32, values: ptr32, steps: int) -> int:
-    """From 0 to FULL_TRUST, at a distance of `steps` times 256 mm.
+def trust(bounds: ptr32, values: ptr32, steps: int) -> int:
+    """The model's weight, from 0 to FULL_TRUST, at a distance of `steps` times 256 mm.
 
-    After the count of its numbers, `fences` has a low and a high line for each feature. A line is
-    the feature's index, a padding, a start and a rise a step. Between a low line and its double the
-    trust rises, and between a high line and its double it falls.
+    `bounds` are the out-of-distribution bounds: a count of numbers, and then a low and a high line
+    for each feature. A line is the feature's index, a padding, an intercept and a slope per step.
+    The weight rises from a low line to twice that, and falls from a high line to twice that.
     """
-    at = fences[0]
+    at = bounds[0]
     least = f.FULL_TRUST
     while at:
         at -= 4
-        value = (values[fences[at + 1]] + fences[at + 2] & _25_BITS) << 5
-        value = value // (fences[at + 4] * steps + fences[at + 3]) - f.FULL_TRUST
+        value = (values[bounds[at + 1]] + bounds[at + 2] & _25_BITS) << 5
+        value = value // (bounds[at + 4] * steps + bounds[at + 3]) - f.FULL_TRUST
         if at & 4:
             value = f.FULL_TRUST - value
         if value < least:
@@ -187,7 +187,7 @@ def trust(fences: ptr32, values: ptr32, steps: int) -> int:
 
 
 @micropython.viper
-def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, high_mm: int) -> int:
+def smooth(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, high_mm: int) -> int:
     """Enter an estimate in `history`, and put the filtered one and its interval in `result`.
 
     `slot` is at first the time in ms, and `result[3]` a tick's length. It returns the slots in use.
@@ -215,18 +215,18 @@ def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, h
             age = slot
 
     # A reading far below a settled history is left out, unless the window has had another.
-    slot = history[_GLITCH_BELOW_MM]
-    believed = (slot & 31) - passed
+    slot = history[_OUTLIER_BELOW_MM]
+    accepted = (slot & 31) - passed
     value = (own_mm + 1) << 3 | now
     if shortest == _30_BITS:
-        believed = _NEXT_BELIEVED
+        accepted = _ACCEPT_NEXT
         history[_EXCESS_MM] = 0
     elif own_mm | 31 < slot:
-        if believed <= 0:
+        if accepted <= 0:
             value = _30_BITS
-        believed = _SLOTS
-    elif believed < 0 or believed > _SLOTS:
-        believed = 0
+        accepted = _SLOTS
+    elif accepted < 0 or accepted > _SLOTS:
+        accepted = 0
     if value < (history[0] or _30_BITS):
         history[0] = value
     if value <= shortest:
@@ -261,8 +261,8 @@ def follow(slot: int, history: ptr32, result: ptr32, own_mm: int, low_mm: int, h
                 if value < rise * passed:
                     rise = value // passed
     shortest -= 1
-    slot = shortest - _GLITCH_MM - scatter // count
-    history[_GLITCH_BELOW_MM] = (slot >> 5 << 5 if slot > 0 else 0) | believed
+    slot = shortest - _OUTLIER_MM - scatter // count
+    history[_OUTLIER_BELOW_MM] = (slot >> 5 << 5 if slot > 0 else 0) | accepted
     history[_EXCESS_MM] = excess = (history[_EXCESS_MM] * count + excess) // (count + 1)
 
     # A rise counts doubly where it is over 0.25 m/s, once three slots or readings have shown it.

@@ -5,7 +5,7 @@ import gc
 from . import installed
 from .anchors import key_of
 from .lines import decimal
-from .model import SITE_FILES, checksum, read
+from .model_loading import SITE_FILES, checksum, read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .estimator import Estimator
     from .lines import Fields
 
-    # x, y and perhaps z, and the uncertainty, in mm; the flag; the anchors that it rests on
+    # x, y and perhaps z, and the uncertainty, in mm; the flag; the number of anchors used
     Fix = tuple[Sequence[int], int | None, str | None, int]
 
 # Raise it with any change to what the site's module holds. The host's on_tag.py writes that.
@@ -38,10 +38,10 @@ class Locator:
             raise ValueError("it needs ranges")
         self.name: str = site.NAME
         self._site = site
-        self._method: Any = __import__("ftmtag." + site.METHOD, None, None, ("fix",))
+        self._method: Any = __import__("ftmtag.locator_" + site.METHOD, None, None, ("fix",))
         self._numbers: dict[str, int] = {}  # of the sweep's anchors in the site, by MAC
         self._readings: dict[int, Any] = {}
-        if not _collecting_seldom(self._method.passes_checks, site):
+        if not _without_gc_threshold(self._method.passes_checks, site):
             raise ValueError("fails its check vectors")
 
     def has(self, key: str) -> bool:
@@ -55,7 +55,7 @@ class Locator:
         return name if self.has(name) else None
 
     def begin(self, anchors: "Sequence[Any]") -> str | None:
-        """A name that several of them have is no one place. It is left out, and returned."""
+        """Start a sweep. A name that several anchors share is ambiguous: left out, and returned."""
         keys, shared = [self.key(anchor) for anchor in anchors], None
         self._numbers.clear()
         self._readings.clear()
@@ -79,10 +79,10 @@ class Locator:
             self._readings[number] = reading
 
     def fix(self) -> "Fix":
-        """In whole numbers, as single precision would round a map's coordinates to half a metre."""
+        """In integers, as single precision would round a map's coordinates to half a metre."""
         if not self._readings:
             return (), None, NO_ANCHORS, 0
-        at_mm, radius_mm, flag, count = _collecting_seldom(
+        at_mm, radius_mm, flag, count = _without_gc_threshold(
             self._method.fix, self._site, self._readings
         )
         return [a + b for a, b in zip(at_mm, self._site.ORIGIN_MM)], radius_mm, flag, count
@@ -96,8 +96,8 @@ class Locator:
         console.write("position", fields)
 
 
-def _collecting_seldom(work: "Any", *arguments: object) -> "Any":
-    """Every float is garbage at once, and none lasts to split the heap. So let it fill up."""
+def _without_gc_threshold(work: "Any", *arguments: object) -> "Any":
+    """Each float is garbage at once and cannot fragment the heap, so collect only when full."""
     threshold = gc.threshold()  # type: ignore[attr-defined]
     gc.threshold(-1)  # type: ignore[attr-defined]
     try:

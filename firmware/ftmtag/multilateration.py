@@ -23,28 +23,28 @@ LEVEL_M = 0.5  # anchors whose heights differ by less say little of the tag's
 
 # The ranges are fitted twice: as from an open room, and as from behind walls. Each has the standard
 # deviations by which a range may read long, the offset in metres that all may share, and a cost.
-_SURROUNDINGS = ((2.5, 0.8, 0), (0.5, 0.3, 9))
-_SHORT = 5  # standard deviations. No reflection makes a range short, so that is believed for longer
+_ENVIRONMENTS = ((2.5, 0.8, 0), (0.5, 0.3, 9))
+_SHORT = 5  # standard deviations. Multipath never shortens a range, so a short one is trusted more
 _STEPS = 6
 _THERE_M = 1e-5  # from the floor or the ceiling, so that rounding does not decide
 _TIE = 2  # a fit whose cost is this much above the best has no part in the position
 
 
 def sigma_m(low_m: float, range_m: float, high_m: float) -> float:
-    """Of a range with this 90% bar. Its narrow side counts most, as the fit expects a tail."""
+    """Of a range with this 90% interval. The narrow side counts most: the fit expects a tail."""
     below_m = max(range_m - low_m, 0.01) if low_m > 0 else max(range_m, high_m - range_m, 0.01)
     return max(1.216 / (1 / below_m + 1 / max(high_m - range_m, 0.01)), 0.05)
 
 
 def solve(ranges: "Sequence[Range]", heights: "Heights") -> "tuple[Number, ...]":
-    """x, y, z, the radius that holds the truth nine times in ten, and whether it is ambiguous."""
-    x, y, across_x, across_y, reach = _outset(ranges)
+    """x, y, z, the radius of the 90% confidence circle, and whether it is ambiguous."""
+    x, y, across_x, across_y, reach = _initial_guess(ranges)
     fits = []
     for side in (reach, -reach):
         for z in _first_heights(heights):
             unknowns = [x + side * across_x, y + side * across_y, z, 0]
-            for surroundings, slack in zip(_SURROUNDINGS, (12 + reach * reach / 2, 4)):
-                unknowns, cost, variance = _fit(ranges, heights, unknowns, surroundings, slack)
+            for environment, widening in zip(_ENVIRONMENTS, (12 + reach * reach / 2, 4)):
+                unknowns, cost, variance = _fit(ranges, heights, unknowns, environment, widening)
                 fits.append((cost, variance, unknowns))
     least = fits[0][0]
     for fit in fits:
@@ -80,7 +80,7 @@ def axes(points: "Sequence[Range]", shares: "Sequence[Number]") -> "tuple[Number
     return x, y, across_x, across_y, (xx + yy) / 2 + gap, (xx + yy) / 2 - gap
 
 
-def _outset(ranges: "Sequence[Range]") -> "tuple[Number, ...]":
+def _initial_guess(ranges: "Sequence[Range]") -> "tuple[Number, ...]":
     """The nearest anchors' centre, the way across their line, and how far out the tag may be."""
     shares = _shares([1 / ((_positive(each[3]) + 1) * each[4]) ** 2 for each in ranges])
     reach = 0.5 + 0.7 * sum([share * _positive(each[3]) for share, each in zip(shares, ranges)])
@@ -98,16 +98,16 @@ def _fit(
     ranges: "Sequence[Range]",
     heights: "Heights",
     at: "list[Number]",
-    surroundings: "Any",
-    slack: "Number",
+    environment: "Any",
+    widening: "Number",
 ) -> "tuple[list[Number], Number, Number]":
     """Reweighted Gauss-Newton steps on x, y, z and the offset; their cost; the variance of x, y."""
-    long, offset_m, cost = surroundings
+    long, offset_m, cost = environment
     low, high = heights
     for step in range(_STEPS + 1):
-        # The first steps doubt no range, as they are far from the answer.
-        wider = 1 + slack * 0.3**step * (step < _STEPS)
-        rows, misfit = _equations(ranges, at, wider * long * long, wider * _SHORT * _SHORT)
+        # The first steps down-weight no outliers, as they are far from the answer.
+        wider = 1 + widening * 0.3**step * (step < _STEPS)
+        rows, loss = _equations(ranges, at, wider * long * long, wider * _SHORT * _SHORT)
         rows[3][3] += 1 / (offset_m * offset_m)
         rows[3][4] -= at[3] / (offset_m * offset_m)
         damping = (rows[0][0] + rows[1][1]) * 0.05 * 0.5**step + 1e-4
@@ -123,18 +123,18 @@ def _fit(
     loose = 1 / (1 + ((at[0] - ranges[0][0]) ** 2 + (at[1] - ranges[0][1]) ** 2))
     _solved(rows, (loose, loose, 12 / ((high - low) ** 2 + 1e-6), 0))
     variance = (1 + (rows[0][1] / rows[1][1]) ** 2) / rows[0][0] + 1 / rows[1][1]
-    cost = cost + misfit + (at[3] / offset_m) ** 2
-    # Ranges that disagree by more than their bars allow are worse than those say.
+    cost = cost + loss + (at[3] / offset_m) ** 2
+    # Ranges that disagree by more than their intervals allow get a larger variance.
     return at, cost, variance * (1 + _positive(cost / max(len(ranges) - 2, 1) - 1))
 
 
 def _equations(
     ranges: "Sequence[Range]", at: "list[Number]", long: float, short: float
 ) -> "tuple[list[list[Number]], Number]":
-    """The upper half of the normal equations, with their right side, and the misfit."""
+    """The upper half of the normal equations, with their right side, and the loss."""
     # Spelled out, and with no squaring by `**`: on a chip, loops and powers cost most of the time.
     at_x, at_y, at_z, offset_m = at
-    xx = xy = xz = xo = xe = yy = yz = yo = ye = zz = zo = ze = oo = oe = misfit = 0.0
+    xx = xy = xz = xo = xe = yy = yz = yo = ye = zz = zo = ze = oo = oe = loss = 0.0
     for x, y, z, range_m, deviation_m in ranges:
         x, y, z = at_x - x, at_y - y, at_z - z
         distance_m = (x * x + y * y + z * z + 1e-6) ** 0.5
@@ -142,10 +142,10 @@ def _equations(
         variance = deviation_m * deviation_m
         square = error_m * error_m / variance
         over = square / (short + (long - short) * (error_m > 0))
-        doubt = 1 + over * over
-        root = doubt**0.5
-        misfit = misfit + square / root
-        weight = 1 / (doubt * root * variance)
+        inflation = 1 + over * over
+        root = inflation**0.5
+        loss = loss + square / root
+        weight = 1 / (inflation * root * variance)
         x, y, z = x / distance_m, y / distance_m, z / distance_m
         oo, oe = oo + weight, oe + weight * error_m
         w = weight * x
@@ -161,7 +161,7 @@ def _equations(
         [0, yy, yz, yo, ye],
         [0, 0, zz, zo, ze],
         [0, 0, 0, oo, oe],
-    ], misfit
+    ], loss
 
 
 def _solved(rows: "list[list[Number]]", diagonal: "Sequence[Number]") -> "list[Number]":

@@ -21,7 +21,7 @@ _PAUSE_MS, _IDLE_MS = 500, 2500
 class _Radio:
     def __init__(self, console: Console, settings: "Settings") -> None:
         self.locator: Locator | None = None  # its anchors need no filter, and come first
-        self.roster = Roster(settings["rescan_sweeps"], settings["longest_rest"])
+        self.roster = Roster(settings["rescan_sweeps"], settings["max_backoff"])
         self._console = console
         self._settings = settings
         self._failures = self._next_scan_ms = 0

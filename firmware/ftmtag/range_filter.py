@@ -24,12 +24,12 @@ class RangeFilter:
     def __init__(self, kernels: "Any", window_s: float = WINDOW_S) -> None:
         tick_ms = round(1000 * window_s) >> 6
         self.result_mm = array("i", (0, 0, 0, tick_ms))
-        self._follow = tick_ms and kernels.follow
+        self._kernel = tick_ms and kernels.smooth
 
     def update(self, history: "ptr32 | None", time_ms: int, tag: "Any") -> None:
-        """Take the estimate of `tag`. With no `history` it stands alone. Allocates nothing."""
-        if history and self._follow:
-            self._follow(time_ms, history, self.result_mm, tag.own_est_mm, tag.low_mm, tag.high_mm)
+        """Take the estimate of `tag`. With no `history` it is not filtered. Allocates nothing."""
+        if history and self._kernel:
+            self._kernel(time_ms, history, self.result_mm, tag.own_est_mm, tag.low_mm, tag.high_mm)
         else:
             self.result_mm[0], self.result_mm[1] = tag.own_est_mm, tag.low_mm
             self.result_mm[2] = tag.high_mm

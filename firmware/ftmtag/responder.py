@@ -1,6 +1,6 @@
 """The responder role. The driver answers the tags; this keeps it on the air, and secured."""
 
-from . import beacon, driver
+from . import driver, driver_responder
 from .console import Console
 from .lines import word
 
@@ -29,12 +29,12 @@ class Responder:
                 self._console.greet()
 
     def _start(self) -> str | None:
-        """Put it on the air, and what the driver says of it into the greeting."""
+        """Start it, and put the driver's state into the greeting. Return the error, if any."""
         fault, state = None, (None,) * len(_READ_BACK)
         try:
             if not driver.HAS_FTM:
                 raise OSError("this MicroPython has no FTM")
-            started = beacon.start(*[self._settings[key] for key in _SET_UP])
+            started = driver_responder.start(*[self._settings[key] for key in _SET_UP])
             state = tuple(started) + ("wpa2", 1)  # or it would have raised
         except driver.ERRORS as error:
             fault = word(str(error))
@@ -45,7 +45,7 @@ class Responder:
 
     def _check(self) -> str | None:
         try:
-            beacon.check()
+            driver_responder.check()
         except driver.ERRORS as error:
             return word(str(error))
         return None

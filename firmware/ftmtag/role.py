@@ -6,7 +6,7 @@ import sys
 from . import FOLDER, FROZEN, driver, unload
 from .console import Console
 from .lines import chip_name, word
-from .memory import Memory
+from .rtc_memory import Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def prepare(console: Console, remembered: Memory) -> "Callable[[], None]":
-    """It returns what runs the role, so that this module can be let go first."""
+    """It returns what runs the role, so that this module can be unloaded first."""
     chosen, fault = _settings()
     board, _, chip = os.uname().machine.rpartition(" with ")
     console.facts = {
@@ -44,7 +44,7 @@ def prepare(console: Console, remembered: Memory) -> "Callable[[], None]":
 
 
 def _settings() -> "tuple[Settings, str | None]":
-    """The rules take 3 KB of the heap and are needed once, so their module is let go."""
+    """The rules take 3 KB of the heap and are needed once, so their module is unloaded."""
     from . import settings
 
     loaded = settings.load(FOLDER)

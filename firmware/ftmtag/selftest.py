@@ -3,7 +3,7 @@
 import time
 
 from . import driver, heap
-from .rate import SWEEP_S
+from .presets import SWEEP_S
 from .session import STATUSES, Session
 
 TYPE_CHECKING = False

@@ -1,8 +1,8 @@
-"""A board's settings: what each may be, and reading them whatever has become of their file."""
+"""A board's settings: the rule for each, and loading them even from a damaged file."""
 
 import json
 
-from . import NAME_PREFIX, rate
+from . import NAME_PREFIX, presets
 from .range_filter import MAX_WINDOW_S
 
 TYPE_CHECKING = False
@@ -24,7 +24,7 @@ def _one_of(default: object, *allowed: object) -> "Rule":
     return default, lambda value: type(value) is type(allowed[0]) and value in allowed, words
 
 
-def _whole(default: int | None, low: int, high: int, step: int = 1) -> "Rule":
+def _integer(default: int | None, low: int, high: int, step: int = 1) -> "Rule":
     kind = "a whole number" if step == 1 else "a multiple of %d" % step
     return (
         default,
@@ -55,26 +55,26 @@ def _is_filter(value: "Any") -> bool:
 
 _OFF: "Rule" = (False, lambda value: type(value) is bool, "on or off")
 
-# A default of None is for rate.py to fill in.
+# A default of None is for presets.py to fill in.
 RULES_OF_ROLE: "dict[str, dict[str, Rule]]" = {
     INITIATOR: {
-        "preset": _one_of(rate.DEFAULT, *sorted(rate.PRESETS)),
-        "frames": _one_of(None, *sorted(rate.SWEEP_S)),
+        "preset": _one_of(presets.DEFAULT, *sorted(presets.PRESETS)),
+        "frames": _one_of(None, *sorted(presets.SWEEP_S)),
         # 0 trips the responder's watchdog, and the driver refuses 100.
-        "burst_period_ms": _whole(200, 200, 10_000, 100),
+        "burst_period_ms": _integer(200, 200, 10_000, 100),
         "period_s": _seconds(0, 86_400),
         "window_s": _seconds(None, MAX_WINDOW_S),
         "anchors": ([NAME_PREFIX + "*"], _is_filter, "1 to 64 names or MACs"),
-        "rescan_sweeps": _whole(None, 0, 100_000),
+        "rescan_sweeps": _integer(None, 0, 100_000),
         "timestamps": _OFF,
         "format": _one_of("ftmkit", "ftmkit", "paper", "paper_own_est"),
         "battery": _OFF,
     },
     RESPONDER: {
         "name": ("", _is_name, "up to 28 letters, digits, - and _"),
-        "channel": _whole(1, 1, 11),  # those that every country allows
+        "channel": _integer(1, 1, 11),  # those that every country allows
         "bandwidth_mhz": _one_of(20, 20, 40),
-        "offset_cm": _whole(0, -32_768, 32_767),
+        "offset_cm": _integer(0, -32_768, 32_767),
     },
 }
 RULES = {"role": _one_of(INITIATOR, INITIATOR, RESPONDER)}
@@ -89,7 +89,7 @@ def check(**values: object) -> None:
 
 
 def parse(text: str | bytes) -> "tuple[Settings, str | None]":
-    """The sound ones of the stored settings, and what is wrong with the others."""
+    """The valid stored settings, and what is wrong with the others."""
     try:
         stored = json.loads(text)
     except (ValueError, RuntimeError):  # MicroPython's and CPython's word for too deep a nesting
@@ -112,7 +112,7 @@ def with_defaults(stored: "Settings") -> "Settings":
 
 
 def load(folder: str) -> "tuple[Settings, str | None]":
-    """Every setting, the default where the file gives no sound one, and what is wrong with it."""
+    """Every setting, the default where the file gives no valid one, and what is wrong with it."""
     try:
         with open(folder + FILE, "rb") as file:
             stored, fault = parse(file.read())

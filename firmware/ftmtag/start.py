@@ -6,7 +6,7 @@ import time
 
 import machine
 
-from . import NoLookUps, memory, unload
+from . import NoLookUps, rtc_memory, unload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _COLLECT_BYTES = 4096
 def main() -> None:
     try:
         watchdog = machine.WDT(timeout=_WATCHDOG_MS)
-        remembered = memory.Memory()
+        remembered = rtc_memory.Memory()
         if remembered.restart:
             time.sleep_ms(_PAUSE_MS)
         gc.threshold(_COLLECT_BYTES)
@@ -33,7 +33,7 @@ def main() -> None:
             _prepared(watchdog, remembered)()
         except MemoryError:
             # Only a restart gives Wi-Fi back what the heap has taken.
-            if remembered.shed():
+            if remembered.drop_next():
                 machine.reset()
             raise
     except Exception as error:
@@ -42,10 +42,10 @@ def main() -> None:
         machine.reset()
     finally:  # Ctrl-C. The watchdog comes first, where a second Ctrl-C cannot get before it.
         machine.WDT(timeout=_PUT_OFF_MS)
-        memory.forget()
+        rtc_memory.forget()
 
 
-def _prepared(watchdog: machine.WDT, remembered: memory.Memory) -> "Callable[[], None]":
+def _prepared(watchdog: machine.WDT, remembered: rtc_memory.Memory) -> "Callable[[], None]":
     with NoLookUps():
         from . import console, role
 

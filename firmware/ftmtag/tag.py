@@ -5,12 +5,12 @@ import time
 
 import machine
 
-from . import NoLookUps, driver, heap, model, unload
+from . import NoLookUps, driver, heap, model_loading, unload
 from .console import Console
 from .estimator import Estimator
 from .initiator import Initiator
-from .memory import MODEL, SITE, Memory
 from .radios import FtmRadio, RssiRadio
+from .rtc_memory import MODEL, SITE, Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,21 +20,22 @@ if TYPE_CHECKING:
 _GRACE_MS = 20_000
 _AFTER_FAILURE_MS = 1000
 _SWEEP_BYTES = 5000  # of the heap, without which not even a few anchors can be ranged
-_NOT_NEEDED_TO_SLEEP = "correction driver estimator features initiator lines model paper radios"
+_NOT_NEEDED_TO_SLEEP = (
+    "driver estimator features initiator lines lines_paper model_adapter model_loading radios"
+)
 
 
 class Tag:
     def __init__(self, console: Console, settings: "Settings", memory: Memory) -> None:
         self._console, self._settings, self._memory = console, settings, memory
         # Machine code comes before Wi-Fi, which leaves little executable RAM.
-        loaded, fault = model.try_load(memory.refusal(MODEL))
+        loaded, fault = model_loading.try_load(memory.refusal(MODEL))
         estimator = Estimator(loaded, not memory.crashed_repeatedly())
-        from . import rate
+        from . import presets
 
-        rate.complete(settings, loaded.trained_on if loaded else None)
-        unload("rate")
-        chosen = [settings[key] for key in ("format", "timestamps", "window_s")]
-        self._initiator = Initiator(console, estimator, fault, *chosen)
+        presets.complete(settings, loaded.trained_on if loaded else None)
+        unload("presets")
+        self._initiator = Initiator(console, estimator, fault, settings)
         self._radio = (FtmRadio if driver.HAS_FTM else RssiRadio)(console, settings)
         try:
             self._radio.start()
@@ -92,10 +93,10 @@ class Tag:
         driver.stop()
         sweeps, at_site = self._initiator.sweeps, self._initiator.estimator.at_site
         if self._radio.locator:
-            from . import siting
+            from . import site_loading
 
             self._radio.locator = None
-            siting.drop(self._initiator)
+            site_loading.drop(self._initiator)
         roster = self._radio.roster
         del self._initiator, self._radio  # these make room for the text that is kept
         for name in _NOT_NEEDED_TO_SLEEP.split():

@@ -8,7 +8,7 @@ the range filter, and whether it is from the model's site.
 import json
 import sys
 
-from . import model
+from . import model_loading, settings
 from .anchors import Anchor
 from .console import Console
 from .estimator import Estimator
@@ -74,9 +74,10 @@ class Replay(VirtualRadio):
 def main(radio: Replay, window_s: float = WINDOW_S) -> None:
     console: Any = Console()
     console.clock = radio
-    loaded, fault = model.try_load()
+    loaded, fault = model_loading.try_load()
     radio.estimator = Estimator(loaded)
-    initiator = Initiator(console, radio.estimator, fault, window_s=window_s)
+    chosen = settings.with_defaults({"window_s": window_s})
+    initiator = Initiator(console, radio.estimator, fault, chosen)
     initiator.load_site()
     console.facts.update({"board": "virtual", "role": "initiator"})
     console.greet(("boot", 1))

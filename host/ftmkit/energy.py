@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ftmtag import rate
+from ftmtag import presets
 from ftmtag.settings import with_defaults
 
 from .boards import Board, Power
@@ -33,7 +33,7 @@ class Tag:
     @classmethod
     def of(cls, chosen: dict[str, Any]) -> Self:
         """This firmware's, with these settings and four anchors."""
-        rate.complete(settings := with_defaults(chosen), None)
+        presets.complete(settings := with_defaults(chosen), None)
         frames = settings["frames"]
         with_line_s = round(session_s(frames) + _LINE_S + frames * _LINE_S_PER_FRAME, 3)
         return cls(4, with_line_s, _WAKE_S, _SCAN_S / settings["rescan_sweeps"], frames)

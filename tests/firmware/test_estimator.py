@@ -8,8 +8,8 @@ from ftmkit.device.bundle import write_bundle
 from ftmkit.ranging.model import load_model
 from ftmkit.ranging.predict import estimates
 from ftmkit.ranging.sessions import session_of
-from ftmtag.correction import Model
 from ftmtag.estimator import Estimator
+from ftmtag.model_adapter import Model
 from support import ROOT, UINT32_MAX, row_of, run_micropython
 from support.strategies import CORNER_ROWS
 
@@ -101,9 +101,9 @@ def test_far_from_its_data_a_model_follows_time_of_flight(name, models):
 
 LOCKED = """
 import micropython
-from ftmtag import estimator, model, session, virtual
+from ftmtag import estimator, model_loading, session, virtual
 
-tag, held = estimator.Estimator(model.load()), session.Session()
+tag, held = estimator.Estimator(model_loading.load()), session.Session()
 radio = virtual.VirtualRadio("feed")
 while True:
     radio.measure(None, held)

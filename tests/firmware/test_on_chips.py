@@ -31,9 +31,9 @@ CODE_BYTES = 6050  # of executable RAM, for the kernels and a model
 ESTIMATE = """
 import io, json, micropython, sys
 sys.modules["select"] = sys.modules["time"] = sys  # the emulator has neither, and neither is used
-from ftmtag import estimator, model, range_filter, session, virtual
+from ftmtag import estimator, model_loading, range_filter, session, virtual
 
-tag, held = estimator.Estimator(model.load()), session.Session()
+tag, held = estimator.Estimator(model_loading.load()), session.Session()
 print(tag.features.native)
 radio = virtual.VirtualRadio("feed")
 radio._feed = io.BytesIO(radio._feed.read())  # or each byte would be a system call

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from ftmkit.device import bundle
-from ftmtag.rate import PRESETS
+from ftmtag.presets import PRESETS
 from rates import sweep_s
 from support.air import CONF_REJECTED, Report, anchor
 from support.board import POWER_ON

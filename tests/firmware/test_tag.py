@@ -15,7 +15,7 @@ from ftmkit.positioning.on_tag import for_tag
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
 from ftmkit.readers import read
 from ftmtag.lines import SEQ_MODULUS
-from ftmtag.model import CHECKSUM_FILE, FILE
+from ftmtag.model_loading import CHECKSUM_FILE, FILE
 from sk2mpy.mpycross import cross_compile
 from support import UINT32_MAX
 from support.air import AP, FOR_EVER_MS, NO_RESPONSE, STA, WPA2, Report, anchor, at
@@ -153,7 +153,7 @@ def test_the_largest_tree_and_the_firmware_as_files_fit_the_heap(chosen, air, ta
 # It fills the heap with blocks of 16 bytes, and then frees eight of every nine.
 IN_SCRAPS = """
 import ftm, gc
-from ftmtag import estimator, lines, paper, session
+from ftmtag import estimator, lines, lines_paper, session
 
 measured, estimate, writer = session.Session(True), estimator.Estimator(), lines.LineWriter()
 measured.rtt_count = measured.rssi_count = 64
@@ -176,7 +176,7 @@ def write(name):
     gc.collect()
     writer.write("ftm", fields)
     writer.write("note", [("name", lines.word(name))])
-    paper.write(writer, "02:00:00:00:00:01", measured, estimate, True)
+    lines_paper.write(writer, "02:00:00:00:00:01", measured, estimate, True)
     try:
         bytes(200)
     except MemoryError:

@@ -12,7 +12,7 @@ from ftmkit.device.link import Link
 from ftmkit.flashing import doctor, repl
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.on_tag import for_tag
-from ftmtag.model import CHECKSUM_FILE
+from ftmtag.model_loading import CHECKSUM_FILE
 from support.air import NO_RESPONSE, NO_VALID_MSMT, Report, anchor, at
 from support.board import POWER_ON
 

@@ -1,7 +1,7 @@
 """What a board's greeting, notes and failures mean, and what to do about them."""
 
 from ftmtag import FTM_API, VERSION
-from ftmtag.model import NO_ROOM
+from ftmtag.model_loading import NO_ROOM
 
 from ..data.messages import Hello, Note
 from ..data.table import Session

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import ftmtag
 from ftmtag import features
-from ftmtag.model import CHECKSUM_FILE, FILE, checksum
+from ftmtag.model_loading import CHECKSUM_FILE, FILE, checksum
 from sk2mpy import cross_compile
 
 from ..ranging.model import Model

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ftmtag import FTM_API, VERSION, rate
+from ftmtag import FTM_API, VERSION, presets
 from ftmtag.settings import INITIATOR, RESPONDER
 
 from ..boards import Board, board_of_chip
@@ -301,7 +301,10 @@ def _report(port: Port, chosen: Settings, request: Request) -> Session:
         raise UserError(" ".join(faults.values()))
     if mismatch := setups.mismatch(setups.of_model_on(hello), setups.of_rows([hello])):
         log.warning("%s", mismatch)
-    usual, used = rate.PRESETS[hello.get("preset", rate.DEFAULT)][0], hello.get("frames_requested")
+    usual, used = (
+        presets.PRESETS[hello.get("preset", presets.DEFAULT)][0],
+        hello.get("frames_requested"),
+    )
     if used not in (None, usual) and "frames" not in chosen:
         log.warning(
             "The tag keeps the %d frames that its model was made with. For the preset's %d, "

@@ -10,7 +10,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 
-from ftmtag import model, settings
+from ftmtag import model_loading, settings
 
 from ..device.bundle import Files
 from ..errors import UserError
@@ -61,10 +61,10 @@ def read_installed(repl: Repl) -> Installed:
     return Installed(
         slot,
         _read(repl, f"{slot}/ftmtag/{settings.FILE}"),
-        kept(model.FILE, model.CHECKSUM_FILE),
+        kept(model_loading.FILE, model_loading.CHECKSUM_FILE),
         starts_firmware,
         in_the_way,
-        kept(*model.SITE_FILES),
+        kept(*model_loading.SITE_FILES),
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from ftmtag import rate
+from ftmtag import presets
 from ftmtag import settings as rules
 
 from ..errors import UserError, log
@@ -111,7 +111,7 @@ def file_of(settings: Settings) -> dict[str, bytes]:
 def spelled(settings: Settings, trained_on: str | None) -> str:
     """Each setting of the board's role, as `set` takes it."""
     full = rules.with_defaults(settings)
-    rate.complete(full, trained_on)
+    presets.complete(full, trained_on)
     words = []
     for key in rules.RULES_OF_ROLE[full["role"]]:
         value = full[key]

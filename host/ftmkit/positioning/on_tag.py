@@ -13,7 +13,7 @@ import numpy as np
 from ftmtag import multilateration
 from ftmtag.anchors import key_of
 from ftmtag.locator import SITE_VERSION
-from ftmtag.model import SITE_FILES, checksum
+from ftmtag.model_loading import SITE_FILES, checksum
 from sk2mpy import Built, Footprint, Program, cross_compile
 
 from ..data.identity import is_mac, mac_of

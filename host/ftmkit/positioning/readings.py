@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import nan
 
 from ftmtag import estimator, features, multilateration
-from ftmtag.model import OUTDOOR_INTERVALS
+from ftmtag.model_loading import OUTDOOR_INTERVALS
 
 from ..data.identity import anchor_in, mac_of
 from ..data.scans import Reading

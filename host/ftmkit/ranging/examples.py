@@ -105,7 +105,7 @@ def examples_of(
     for index, row in enumerate(rows):
         extractor.update(session_of(row))
         values = extractor.values
-        if reason := _unusable(row) or estimator.obstacle(values, rssi_only):
+        if reason := _unusable(row) or estimator.rejection(values, rssi_only):
             left_out[reason] += 1
             continue
         vectors.append(values[:])

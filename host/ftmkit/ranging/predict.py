@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from ftmtag import correction, features
 from ftmtag import estimator as firmware
+from ftmtag import features, model_adapter
 from ftmtag.intervals import outdoor_low_mm
 from ftmtag.lines import FILTERED
 from ftmtag.range_filter import WINDOW_S
@@ -49,7 +49,7 @@ def estimator_of(model: Model | None) -> firmware.Estimator:
     if not model:
         return firmware.Estimator()
     module = model.built().module()
-    return firmware.Estimator(correction.Model(module.INPUTS, module.META, module.predict_int))
+    return firmware.Estimator(model_adapter.Model(module.INPUTS, module.META, module.predict_int))
 
 
 def estimates(

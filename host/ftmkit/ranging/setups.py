@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ftmtag import lines, rate
+from ftmtag import lines, presets
 
 from ..data.messages import Hello
 from ..data.table import Session
@@ -29,7 +29,7 @@ def of_rows(rows: Sequence[Session]) -> SetUp:
     # Where a log does not say how many frames were asked for, its longest session shows it.
     counts = [len(r["frame_rtt_ps"]) for r in rows if "frame_rtt_ps" in r]
     if not found["frames_requested"] and len(counts) >= _TELLING_SESSIONS:
-        found["frames_requested"] = {min(n for n in rate.SWEEP_S if n >= max(counts))}
+        found["frames_requested"] = {min(n for n in presets.SWEEP_S if n >= max(counts))}
     return {key: sorted({*map(_spelled, values)})[:4] for key, values in found.items() if values}
 
 

@@ -1,6 +1,6 @@
-"""The locator's method for a survey: readings to distances to a position, all in integers.
+"""The locator's method for a surveyed site: readings to distances to a position, in integers.
 
-The host's `scans.measured` and `cascade.codes_of` define the inputs.
+The inputs are those of the host's positioning/cascade.py.
 """
 
 from array import array
@@ -21,7 +21,7 @@ site_placing, site_ranging = installed("site_placing"), installed("site_ranging"
 
 
 def passes_checks(site: "Any") -> bool:
-    return all(tuple(_placed(site, array("i", codes))) == at_mm for codes, at_mm in site.CHECKS)
+    return all(tuple(_predict(site, array("i", codes))) == at_mm for codes, at_mm in site.CHECKS)
 
 
 def reading(site: "Any", number: int, estimator: "Estimator") -> "Sequence[int | None] | None":
@@ -45,10 +45,10 @@ def fix(site: "Any", readings: "dict[int, Any]") -> "Fix":
         if source // 3 in readings and (value := readings[source // 3][source % 3]) is not None:
             codes[i] = value
     flag = "ambiguous" if count < min(3, usual) else None
-    return _placed(site, codes), site.UNCERTAINTY_MM * max(usual, count) // count, flag, count
+    return _predict(site, codes), site.UNCERTAINTY_MM * max(usual, count) // count, flag, count
 
 
-def _placed(site: "Any", codes: "array[int]") -> "array[int]":
+def _predict(site: "Any", codes: "array[int]") -> "array[int]":
     distances_mm = array("i", bytes(4 * site.DISTANCES))
     if site.DISTANCES > 1:
         site_ranging.predict_int(codes, distances_mm)

@@ -1,22 +1,22 @@
-"""What a board remembers through deep sleep and crashes. It costs the flash no wear."""
+"""The RTC's memory, which lasts through deep sleep and crashes, and does not wear the flash."""
 
 import json
 
 import machine
 
-from .model import LEFT_OUT, NO_ROOM
+from .model_loading import LEFT_OUT, NO_ROOM
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _MARK = "ftmkit3"
-# A crash adds this to the debt, and each good sweep takes one off.
-_CRASH_DEBT = 100
-_DEBT_LIMIT = 2 * _CRASH_DEBT
+# A crash adds this to the score, and each good sweep takes one off.
+_CRASH_POINTS = 100
+_SCORE_LIMIT = 2 * _CRASH_POINTS
 # What a tag does without when its heap is short, in this order.
 SITE, MODEL = 1, 2
-_FOR_ROOM = "memory"
+_OUT_OF_MEMORY = "memory"
 
 
 class Memory:
@@ -30,46 +30,46 @@ class Memory:
         cause, content = machine.reset_cause(), machine.RTC().memory()
         self.restart: str | None = None
         self.before_sleep: Any = None
-        self._debt = self._shed = 0
+        self._score = self._dropped = 0
         crashes = {machine.WDT_RESET: "watchdog", machine.HARD_RESET: "crash"}
         marked = content.startswith(('["%s"' % _MARK).encode())
         if marked and (cause in crashes or cause == machine.DEEPSLEEP_RESET):
             try:
-                _, self._debt, self._shed, before_sleep = json.loads(content)
+                _, self._score, self._dropped, before_sleep = json.loads(content)
             except ValueError:
                 before_sleep = None
-            if before_sleep == _FOR_ROOM:
-                self.restart = _FOR_ROOM
+            if before_sleep == _OUT_OF_MEMORY:
+                self.restart = _OUT_OF_MEMORY
             elif cause in crashes:
                 self.restart = crashes[cause]
-                self._debt = min(self._debt, _DEBT_LIMIT) + _CRASH_DEBT
+                self._score = min(self._score, _SCORE_LIMIT) + _CRASH_POINTS
             else:
                 self.before_sleep = before_sleep
-        self.keep(None)
+        self.save(None)
 
     def crashed_repeatedly(self) -> bool:
-        return self._debt > _DEBT_LIMIT
+        return self._score > _SCORE_LIMIT
 
     def refusal(self, part: int) -> str | None:
         """Why the SITE or the MODEL is not to be loaded."""
-        return LEFT_OUT if self.crashed_repeatedly() else NO_ROOM if part <= self._shed else None
+        return LEFT_OUT if self.crashed_repeatedly() else NO_ROOM if part <= self._dropped else None
 
-    def shed(self) -> bool:
-        """Have the next start do with less, unless nothing is left to do without."""
-        if self._shed == MODEL:
+    def drop_next(self) -> bool:
+        """Have the next start leave out the site, or then the model. False if both are out."""
+        if self._dropped == MODEL:
             return False
-        self._shed += 1
-        self.keep(_FOR_ROOM)
+        self._dropped += 1
+        self.save(_OUT_OF_MEMORY)
         return True
 
     def credit_sweep(self) -> None:
-        if self._debt:
-            self._debt -= 1
-            self.keep(None)
+        if self._score:
+            self._score -= 1
+            self.save(None)
 
-    def keep(self, before_sleep: object) -> None:
+    def save(self, before_sleep: object) -> None:
         # The mark is inside the list, as the heap may have no room for a copy of the text.
-        machine.RTC().memory(json.dumps([_MARK, self._debt, self._shed, before_sleep]).encode())
+        machine.RTC().memory(json.dumps([_MARK, self._score, self._dropped, before_sleep]).encode())
 
 
 def forget() -> None:

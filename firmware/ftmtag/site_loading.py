@@ -1,16 +1,19 @@
-"""Giving an initiator its site, and taking it away. Whatever is wrong, the tag goes on ranging."""
+"""Loading and unloading an initiator's site. If it cannot be used, the tag goes on ranging."""
 
 import gc
 
 from . import unload
 from .lines import word
-from .model import fault_of
+from .model_loading import fault_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .initiator import Initiator
 
-_MODULES = "site site_ranging site_placing locator by_cascade by_geometry intervals multilateration"
+_MODULES = (
+    "site site_ranging site_placing intervals multilateration "
+    "locator locator_by_cascade locator_by_geometry"
+)
 
 
 def load(initiator: "Initiator", has_ranges: bool, refusal: str | None) -> None:
@@ -27,7 +30,7 @@ def load(initiator: "Initiator", has_ranges: bool, refusal: str | None) -> None:
 
 
 def drop(initiator: "Initiator") -> None:
-    """Give its heap back, that of its code too."""
+    """Free its heap, that of its code too."""
     initiator.locator = None
     for name in _MODULES.split():
         unload(name)

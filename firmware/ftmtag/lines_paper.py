@@ -3,7 +3,7 @@
 import sys
 
 from .console import Console
-from .estimator import Estimator, obstacle
+from .estimator import Estimator, rejection
 from .lines import valid_frames
 from .session import STATUSES, Session
 
@@ -11,12 +11,12 @@ from .session import STATUSES, Session
 def write(
     console: Console, mac: str, session: Session, estimator: Estimator, with_own_est: bool
 ) -> None:
-    """The format has no word for doubt, so a session that gives no distance becomes a note.
+    """The format has no flags, so a session that gives no distance becomes a note.
 
     The readers pass over a note, as it has no comma.
     """
     stamps_ps = session.stamps_ps
-    reason = STATUSES[session.status] if session.status else obstacle(estimator.features.values)
+    reason = STATUSES[session.status] if session.status else rejection(estimator.features.values)
     if reason or estimator.own_est_mm is None or not stamps_ps:
         console.note("no_distance", anchor=mac, reason=reason)
         return

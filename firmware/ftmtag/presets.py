@@ -1,4 +1,4 @@
-"""The named settings, and what follows from them. docs/boards.md has their rates and errors."""
+"""The presets, and the settings that they imply. docs/boards.md has their rates and errors."""
 
 from .range_filter import WINDOW_S
 
@@ -27,11 +27,11 @@ def window_of(given: float | None, preset: str) -> float:
 
 
 def complete(settings: "Settings", trained_on: str | None) -> None:
-    """Fill in what was not set. Rescans and rests are counted in sweeps, but meant in time."""
+    """Fill in what was not set. Rescans and backoff are counted in sweeps, but meant in time."""
     preset = settings["preset"]
     settings["frames"] = frames = frames_of(settings["frames"], trained_on, preset)
     settings["window_s"] = window_of(settings["window_s"], preset)
     sweep_s = max(SWEEP_S[frames], settings["period_s"])
-    settings["longest_rest"] = max(7, int(45 / sweep_s))
+    settings["max_backoff"] = max(7, int(45 / sweep_s))
     if settings["rescan_sweeps"] is None:
         settings["rescan_sweeps"] = max(30, int(180 / sweep_s))

@@ -29,12 +29,12 @@ def start(name: str, channel: int, bandwidth_mhz: int, offset_cm: int) -> Respon
 def check() -> tuple[int, int]:
     """Its channel and bandwidth. Unless it is on, secured and responding, stop it and raise."""
     is_wpa2, is_responder, channel, bandwidth_mhz = _ftm.responder_state()
-    for sound, fault in (
+    for is_ok, fault in (
         (is_wpa2, "it is not secured with WPA2"),
         (is_responder, "its responder flag is not set"),
         (access_point().active(), "it is off"),
     ):
-        if not sound:
+        if not is_ok:
             stop()
             raise OSError(fault)
     return channel, bandwidth_mhz

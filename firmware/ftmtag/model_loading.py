@@ -1,4 +1,4 @@
-"""The board's model files, and the intervals that apply without them."""
+"""Checking and loading the board's model, and the prediction intervals that apply without one."""
 
 import gc
 from binascii import crc32
@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import BinaryIO
 
-    from .correction import Model
+    from .model_adapter import Model
 
 FILE = "trained.mpy"
 CHECKSUM_FILE = "trained.crc"
-# What a tag positions with. The first holds the checksums, and only a cascade has the last two.
+# The site's files. The first holds the checksums, and only a cascade has the last two.
 SITE_FILES = ("site.crc", "site.mpy", "site_ranging.mpy", "site_placing.mpy")
 NO_ROOM = "there is no room for it"
 LEFT_OUT = "it is left out after repeated crashes"
@@ -47,7 +47,7 @@ def load(refusal: str | None = None) -> "Model | None":
         raise ValueError(refusal)
     gc.collect()
     trained = installed("trained")
-    from .correction import Model
+    from .model_adapter import Model
 
     return Model(trained.INPUTS, trained.META, trained.predict_int)
 
