@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Final, cast
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from tables import header, line
 Pair = tuple[float, float]  # a reading and its truth
 
 _BURST_STEP_S = 0.55  # 8 bursts in a session, and a session every 4.4 s
-_FRAME_COLUMNS = ("frame_rtt_ps", "frame_rssi_dbm")
+_FRAME_COLUMNS: Final = ("frame_rtt_ps", "frame_rssi_dbm")
 
 
 def sweep_s(board: Any) -> float:
@@ -52,13 +52,13 @@ def regrouped(rows: list[Session], frames: int, every_s: float) -> Iterator[list
             for burst in np.array_split(np.transpose([row[name] for name in _FRAME_COLUMNS]), 8)
         ]
         for first in range(step):
-            yield [
-                {"time_s": _BURST_STEP_S * at, "true_m": sessions[0]["true_m"]}
-                | dict(
-                    zip(_FRAME_COLUMNS, np.vstack(bursts[at : at + count]).T.tolist(), strict=True)
-                )
-                for at in range(first, len(bursts) - count + 1, step)
-            ]
+            starts = range(first, len(bursts) - count + 1, step)
+            yield [_session(bursts[at : at + count], at, sessions[0]["true_m"]) for at in starts]
+
+
+def _session(bursts: list[Any], at: int, true_m: float) -> Session:
+    frames = dict(zip(_FRAME_COLUMNS, np.vstack(bursts).T.tolist(), strict=True))
+    return cast(Session, {"time_s": _BURST_STEP_S * at, "true_m": true_m} | frames)
 
 
 def readings(rows: list[Session], frames: int, every_s: float) -> list[list[Pair]]:
@@ -67,9 +67,9 @@ def readings(rows: list[Session], frames: int, every_s: float) -> list[list[Pair
     for sessions in regrouped(rows, frames, every_s):
         short, long = (predict(sessions, None, window_s) for window_s in (WINDOW_S, 30))
         full = [row for row in short if row["time_s"] >= WINDOW_S]
-        kinds = (full, "own_est_m"), (full, "own_filtered_m"), (long[-1:], "own_filtered_m")
-        for pairs, (some, name) in zip(found, kinds, strict=True):
-            pairs += [(row[name], row["true_m"]) for row in some if name in row]
+        found[0] += [(row["own_est_m"], row["true_m"]) for row in full if "own_est_m" in row]
+        for pairs, some in ((found[1], full), (found[2], long[-1:])):
+            pairs += [(r["own_filtered_m"], r["true_m"]) for r in some if "own_filtered_m" in r]
     return found
 
 
@@ -92,7 +92,7 @@ def measured_sweep_s(frames: int) -> float:
 
 
 def main(folder: Path) -> None:
-    rows, power = rows_of("esp32s3-bike", folder), energy.figures(board_named(DEFAULT))
+    rows, power = rows_of("esp32s3-bike", folder), energy.currents(board_named(DEFAULT))
     names = {frames: f"`{name}`" for name, (frames, _) in PRESETS.items()}
     header("Preset", "Frames", "Session, s", "Sweep, s", "One session", "6 s", "30 s", "Days")
     for frames in SWEEP_S:

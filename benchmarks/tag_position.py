@@ -97,8 +97,8 @@ def _prepared(
 ) -> str:
     write_bundle(folder, None, chip.arch, for_tag(locator).files)
     sweeps = [*feed.sweeps(rows)]
-    lines = [feed.scan_line(each) + "".join(map(feed.session_line, each)) for each in sweeps]
-    (folder / "feed").write_text("".join(lines))
+    fed = [feed.scan_message(each) + b"".join(map(feed.session_message, each)) for each in sweeps]
+    (folder / "feed").write_bytes(b"".join(fed))
     return _SCRIPT % (free, len(sweeps))
 
 

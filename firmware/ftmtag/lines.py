@@ -5,7 +5,7 @@ from binascii import crc32
 
 from .estimator import Estimator
 from .features import FRAME_COUNT, MISSING, RSSI_CDBM, RTT_BITS
-from .native import ptr32
+from .native import const, ptr32
 from .session import NO_VALID_MSMT, OK, STATUSES, Session
 
 TYPE_CHECKING = False
@@ -18,12 +18,13 @@ PROTOCOL = 1
 SEQ_MODULUS = 1_000_000
 ASK_HELLO = b"?"
 FILTERED = ("own_filtered_m", "own_filtered_low_m", "own_filtered_high_m")
+_FULL_PIECE = const(54)  # with one more field, such as a network's name, it has 100 bytes
 
 
 class LineWriter:
     """Numbers and checksums each line.
 
-    A line goes out piece by piece: the free heap may be in scraps of 100 bytes.
+    A line goes out piece by piece: the free heap may be in fragments of 100 bytes.
     """
 
     def __init__(self) -> None:
@@ -38,27 +39,39 @@ class LineWriter:
         self.seq = (self.seq + 1) % SEQ_MODULUS
 
 
-def _pieces(start: str, fields: "Fields") -> "Iterator[str]":
-    yield start
+def _pieces(text: str, fields: "Fields") -> "Iterator[str]":
+    """Fields share a piece where they can, since each string and each write is slow."""
     for key, value in fields:
+        if value is None:
+            continue
+        if len(text) > _FULL_PIECE:
+            yield text
+            text = ""
         if isinstance(value, Frames):
-            yield from value.pieces(" %s=" % key)
-        elif value is not None:
-            yield " %s=%s" % (key, value)
+            yield "%s %s=" % (text, key)
+            yield from value.pieces()
+            text = ""
+        else:
+            text = "%s %s=%s" % (text, key, value)
+    yield text
 
 
 class Frames:
-    """A field with a value for each of these frames, spelled out a few at a time."""
+    """The values at these indices, as one field. So many `per_piece` fit in 100 bytes."""
 
-    def __init__(self, values: ptr32, indices: "Sequence[int]", step: int = 1, at: int = 0) -> None:
-        self._values, self._indices, self._step, self._at = values, indices, step, at
+    def __init__(self, values: ptr32, indices: "Sequence[int]", per_piece: int) -> None:
+        self._values, self._indices, self._per_piece = values, indices, per_piece
 
-    def pieces(self, head: str) -> "Iterator[str]":
-        count = 8 if self._step == 1 else 3  # a time stamp has 15 digits
-        for start in range(0, len(self._indices), count):
-            indices = self._indices[start : start + count]
-            few = [str(self._values[self._step * i + self._at]) for i in indices]
-            yield ("," if start else head) + ",".join(few)
+    def pieces(self) -> "Iterator[str]":
+        values = self._values
+        for start in range(0, len(self._indices), self._per_piece):
+            indices = self._indices[start : start + self._per_piece]
+            if indices[-1] - indices[0] < len(indices):  # with no gap, a slice is much quicker
+                few = tuple(values[indices[0] : indices[-1] + 1])
+            else:
+                few = tuple([values[i] for i in indices])
+            pattern = ",%d" * len(few)
+            yield (pattern if start else pattern[1:]) % few
 
 
 def word(text: str | bytes) -> str:
@@ -84,7 +97,6 @@ def session_fields(session: Session, estimator: Estimator, filtered_mm: ptr32) -
     if estimator.features.values[FRAME_COUNT] == 0:  # with no frames shown, dist_est looks sound
         return [("status", STATUSES[NO_VALID_MSMT]), ("own_flag", estimator.flag)]
     rssi_cdbm = estimator.features.values[RSSI_CDBM]
-    valid = valid_frames(session)
     fields: Fields = [
         ("dist_est_m", decimal(session.dist_est_cm, 2)),
         ("own_est_m", decimal(estimator.own_est_mm, 3)),
@@ -98,12 +110,17 @@ def session_fields(session: Session, estimator: Estimator, filtered_mm: ptr32) -
         ("rssi_dbm", None if rssi_cdbm == MISSING else decimal(rssi_cdbm, 2)),
         ("rtt_raw_ns", session.rtt_raw_ns),
         ("rtt_est_ns", session.rtt_est_ns),
-        ("frame_rtt_ps", Frames(session.rtt_ps, valid)),
-        ("frame_rssi_dbm", Frames(session.rssi_dbm, valid) if session.rssi_count else None),
     ]
-    if session.stamps_ps:
-        for t in range(4):
-            fields.append(("frame_t%d_ps" % (t + 1), Frames(session.stamps_ps, valid, 4, t)))
+    if count := session.rtt_count:
+        all_valid = estimator.features.values[FRAME_COUNT] == count
+        valid = range(count) if all_valid else valid_frames(session)
+        fields.append(("frame_rtt_ps", Frames(session.rtt_ps, valid, 11)))
+        if session.rssi_count:
+            fields.append(("frame_rssi_dbm", Frames(session.rssi_dbm, valid, 16)))
+        if session.stamps_ps:
+            for t in range(4):
+                indices = bytes(4 * i + t for i in valid)
+                fields.append(("frame_t%d_ps" % (t + 1), Frames(session.stamps_ps, indices, 3)))
     return fields
 
 
@@ -111,9 +128,8 @@ def decimal(value: int | None, places: int) -> str | None:
     """`value / 10**places` as text, without the chip's single-precision floats."""
     if value is None:
         return None
-    digits = "0" * places + str(abs(value))
-    whole = digits[:-places].lstrip("0") or "0"
-    return "%s%s.%s" % ("-" if value < 0 else "", whole, digits[-places:])
+    size, unit = abs(value), 10**places
+    return ("-%d.%0*d" if value < 0 else "%d.%0*d") % (size // unit, places, size % unit)
 
 
 def valid_frames(session: Session) -> bytes:

@@ -1,10 +1,13 @@
 """The virtual board's radio, which reads from a pipe what it is to have measured.
 
-Each message is a line of JSON: first the anchors of a sweep, then one session for each.
+First come the anchors of a sweep, then one session for each. A message is JSON after two bytes of
+its length, since a file has no buffer and readline() makes a system call for each byte. A session's
+frames follow it as the bytes of their arrays.
 The data may be of many runs and tags, so the host also tells each session's time, its history for
 the range filter, and whether it is from the model's site.
 """
 
+import gc
 import json
 import sys
 
@@ -23,31 +26,30 @@ if TYPE_CHECKING:
 
 class VirtualRadio:
     def __init__(self, descriptor: int) -> None:
-        self._feed = open(descriptor, "rb")
+        self._feed: Any = open(descriptor, "rb")
 
     def due(self) -> list[Anchor]:
         return [Anchor(mac, channel, name=name) for mac, channel, name in self._receive()]
 
     def measure(self, anchor: Anchor, session: Session) -> None:
-        summary, rtt_ps, rssi_dbm, self.context = self._receive()
         (
             session.status,
             session.rtt_raw_ns,
             session.rtt_est_ns,
             session.dist_est_cm,
             session.mean_rssi_cdbm,
-        ) = summary
-        session.rtt_count, session.rssi_count = len(rtt_ps), len(rssi_dbm)
-        for i, value in enumerate(rtt_ps):
-            session.rtt_ps[i] = value
-        for i, value in enumerate(rssi_dbm):
-            session.rssi_dbm[i] = value
+            session.rtt_count,
+            session.rssi_count,
+            self.context,
+        ) = self._receive()
+        self._feed.readinto(session.rtt_ps, 4 * session.rtt_count)
+        self._feed.readinto(session.rssi_dbm, session.rssi_count)
 
     def _receive(self) -> "Any":
-        line = self._feed.readline()
-        if not line:
+        length = self._feed.read(2)
+        if not length:
             sys.exit()
-        return json.loads(line)
+        return json.loads(self._feed.read(int.from_bytes(length, "little")))
 
 
 class Replay(VirtualRadio):
@@ -81,5 +83,10 @@ def main(radio: Replay, window_s: float = WINDOW_S) -> None:
     initiator.load_site()
     console.facts.update({"board": "virtual", "role": "initiator"})
     console.greet(("boot", 1))
+    # What lasts is now packed at the bottom of the heap. Collecting as often as while it was loaded
+    # would take a third of a replay's time.
+    collector: Any = gc  # CPython's has other functions
+    collector.collect()
+    collector.threshold(max(collector.threshold(), collector.mem_free() // 2))
     while True:
         initiator.sweep(radio)

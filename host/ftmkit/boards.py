@@ -45,10 +45,9 @@ def all_boards() -> list[Board]:
 
 
 def board_named(name: str) -> Board:
-    boards = all_boards()
-    if found := [board for board in boards if _key(board.name) == _key(name)]:
-        return found[0]
-    names = ", ".join(board.name for board in boards)
+    if found := board_of_chip(name):
+        return found
+    names = ", ".join(board.name for board in all_boards())
     raise UserError(f"There is no board {name!r}. Choose from: {names}.")
 
 

@@ -22,7 +22,7 @@ _SCAN_S = 2.5
 
 @dataclass(frozen=True)
 class Tag:
-    """What it does in each period. The active current flows throughout."""
+    """A tag's duty cycle: what it does in each period. The active current flows throughout."""
 
     anchors: int
     session_s: float  # with its line
@@ -59,7 +59,7 @@ def papers_tag(board: Board) -> Tag:
     return Tag(1, board.power.session_s)
 
 
-def figures(board: Board, **measured: float) -> Power:
+def currents(board: Board, **measured: float) -> Power:
     """The board's currents, with the user's own in their place."""
     if measured.keys() == {"sleep_ma", "active_ma"}:
         return Power("your figures", **measured)

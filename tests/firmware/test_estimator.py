@@ -121,7 +121,7 @@ def test_an_estimate_allocates_nothing(name, native, models, survey, micropython
     corners = [r for r in CORNER_ROWS if native or max(r["frame_rtt_ps"], default=0) < 2**30]
     rows = survey[:40] + corners
     write_bundle(tmp_path, models[name], micropython.arch if native else None)
-    (tmp_path / "feed").write_text("".join(map(feed.session_line, rows)))
+    (tmp_path / "feed").write_bytes(b"".join(map(feed.session_message, rows)))
     expected = [answer(row, models[name])[0] for row in rows]
     printed = run_micropython(micropython, tmp_path, LOCKED).split()
     assert [None if word == "None" else int(word) / 1000 for word in printed] == expected

@@ -6,11 +6,13 @@ from threading import Event
 import pytest
 
 from ftmkit import simulation
+from ftmkit.data.skips import Skips
 from ftmkit.device.link import Link
 from ftmkit.device.virtual import VirtualBoard
 from ftmkit.ranging.sessions import session_of
+from ftmkit.readers.firmware_log import Decoder
 from ftmtag.estimator import Estimator
-from ftmtag.lines import SEQ_MODULUS, LineWriter, session_fields
+from ftmtag.lines import SEQ_MODULUS, LineWriter, decimal, session_fields
 from ftmtag.session import Session
 from support import UINT32_MAX, row_of
 
@@ -39,6 +41,26 @@ def test_the_longest_line_takes_about_100_ms(chips_value, bandwidth_mhz, rtt_ps,
     assert len(line) * 10 / 115_200 <= limit_s  # ten bits a byte
 
 
+@pytest.mark.parametrize("invalid", [(), (0,), (10, 11), (5, 40, 63)])
+def test_a_line_has_the_valid_frames_in_order(invalid, capsys):
+    rtt_ps = [UINT32_MAX if i in invalid else 50_000 + i for i in range(64)]
+    session, estimator = session_of(row_of(rtt_ps, [-20 - i for i in range(64)])), Estimator()
+    estimator.update(session)
+    LineWriter().write("ftm", session_fields(session, estimator, (1, 2, 3)))
+    _, row = Decoder(Skips()).decode(capsys.readouterr().out)
+    expected = [(50_000 + i, -20 - i) for i in range(64) if i not in invalid]
+    assert [*zip(row["frame_rtt_ps"], row["frame_rssi_dbm"], strict=True)] == expected
+
+
+def test_decimals_on_a_32_bit_board(tag):
+    values = [0, -5, 1000, -12_345, 2**30 + 176, -(2**40)]  # the last two are long integers
+    expected = ["0.000", "-0.005", "1.000", "-12.345", "1073742.000", "-1099511627.776"]
+    assert [decimal(value, 3) for value in values] == expected
+    with tag({"/main.py": b""}).prompt() as prompt:
+        prompt.exec("import ftm; from ftmtag.lines import decimal")
+        assert prompt.eval(f"[decimal(value, 3) for value in {values}]") == expected
+
+
 def test_a_session_with_no_valid_frame_is_written_as_a_failure():
     session, estimator = session_of(row_of([UINT32_MAX] * 31, dist_est_m=72)), Estimator()
     estimator.update(session)
@@ -57,10 +79,10 @@ def test_a_monitor_that_attaches_late_is_greeted(micropython, models):
     with VirtualBoard(micropython, models["tree"]) as board:
         with closing(Link(board.port)) as first:
             board.start(rows(), session_s=0.01)
-            next(m for m in first.messages(board.alive) if m.kind == "ftm")
+            next(kind for kind, _ in first.messages(board.alive) if kind == "ftm")
         with closing(Link(board.port)) as second:
             attached.set()
-            [hello] = [m.fields for m in second.messages(board.alive) if m.kind == "hello"]
+            [hello] = [fields for kind, fields in second.messages(board.alive) if kind == "hello"]
     assert "boot" not in hello
     assert (hello["board"], hello["model"]) == ("virtual", models["tree"].name)
 
@@ -90,7 +112,7 @@ def test_100_000_sessions_end_with_no_growth(micropython, models):
     with VirtualBoard(micropython, models["mlp"]) as board, closing(Link(board.port)) as link:
         (board.folder / "main.py").write_text(WATCHED)
         board.start(islice(cycle(site), 100_000))
-        sessions = sum(message.kind == "ftm" for message in link.messages(board.alive))
+        sessions = sum(kind == "ftm" for kind, _ in link.messages(board.alive))
         early, late = json.loads((board.folder / "used.json").read_text())
     assert (sessions, str(link.skips), board.crashed) == (100_000, "", False)
     # The collector is conservative, so a stale pointer may hold one line for a while.

@@ -29,14 +29,13 @@ CODE_BYTES = 6050  # of executable RAM, for the kernels and a model
 # With the heap locked, bytecode fails on any value of 2**30 or more. So it also fails on merely
 # reading so long an invalid frame, and only those sessions go unlocked.
 ESTIMATE = """
-import io, json, micropython, sys
+import json, micropython, sys
 sys.modules["select"] = sys.modules["time"] = sys  # the emulator has neither, and neither is used
 from ftmtag import estimator, model_loading, range_filter, session, virtual
 
 tag, held = estimator.Estimator(model_loading.load()), session.Session()
 print(tag.features.native)
 radio = virtual.VirtualRadio("feed")
-radio._feed = io.BytesIO(radio._feed.read())  # or each byte would be a system call
 filtering, history = range_filter.RangeFilter(tag.features.kernels), range_filter.new_history()
 for count in range(%d):
     radio.measure(None, held)
@@ -96,7 +95,7 @@ def test_a_chip_answers_as_the_host_and_allocates_nothing(
 ):
     rows = request.getfixturevalue(data)
     write_bundle(tmp_path, models[name], chip.arch if native else None)
-    (tmp_path / "feed").write_text("".join(map(feed.session_line, rows)))
+    (tmp_path / "feed").write_bytes(b"".join(map(feed.session_message, rows)))
     ran_native, *answers = chip.run(tmp_path, ESTIMATE % len(rows)).splitlines()
     assert ran_native == str(native)
     assert [*map(json.loads, answers)] == [*on_the_host(rows, models[name])]

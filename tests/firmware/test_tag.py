@@ -151,7 +151,7 @@ def test_the_largest_tree_and_the_firmware_as_files_fit_the_heap(chosen, air, ta
 
 
 # It fills the heap with blocks of 16 bytes, and then frees eight of every nine.
-IN_SCRAPS = """
+FRAGMENTED = """
 import ftm, gc
 from ftmtag import estimator, lines, lines_paper, session
 
@@ -180,16 +180,16 @@ def write(name):
     try:
         bytes(200)
     except MemoryError:
-        print("in scraps")
+        print("fragmented")
 
 write(b"a b," * 8)
 """
 
 
-def test_the_longest_lines_are_written_with_the_heap_in_scraps(tag):
+def test_the_longest_lines_are_written_in_a_fragmented_heap(tag):
     with tag({"/main.py": b""}, HEAP_GROWS=0).prompt() as prompt:
-        session, note, paper, heap = prompt.exec(IN_SCRAPS).decode().splitlines()
-    assert (session.count(str(2**47)), paper.count(str(2**47)), heap) == (256, 256, "in scraps")
+        session, note, paper, heap = prompt.exec(FRAGMENTED).decode().splitlines()
+    assert (session.count(str(2**47)), paper.count(str(2**47)), heap) == (256, 256, "fragmented")
     assert f" name={'a_b_' * 8} " in note
 
 

@@ -60,7 +60,7 @@ def test_two_sound_boards_pass_undisturbed(tag, usb, cli):
         ([anchor(1, usually=at(0))], {}, "ranging", "further apart"),
         ([anchor(1, usually=at(0))], {"format": "paper"}, "ranging", "further apart"),
         ([anchor(1, usually=Report(status=NO_RESPONSE))], {}, "ranging", "no_response"),
-        ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "`new_image`"),
+        ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "ftmkit flash --new-image"),
         ([anchor(1)], {"IMAGE": "other_api"}, "FTM support", "another version"),
         ([anchor(1)], {"frames": 7}, "settings", "frames must be 8, 16, 24, 32 or 64"),
     ],

@@ -180,7 +180,7 @@ def test_each_port_of_a_device_that_has_two_opens(locations, new_board, usb):
 def test_stock_micropython_stays_only_if_asked(new_board, mock_bootloader, models):
     board = new_board(IMAGE="stock", BOOTLOADER=mock_bootloader("esp32s2"))
     board.until(lambda: board.text)
-    refused(board, "make firmware.*With --stock", INITIATOR)
+    refused(board, "make firmware.*With `stock`", INITIATOR)
     refused(board, "cannot respond", RESPONDER, stock=True)
     refused(board, "train --features rssi", INITIATOR, stock=True, model=models["linear"])
     assert flashed(board, INITIATOR, stock=True).hello["radio"] == "rssi"
@@ -193,7 +193,7 @@ def test_stock_micropython_stays_only_if_asked(new_board, mock_bootloader, model
 def test_an_original_esp32_is_for_rssi_only(new_board):
     board = new_board(IMAGE="stock", CHIP="ESP32")
     board.until(lambda: board.text)
-    refused(board, "no FTM image for an ESP32. .*--stock", INITIATOR)
+    refused(board, "no FTM image for an ESP32. .*`stock`", INITIATOR)
     assert flashed(board, INITIATOR, stock=True).hello["chip"] == "ESP32"
 
 
@@ -210,7 +210,7 @@ def test_refusals_leave_a_running_tag_as_it_was(air, tag, models):
     refused(board, "channel is a setting of the responder", {"channel": 6})
     refused(board, "battery=on needs period_s", {"battery": True})
     refused(board, "responder runs no model", RESPONDER, model=models["linear"])
-    refused(board, "has an ESP32-S2, and --board esp32c3", board=board_named("esp32c3"))
+    refused(board, "has an ESP32-S2, and `board` esp32c3", board=board_named("esp32c3"))
     refused(board, "without ftmkit's FTM module", image=built(marks="MicroPython"))
     refused(board, "another version", image=built(marks="MicroPython ftmkit-api-0"))
     board.forget()
@@ -228,7 +228,7 @@ def test_the_users_own_main_py_is_not_replaced_unasked(tag):
 
 def test_a_model_that_the_board_cannot_use_is_an_error(tag, models):
     board = tag(CODE_BYTES=0)
-    with pytest.raises(UserError, match=r"no room for it.*--bytecode"):
+    with pytest.raises(UserError, match=r"no room for it.*`bytecode`"):
         flashed(board, model=models["mlp"])
     assert flashed(board, model=models["mlp"], native=False).hello["model"] == models["mlp"].name
 
@@ -237,7 +237,7 @@ def test_machine_code_is_the_default_and_bytecode_leaves_none(new_board, models)
     board = new_board()
     assert flashed(board, INITIATOR, native=False).hello["features"] == "bytecode"
     assert flashed(board, model=models["linear"]).hello["features"] == "native"
-    refused(board, "--bytecode needs the model", native=False)
+    refused(board, "`bytecode` needs the model", native=False)
     assert flashed(board, model=models["linear"], native=False).hello["features"] == "bytecode"
     assert flashed(board).hello["features"] == "bytecode"
     assert flashed(board, builtin=True).hello["features"] == "native"

@@ -1,6 +1,8 @@
 """What a board sends beside its sessions: positions, greetings and notes."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict, cast
+
+from .table import COLUMNS, Session
 
 
 class PositionRow(TypedDict, total=False):
@@ -28,6 +30,9 @@ class Hello(TypedDict, total=False):
     protocol: str
     version: str
     board: str
+    chip: str
+    micropython: str
+    mpy: str
     role: str
     boot: str
     restart: str
@@ -61,3 +66,20 @@ class Note(TypedDict, total=False):
     unflagged: str
     filtered: str
     such_as: str
+    sessions: str
+    good: str
+    trouble: str
+
+
+# A line's kind and its fields. "other" is a session in another firmware's format.
+Message = (
+    tuple[Literal["ftm", "other"], Session]
+    | tuple[Literal["hello"], Hello]
+    | tuple[Literal["note"], Note]
+    | tuple[Literal["position"], PositionRow]
+)
+
+
+def columns_in(hello: Hello) -> Session:
+    """The fields of a greeting that hold for each of the board's sessions, such as `chip`."""
+    return cast(Session, {name: value for name, value in hello.items() if name in COLUMNS})

@@ -76,7 +76,7 @@ def introduction(hello: Hello) -> str:
 
 
 def faults(hello: Hello) -> dict[str, str]:
-    """What is wrong by a board's own account, each under the name of a check."""
+    """The errors that a board reports, each under the name of a check of `ftmkit doctor`."""
     found = {}
     if hello.get("version", VERSION) != VERSION:
         found["firmware"] = (
@@ -95,7 +95,7 @@ def faults(hello: Hello) -> dict[str, str]:
         )
     if "model_error" in hello:
         fault = spoken(hello["model_error"])
-        remedy = _FOR_ROOM if fault == NO_ROOM else "Flash it again with `model_file`."
+        remedy = _FOR_ROOM if fault == NO_ROOM else "Flash it again with `model`."
         found["model"] = f"The board cannot use its model: {fault}. It ranges without. {remedy}"
     elif hello.get("radio") == "rssi" and not hello.get("model", "builtin").startswith(
         ("builtin", "rssi-")
@@ -142,5 +142,5 @@ def of_failure(row: Session) -> str:
 
 
 def spoken(word: object) -> str:
-    """A line has `_` for each space."""
+    """A field's value as text: a serial line has `_` for each space."""
     return str(word).replace("_", " ").replace("  ", ", ")

@@ -1,17 +1,21 @@
 """The firmware and a model, compiled into the files of a board's `ftmtag` folder."""
 
+import ast
 import hashlib
-import re
 from binascii import crc32
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import ftmtag
 from ftmtag import features
 from ftmtag.model_loading import CHECKSUM_FILE, FILE, checksum
 from sk2mpy import cross_compile
 
+from ..files import cache_folder
 from ..ranging.model import Model
 
 Files = dict[str, bytes]
@@ -19,15 +23,14 @@ Files = dict[str, bytes]
 DIGEST_MODULE = "_ftm_frozen"  # in an image, beside the frozen firmware
 
 _FIRMWARE = Path(ftmtag.__file__).parent
-_VIPER = "\n@micropython.viper\n"
 _OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
 _MPY_FORMAT = 0x306
 _ARCHS = {1: "x86", 2: "x64", 10: "xtensawin", 11: "rv32imc"}
 
 
-def runs_our_bytecode(version: tuple[int, ...], mpy: int) -> bool:
+def runs_our_bytecode(micropython: tuple[int, ...], mpy: int) -> bool:
     """`mpy` is what MicroPython calls sys.implementation._mpy."""
-    return version >= _OLDEST and mpy & 0xFF == _MPY_FORMAT & 0xFF
+    return micropython >= _OLDEST and mpy & 0xFF == _MPY_FORMAT & 0xFF
 
 
 def native_arch(mpy: int) -> str | None:
@@ -42,12 +45,21 @@ def is_native(model: Files) -> bool:
 
 @cache
 def firmware_files(arch: str | None) -> Files:
-    """All as bytecode, and with an `arch` the kernels as machine code too."""
-    files = {
-        f"{name}.mpy": cross_compile(source, f"{name}.py", None)
-        for name, source in _sources().items()
-    }
-    return files | native_files(arch)
+    """All as bytecode, and with an `arch` the kernels as machine code too. Cached on disk."""
+    inputs = [file.read_bytes() for file in (*sorted(_FIRMWARE.glob("*.py")), Path(__file__))]
+    key = hashlib.sha256(b"".join(inputs) + f"{arch} {version('mpy-cross')}".encode())
+    cached = cache_folder() / "firmware" / f"{key.hexdigest()[:32]}.zip"
+    with suppress(OSError, BadZipFile), ZipFile(cached) as archive:  # which has checksums
+        return {name: archive.read(name) for name in archive.namelist()}
+    files = {f"{n}.mpy": cross_compile(source, f"{n}.py", None) for n, source in _sources().items()}
+    files |= native_files(arch)
+    with ZipFile(packed := BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        cached.write_bytes(packed.getvalue())
+    return files
 
 
 def native_files(arch: str | None) -> Files:
@@ -57,12 +69,12 @@ def native_files(arch: str | None) -> Files:
 
 
 def _native_name() -> str:
-    """After their content, so that a new image cannot take an older firmware's for its own."""
+    """It holds their checksum, so that a new image never loads an older firmware's kernels."""
     return f"kernels_{crc32(_for_a_board(_FIRMWARE / 'kernels.py').encode()):08x}"
 
 
 def digest() -> str:
-    """What tells this firmware from any other, of the same version too."""
+    """A hash of the firmware, which distinguishes edited copies of one version too."""
     return "ftmtag-" + hashlib.sha256(ascii(_sources()).encode()).hexdigest()[:16]
 
 
@@ -74,20 +86,40 @@ def write_sources(folder: Path) -> None:
     (folder / f"{DIGEST_MODULE}.py").write_text(f"DIGEST = {digest()!r}\n")
 
 
+@cache
 def _sources() -> dict[str, str]:
     files = [file for file in sorted(_FIRMWARE.glob("*.py")) if file.stem != "native"]
-    sources = {file.stem: _for_a_board(file).replace(_VIPER, "\n\n") for file in files}
-    return sources | {"features": sources["features"].replace("kernels_native", _native_name())}
+    return {file.stem: _for_a_board(file, viper=False) for file in files}
 
 
-def _for_a_board(file: Path) -> str:
-    """The source less what only CPython and mypy need, which would take heap. No line moves.
+def _for_a_board(file: Path, viper: bool = True) -> str:
+    """The source as a board gets it. No line moves, since a board's tracebacks cite them."""
+    source = file.read_text(encoding="utf-8")
+    lines = bytearray(source.encode()).split(b"\n")  # a node's columns count bytes
+    nodes = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt | ast.expr)]
+    for node in sorted(nodes, key=lambda node: -node.col_offset):
+        if (text := _replacement(node, viper)) == "":
+            for number in range(node.lineno - 1, node.end_lineno or node.lineno):
+                lines[number].clear()
+        elif text:
+            lines[node.lineno - 1][node.col_offset : node.end_col_offset] = text.encode()
+    return b"\n".join(lines).decode()
 
-    MicroPython folds only a module's own constants, so each `f.NAME` becomes its number here.
-    """
-    source = file.read_text(encoding="utf-8").replace("\nif TYPE_CHECKING:\n", "\nif False:\n")
-    source = re.sub(r"(?m)^(TYPE_CHECKING = False|from \.native import .*)$", "", source)
-    return re.sub(r"\bf\.([A-Z_0-9]+)\b", lambda name: repr(getattr(features, name[1])), source)
+
+def _replacement(node: ast.AST, viper: bool) -> str | None:
+    """An empty one blanks the node's lines. What only CPython and mypy need would take heap."""
+    match node:
+        case ast.Assign([ast.Name("TYPE_CHECKING")]) | ast.ImportFrom("native", level=1):
+            return ""
+        case ast.Name("TYPE_CHECKING", ast.Load()):
+            return "False"
+        case ast.Attribute(ast.Name("micropython"), "viper") if not viper:
+            return ""
+        case ast.Attribute(ast.Name("f"), name) if name.isupper():
+            return repr(getattr(features, name))  # MicroPython folds only a module's own constants
+        case ast.Constant("kernels_native"):
+            return f'"{_native_name()}"'
+    return None
 
 
 def model_files(model: Model, arch: str | None) -> Files:

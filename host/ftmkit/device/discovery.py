@@ -2,10 +2,9 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..data.messages import Hello
-from ..data.table import Session
 from ..errors import UserError, log
 from ..readers.firmware_log import OtherProtocol
 from .link import Link
@@ -13,22 +12,22 @@ from .ports import NONE_FOUND, Port, PortError, usb_ports
 
 # A tag does not answer while it scans, which takes about 2.5 s.
 ANSWER_S = 5
+_WHO = ("role", "name", "tag")
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     port: Port
     description: str
-    hello: Hello = field(default_factory=dict)
+    hello: Hello
     trouble: str = "no answer from ftmkit's firmware"
 
     def __str__(self) -> str:
-        who = " ".join(self.hello[key] for key in ("role", "name", "tag") if key in self.hello)
+        who = " ".join(str(self.hello.get(key)) for key in _WHO if key in self.hello)
         return f"{self.port} ({self.description}): {who or self.trouble}"
 
 
 def choose_port(role: str) -> Port:
-    """The only port; else the one board that announces `role`; else the one that announces none."""
+    """The only USB port; else the one whose board announces `role`; else the one that is silent."""
     ports = usb_ports()
     if not ports:
         raise UserError(f"{NONE_FOUND}. With no board, try `ftmkit monitor --simulate`.")
@@ -48,11 +47,6 @@ def choose_port(role: str) -> Port:
 def _ask(port: Port, description: str) -> Found:
     try:
         with closing(Link(port, quiet=True)) as link:
-            return Found(port, description, greeting(link, ANSWER_S))
+            return Found(port, description, link.greeting(ANSWER_S))
     except (PortError, OtherProtocol) as error:
-        return Found(port, description, trouble=str(error).partition(". ")[0].rstrip("."))
-
-
-def greeting(link: Link, within_s: float) -> Session:
-    """The board's hello, or nothing."""
-    return next((fields for kind, fields in link.listen(within_s) if kind == "hello"), {})
+        return Found(port, description, {}, str(error).partition(". ")[0].rstrip("."))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from ftmtag.lines import word
 
@@ -30,15 +31,29 @@ def sweeps(rows: Iterable[Session]) -> Iterator[list[Session]]:
         yield sweep
 
 
-def scan_line(sweep: list[Session]) -> str:
-    return json.dumps([*map(_anchor, sweep)]) + "\n"
+def scan_message(sweep: list[Session]) -> bytes:
+    return _message(
+        [_anchor(r.get("anchor", ""), r.get("anchor_name"), r.get("channel")) for r in sweep]
+    )
 
 
-def _anchor(row: Session) -> tuple[object, ...]:
-    """Its MAC, its channel, and its name less what no network's name has room for."""
-    anchor = row.get("anchor", "")
-    name = row.get("anchor_name") if is_mac(anchor) else anchor
-    return mac_of(anchor), row.get("channel"), name and word(name)[:33]
+def session_message(row: Session, context: Sequence[int] = ()) -> bytes:
+    s = session_of(row)
+    summary = (s.status, s.rtt_raw_ns, s.rtt_est_ns, s.dist_est_cm, s.mean_rssi_cdbm)
+    frames = s.rtt_ps[: s.rtt_count].tobytes() + s.rssi_dbm[: s.rssi_count].tobytes()
+    return _message([*summary, s.rtt_count, s.rssi_count, context]) + frames
+
+
+def _message(content: object) -> bytes:
+    text = json.dumps(content).encode()
+    return len(text).to_bytes(2, "little") + text
+
+
+@lru_cache(4096, typed=True)
+def _anchor(anchor: str, name: str | None, channel: float | None) -> tuple[object, ...]:
+    """Its MAC, its channel, and its name, cut to just over the length of an SSID."""
+    name = name if is_mac(anchor) else anchor
+    return mac_of(anchor), channel, name and word(name)[:33]
 
 
 class Contexts:
@@ -46,7 +61,7 @@ class Contexts:
 
     def __init__(self, at_site: Callable[[Session], bool]) -> None:
         self._at_site, self._clocks = at_site, Clocks()
-        self._numbers: dict[Hashable, int] = {}  # of the histories, the longest unused first
+        self._numbers: dict[Hashable, int] = {}  # of the histories, least recently used first
         self._dropped: set[Hashable] = set()
         self._has_warned = False
 
@@ -56,11 +71,11 @@ class Contexts:
         if link:
             restart |= self._clocks.is_stopped(link, row["time_s"])
         if link not in numbers:
-            numbers[link] = len(numbers) if len(numbers) < _MAX_HISTORIES else self._taken_for(link)
+            numbers[link] = len(numbers) if len(numbers) < _MAX_HISTORIES else self._evict_for(link)
         numbers[link] = numbers.pop(link)
         return time_ms_of(row), numbers[link], restart, self._at_site(row)
 
-    def _taken_for(self, link: Hashable) -> int:
+    def _evict_for(self, link: Hashable) -> int:
         if link and link in self._dropped and not self._has_warned:
             self._has_warned = True
             log.warning(
@@ -70,10 +85,3 @@ class Contexts:
             )
         self._dropped.add(oldest := next(iter(self._numbers)))
         return self._numbers.pop(oldest)
-
-
-def session_line(row: Session, context: Sequence[int] = ()) -> str:
-    s = session_of(row)
-    summary = (s.status, s.rtt_raw_ns, s.rtt_est_ns, s.dist_est_cm, s.mean_rssi_cdbm)
-    frames = (s.rtt_ps[: s.rtt_count].tolist(), s.rssi_dbm[: s.rssi_count].tolist())
-    return json.dumps([summary, *frames, context]) + "\n"

@@ -9,14 +9,14 @@ from contextlib import suppress
 
 from ftmtag.lines import ASK_HELLO
 
-from ..data.messages import Hello
+from ..data.messages import Hello, Message
 from ..data.skips import Skips
 from ..errors import log
-from ..readers.firmware_log import Message
-from ..readers.serial_log import OTHER, Parser
+from ..readers.serial_log import Parser
 from .ports import Port, PortError, close
 
 _READ_S = 0.05
+_BATCH_BYTES, _BATCH_S = 2048, 0.002
 _ASK_EVERY_S = 2
 _SILENCE_S = 10
 _RESEND_S = 8  # ESP-IDF's example takes about 6 s to scan and to give up on a session
@@ -45,11 +45,11 @@ class Link:
         self._parser = Parser(self.skips, joined_late=True)
         self._prompt = f"{command}\r\n".encode() if command else _ASK
         self._commands = bool(command)
-        self._insists = False  # whether to ask again when no greeting comes
+        self._retries = False  # whether to ask again when no greeting comes
         self._transport = self.port.open(_READ_S, wait_s)
         self._ask_at = 0.0
         self._unread: deque[bytes] = deque()
-        self._unended = b""
+        self._partial = b""
 
     @property
     def writer(self) -> str:
@@ -61,8 +61,13 @@ class Link:
 
     def listen(self, duration_s: float) -> Iterator[Message]:
         """Ask for a greeting, and pass on what comes in that time."""
-        self._ask_at, self._insists, deadline = 0, True, time.monotonic() + duration_s
+        self._ask_at, self._retries, deadline = 0, True, time.monotonic() + duration_s
         return self.messages(lambda: time.monotonic() < deadline, drain=False)
+
+    def greeting(self, within_s: float) -> Hello:
+        """The board's greeting. It is empty if none comes in time."""
+        greeted = any(kind == "hello" for kind, _ in self.listen(within_s))
+        return self.hello if greeted else {}
 
     def messages(
         self, alive: Callable[[], bool] = lambda: True, drain: bool = True
@@ -72,7 +77,7 @@ class Link:
         for line in self._lines(alive, drain):
             messages = self._parser.feed(line) if line else self._parser.pause(time.monotonic())
             for message in messages:
-                self._follow(message)
+                self._schedule_prompt(message)
                 yield message
                 heard_at, self.crash = time.monotonic(), None
             if messages:
@@ -85,17 +90,17 @@ class Link:
                 heard_at = math.inf
                 self._warn_of_silence(silent_s)
 
-    def _follow(self, message: Message) -> None:
-        """Decide when to write next. Unless told to listen, ask a stranger only once."""
-        if message.kind == "hello":
-            self.hello, self._ask_at = message.fields, math.inf
-        elif message.kind == OTHER:
+    def _schedule_prompt(self, message: Message) -> None:
+        """Decide when to write next. Outside `listen`, unknown firmware is asked only once."""
+        if message[0] == "hello":
+            self.hello, self._ask_at = message[1], math.inf
+        elif message[0] == "other":
             self._ask_at = 0 if self._commands else self._ask_at
-        elif not self.hello and not self._insists:
-            self._ask_at, self._insists = time.monotonic() + _ASK_EVERY_S, True
+        elif not self.hello and not self._retries:
+            self._ask_at, self._retries = time.monotonic() + _ASK_EVERY_S, True
 
     def _ask(self) -> None:
-        again_s = _RESEND_S if self._commands else _ASK_EVERY_S if self._insists else math.inf
+        again_s = _RESEND_S if self._commands else _ASK_EVERY_S if self._retries else math.inf
         self._ask_at = time.monotonic() + again_s
         self._transport.serial.write(self._prompt)
 
@@ -124,12 +129,14 @@ class Link:
             try:
                 if time.monotonic() >= self._ask_at:
                     self._ask()
+                if port.in_waiting < _BATCH_BYTES:  # a read for each piece of a line is costly
+                    time.sleep(_BATCH_S)
                 chunk = port.read(port.in_waiting or 1)
             except OSError:
-                self._unended = chunk = b""
+                self._partial = chunk = b""
                 if not self._reconnect(alive):
                     return
-            *lines, self._unended = (self._unended[-_LONGEST_LINE:] + chunk).split(b"\n")
+            *lines, self._partial = (self._partial[-_LONGEST_LINE:] + chunk).split(b"\n")
             self._unread.extend([line + b"\n" for line in lines] or [b""])
             if ended and not (chunk and drain):
                 return

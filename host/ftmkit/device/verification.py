@@ -15,20 +15,20 @@ from sk2mpy import Built, CompileError, Program
 from ..errors import UserError
 from .interpreter import Interpreter, NoInterpreter, find_interpreter
 
-_PATIENCE_S = 120
+_TIMEOUT_S = 120
 _EXTREMES = (0, 1e30, -1e30, np.nan)
 _SCRIPT = """import json, micropython, model
 from array import array
 
 rows, codes = json.load(open("cases.json"))
-whole, answer = [], 0
+integers, answer = [], 0
 for row in codes:
     x = array("i", row)
     micropython.heap_lock()
     answer = model.predict_int(x)
     micropython.heap_unlock()
-    whole.append(answer)
-print(json.dumps([[str(model.predict(*map(float, row))) for row in rows], whole]))
+    integers.append(answer)
+print(json.dumps([[str(model.predict(*map(float, row))) for row in rows], integers]))
 """
 
 
@@ -39,7 +39,7 @@ class Trial:
 
 
 def try_out(built: Built, samples: NDArray[np.float64]) -> Trial:
-    """Raises if the module answers otherwise than the host."""
+    """Run the module on `samples` and on extreme inputs. Raises if it differs from the host."""
     try:
         interpreter = find_interpreter()
         runnable = _runnable(built, interpreter)
@@ -50,9 +50,9 @@ def try_out(built: Built, samples: NDArray[np.float64]) -> Trial:
     if isinstance(built.program, Program):
         codes = built.program.encode(np.nan_to_num(rows))
         expected = built.program.predict_int(codes).tolist()
-    floats, whole = _answers(runnable, interpreter, [rows.astype(str).tolist(), codes.tolist()])
+    floats, integers = _answers(runnable, interpreter, [rows.astype(str).tolist(), codes.tolist()])
     near = np.allclose(np.array(floats, float), built.predict(rows), 1e-5, 1e-4, equal_nan=True)
-    if whole != expected or not near:
+    if integers != expected or not near:
         raise UserError(
             f"In MicroPython {interpreter.version} the module answers otherwise than on the host, "
             "so nothing was written. The fault is ftmkit's or that MicroPython's."
@@ -92,7 +92,7 @@ def _answers(built: Built, interpreter: Interpreter, cases: object) -> list[list
             input="",
             capture_output=True,
             text=True,
-            timeout=_PATIENCE_S,
+            timeout=_TIMEOUT_S,
         )
     if result.returncode:
         last_line = (result.stdout + result.stderr).strip().rpartition("\n")[2] or "it crashed"

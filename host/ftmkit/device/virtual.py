@@ -95,17 +95,19 @@ class VirtualBoard:
         return bool(self._process.poll())
 
     def _feed(self, descriptor: int, rows: Iterable[Session], session_s: float) -> None:
-        with suppress(BrokenPipeError), open(descriptor, "w", buffering=1) as pipe:
+        with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
             try:
                 contexts = feed.Contexts(site_test(self._model, rows))
                 for sweep in feed.sweeps(rows):
-                    pipe.write(feed.scan_line(sweep))
+                    pipe.write(feed.scan_message(sweep))
                     for row in sweep:
-                        if self._stopping.wait(session_s):
+                        if session_s and self._stopping.wait(session_s):
                             return
                         self.fed.append(row)
-                        pipe.write(feed.session_line(row, contexts.of(row)))
+                        pipe.write(feed.session_message(row, contexts.of(row)))
+                        if session_s or row is sweep[-1]:
+                            pipe.flush()
             except BrokenPipeError:
                 raise
-            except Exception as error:  # or a short replay would pass for a whole one
+            except Exception as error:  # or a short replay would look complete
                 self._feed_error = error

@@ -19,7 +19,7 @@ from .image import TABLE_AT, Image
 _FAST_BAUD = "460800"
 # esptool leaves its stub by a reset, which would take a native USB port away.
 _STAY = ("--after", "no-reset", "--no-stub")
-_LONGEST_S = 900  # erasing 16 MB takes minutes
+_TIMEOUT_S = 900  # erasing 16 MB takes minutes
 _ABSENT_S = 10  # a native USB port, after a reset
 _BY_HAND = "Hold BOOT, tap RESET, and try again with BOOT held until writing starts"
 
@@ -33,7 +33,7 @@ class Chip:
 
 def identify(port: Port) -> Chip:
     """It leaves the chip in its bootloader, until `write` or `leave`."""
-    said = _persistently(port, *_STAY, "--connect-attempts", "3", "flash-id")
+    said = _with_retries(port, *_STAY, "--connect-attempts", "3", "flash-id")
     name = re.search(r"Connected to (ESP\S+)", said)
     revision = re.search(r"revision v(\d+)\.(\d+)", said)
     size = re.search(r"flash size: (\d+)MB", said)
@@ -73,7 +73,7 @@ def leave(port: Port) -> None:
         _esptool(port, "--no-stub", "--connect-attempts", "1", "read-mac")
 
 
-def _persistently(port: Port, *arguments: str) -> str:
+def _with_retries(port: Port, *arguments: str) -> str:
     """With native USB, one try may meet a port that a reset is just taking away, and the next only
     gets the chip into its bootloader, where it is another device."""
     for _ in range(2):
@@ -97,11 +97,11 @@ def _esptool(port: Port, *arguments: str) -> str:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
-            timeout=_LONGEST_S,
+            timeout=_TIMEOUT_S,
         )
     except subprocess.TimeoutExpired:
         raise UserError(
-            f"esptool got no further in {_LONGEST_S} s on {port}. {_BY_HAND}."
+            f"esptool got no further in {_TIMEOUT_S} s on {port}. {_BY_HAND}."
         ) from None
     if result.returncode:
         lines = [line.strip() for line in result.stdout.splitlines() if line.strip()]

@@ -2,14 +2,12 @@
 
 import platform
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import groupby
-from typing import IO, Any
 
 from ftmtag import FTM_API, VERSION
 
-from ..data.messages import Hello
 from ..device import bundle
 from ..device.ports import Port, usb_ports
 from ..energy import session_s
@@ -20,14 +18,15 @@ from .doctor import Check
 
 _TOOLS = ("esptool", "mpremote", "mpy-cross", "pyserial")
 _PRIVATE = ("name", "mac", "tag")  # of a greeting's fields
-_MAC_OR_PORT = re.compile(r"(?i)/dev/[^\s,]*\w|([0-9a-f]{2}:){5}[0-9a-f]{2}")  # which may spell one
+# A port's name may hold a MAC.
+_MAC_OR_PORT = re.compile(r"(?i)/dev/[^\s,]*\w|([0-9a-f]{2}:){5}[0-9a-f]{2}")
 _COLUMNS = (
     *("anchor", "channel", "anchor_mhz", "session_mhz", "frames", "status", "ms", "expected_ms"),
     *("readings", "dist_est_cm", "least_rtt_ps", "rssi_dbm"),
 )
 
 
-def write_report(file: IO[str], found: Sequence[tuple[str | None, Check]]) -> None:
+def report_lines(found: Sequence[tuple[str | None, Check]]) -> list[str]:
     lines = ["# ftmkit doctor", ""]
     lines += _listed(
         {"ftmkit": VERSION, "firmware": bundle.digest(), "python": platform.python_version()}
@@ -36,7 +35,7 @@ def write_report(file: IO[str], found: Sequence[tuple[str | None, Check]]) -> No
     )
     for number, (port, group) in enumerate(groupby(found, lambda each: each[0]), 1):
         lines += ["", f"## Board {number}", "", *_of_board(port, [check for _, check in group])]
-    file.writelines(_MAC_OR_PORT.sub("...", printable(line)) + "\n" for line in lines)
+    return [_MAC_OR_PORT.sub("...", printable(line)) for line in lines]
 
 
 def _of_board(port: str | None, checks: Sequence[Check]) -> Iterator[str]:
@@ -45,12 +44,13 @@ def _of_board(port: str | None, checks: Sequence[Check]) -> Iterator[str]:
             yield f"- USB: {each.vid:04x}:{each.pid:04x}"
     for check in checks:
         yield f"- {'ok' if check.ok else 'FAIL'}, {check.name}: {check.public or check.text}"
-    hello: Hello = {key: value for check in checks for key, value in (check.facts or {}).items()}
-    macs = hello.pop("anchors", [])
+    hello = next((check.hello for check in checks if check.hello), None)
+    macs = [mac for check in checks for mac in check.anchors]
     if hello:
         yield from ("", "### Greeting", "")
         yield from _listed({key: value for key, value in hello.items() if key not in _PRIVATE})
-    if port and hello.get("image") == FTM_API and "tag" in hello:  # a responder stays on the air
+    # Only a tag gets the self-test, so that a responder stays on the air.
+    if port and hello and hello.get("image") == FTM_API and "tag" in hello:
         log.info("Running the self-test on %s, which restarts the tag ...", port)
         yield from ("", "### Self-test", "")
         try:
@@ -73,7 +73,7 @@ def _self_test(port: Port, macs: list[str]) -> Iterator[str]:
             yield _row([session[name] for name in _COLUMNS])
 
 
-def _listed(facts: dict[str, Any]) -> list[str]:
+def _listed(facts: Mapping[str, object]) -> list[str]:
     return [f"- {key}: {value}" for key, value in facts.items()]
 
 

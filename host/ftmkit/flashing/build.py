@@ -44,18 +44,9 @@ def build(board: boards.Board, tree: Path, container: bool) -> None:
     command = ["bash", f"{_STAGE}/boards/build.sh", board.name, folder]
     if container:
         user = ["--user", f"{os.getuid()}:{os.getgid()}"] if hasattr(os, "getuid") else []
-        place = ["--volume", f"{tree}:/micropython", "--workdir", "/micropython"]
-        command = [
-            "docker",
-            "run",
-            "--rm",
-            *user,
-            "--env",
-            "HOME=/tmp",
-            *place,
-            CONTAINER,
-            *command,
-        ]
+        options = ["--env", "HOME=/tmp", "--volume", f"{tree}:/micropython"]
+        options += ["--workdir", "/micropython"]
+        command = ["docker", "run", "--rm", *user, *options, CONTAINER, *command]
     log.info("Building for the %s. The first time takes several minutes.", board.chip)
     environment = {key: value for key, value in os.environ.items() if key not in _MAKES_OWN}
     if idf:
@@ -101,7 +92,7 @@ def _idf_lacks(idf: str | None) -> str | None:
     version = _version(header, "ESP_IDF_VERSION", ("MAJOR", "MINOR", "PATCH"))
     if not idf:
         problem = "IDF_PATH is not set"
-    elif not _will_do(version):
+    elif not _is_supported(version):
         problem = f"IDF_PATH names {idf}, which is {version or 'no ESP-IDF'}"
     elif missing := [tool for tool in ("bash", "cc", "git", "make") if not shutil.which(tool)]:
         return (
@@ -114,7 +105,7 @@ def _idf_lacks(idf: str | None) -> str | None:
     return f"ESP-IDF {IDF} is needed, and {problem}. {otherwise} To install it: {_GET_IDF}"
 
 
-def _will_do(version: str | None) -> bool:
+def _is_supported(version: str | None) -> bool:
     """IDF itself, or a later release of its series."""
     (series, _, patch), (wanted, _, first) = (each.rpartition(".") for each in (version or "", IDF))
     return series == wanted and int(patch) >= int(first)

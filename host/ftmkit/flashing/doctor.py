@@ -10,9 +10,9 @@ from ftmtag import FTM_API
 from ftmtag.settings import RESPONDER
 
 from ..boards import board_of_chip
-from ..data.table import Session
+from ..data.messages import Hello, Note
 from ..device import advice, bundle
-from ..device.discovery import ANSWER_S, greeting
+from ..device.discovery import ANSWER_S
 from ..device.link import Link
 from ..device.ports import NONE_FOUND, Port, PortError, usb_ports
 from ..errors import UserError
@@ -22,7 +22,6 @@ from .install import MAIN, read_installed
 
 LISTEN_S = 12  # a scan and two sessions that time out
 _DRIVER_ERROR = re.compile(r"E \(\d+\) wifi:.*FTM.*")
-_UNNAMED = {"such_as": "those of neighbours"}
 _NEW_IMAGE = "Run `ftmkit flash --new-image`."
 _FLASH = "Run `make flash ROLE=initiator` or `ROLE=responder`."
 
@@ -31,8 +30,9 @@ class Check(NamedTuple):
     name: str
     ok: bool
     text: str  # the finding, and after a failure its remedy
-    public: str | None = None  # the same, where that may name a network
-    facts: Session | None = None  # the greeting, or the MACs of the tag's `anchors`
+    public: str | None = None  # the same for a bug report, where `text` may name a network
+    hello: Hello | None = None
+    anchors: tuple[str, ...] = ()  # the MACs that the tag hears
 
 
 def examine(port_name: str | None) -> Iterator[tuple[str | None, Check]]:
@@ -53,7 +53,7 @@ def examine(port_name: str | None) -> Iterator[tuple[str | None, Check]]:
 def _of_port(port: Port, may_interrupt: bool) -> Iterator[Check]:
     with closing(Link(port, quiet=True)) as link:
         yield Check("port", True, "It opens, and you may use it.")
-        if greeting(link, ANSWER_S):
+        if link.greeting(ANSWER_S):
             yield from _of_running(link)
             return
     if not may_interrupt:
@@ -62,7 +62,7 @@ def _of_port(port: Port, may_interrupt: bool) -> Iterator[Check]:
     checks = _of_silent(port)
     if not checks:  # it is installed, and was asleep or stopped
         with closing(Link(port, wait_s=LISTEN_S, quiet=True)) as link:
-            if greeting(link, LISTEN_S):
+            if link.greeting(LISTEN_S):
                 yield from _of_running(link)
                 return
         said = f" It said: {link.other_text[-1][:200]}" if link.other_text else ""
@@ -97,7 +97,7 @@ def _of_silent(port: Port) -> list[Check]:
         firmware = Check(
             "firmware", False, f"It is installed, but does not load ({fault}). {_FLASH}"
         )
-    elif MAIN in installed.in_the_way:
+    elif MAIN in installed.conflicts:
         firmware = Check("firmware", True, "It is installed, and your own main.py runs.")
     else:
         return []
@@ -112,22 +112,23 @@ def _of_running(link: Link) -> Iterator[Check]:
         checks = [_chip(hello["chip"]), *checks, _ftm(hello.get("image"))]
         checks.append(_mpy(version, int(hello["mpy"])))
     yield from (check for check in checks if check.name not in faults)
-    yield from (Check(name, False, text, facts=hello) for name, text in faults.items())
+    yield from (Check(name, False, text, hello=hello) for name, text in faults.items())
     if hello.get("role") != RESPONDER:
         yield from _of_ranging(link)
 
 
 def _of_ranging(link: Link) -> Iterator[Check]:
-    """The tag tells of its last sweep when asked, whatever its period and its line format."""
+    """The tag reports its last sweep when asked, whatever its period and its line format."""
     anchors: dict[str, str] = {}  # their names, by MAC
-    sweep: Session = {}
+    sweep: Note = {}
     trouble = f"No sweep has ended in {LISTEN_S} s. With a long burst period, try again later."
     asked = chain.from_iterable(link.listen(LISTEN_S / 6) for _ in range(6))
-    for note in (fields for kind, fields in asked if kind == "note"):
+    for note in (message[1] for message in asked if message[0] == "note"):
         if note["text"] == "anchor_found":
             anchors[note["anchor"]] = note.get("name") or note["anchor"]
         elif note["text"] == "no_responders":
-            yield Check("responders", False, advice.of_note(note), advice.of_note(note | _UNNAMED))
+            public = advice.of_note({**note, "such_as": "those of neighbours"})
+            yield Check("responders", False, advice.of_note(note), public)
             return
         elif note["text"] == "last_sweep" and int((sweep := note)["good"]):
             break
@@ -137,7 +138,7 @@ def _of_ranging(link: Link) -> Iterator[Check]:
         yield Check("responders", False, trouble)
         return
     heard = ", ".join(dict.fromkeys(anchors.values())) or sweep["sessions"]
-    yield Check("responders", True, f"It hears {heard}.", "It hears some.", {"anchors": [*anchors]})
+    yield Check("responders", True, f"It hears {heard}.", "It hears some.", anchors=(*anchors,))
     if reason := sweep.get("trouble"):
         flag = FLAG_MEANINGS.get(reason)
         trouble = f"A session {flag}." if flag else advice.of_failure({"status": reason})

@@ -1,18 +1,16 @@
-"""`ftmkit flash`: the image where it is needed, then the files, and then the board's own word."""
+"""`ftmkit flash`: the image where it is needed, then the files, and then a check of the result."""
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ftmtag import FTM_API, VERSION, presets
 from ftmtag.settings import INITIATOR, RESPONDER
 
 from ..boards import Board, board_of_chip
-from ..data.messages import Hello
-from ..data.table import Session
+from ..data.messages import Hello, columns_in
 from ..device import advice, bundle
-from ..device.discovery import greeting
 from ..device.link import Link
 from ..device.ports import Port
 from ..errors import UserError, log
@@ -32,13 +30,16 @@ _SMALLEST_FILESYSTEM = 384 * 1024
 Confirm = Callable[[str], None]  # raises unless the user agrees to what it is told
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
-    changes: Settings = field(default_factory=dict)  # the role is one of them
+    """What to put on a board. It keeps whatever is not named here."""
+
+    changes: Settings = field(default_factory=dict)  # of settings, the role among them
     board: Board | None = None
     image: Path | None = None
     new_image: bool = False  # write one even if the board has one
     model: Model | None = None
+    same_site: bool = False  # apply the model in full, whichever anchors are heard
     builtin: bool = False  # take the model off
     site: TagSite | None = None
     no_site: bool = False  # take the site off
@@ -46,6 +47,18 @@ class Request:
     native: bool = True
     stock: bool = False  # do without FTM
     keep_main: bool = False
+
+    def __post_init__(self) -> None:
+        if self.model and self.builtin:
+            raise UserError("Give only one of `model` and `builtin`.")
+        if self.new_image and self.stock:
+            raise UserError("Give only one of `new_image` and `stock`.")
+        if self.same_site and not self.model:
+            raise UserError("`same_site` needs the model again: give `model` (make: MODEL=).")
+        if self.site and self.no_site:
+            raise UserError("Give only one of `site`, `anchors` and `no_site`.")
+        settings.check(self.changes)
+        self.model = self.model.anywhere() if self.model and self.same_site else self.model
 
     def board_for(self, chip: Chip) -> Board | None:
         return self.board or board_of_chip(chip.name)
@@ -59,18 +72,18 @@ class Result:
 
 
 def flash(port: Port, request: Request, confirm: Confirm) -> Result:
-    """Whatever is refused, or needs the user's consent, comes before anything is erased."""
+    """Install `request` on the board. Refusals and questions come before anything is erased."""
     image = _usable(read_image(request.image), request) if request.image else None
     system, before, chosen, needs_image = None, Installed(), None, True
     with repl.entered(port) as prompt:
         if prompt:
             system = repl.inspect(prompt)
             before = read_installed(prompt) if system.files_at is not None else before
-            _require_fit(system.chip, request)
+            _require_chip(system.chip, request)
             chosen = _agreed_settings(port, request, before, confirm)
-            needs_image = bool(image) or request.new_image or not _will_do(system, before, request)
+            needs_image = bool(image) or request.new_image or not _can_stay(system, before, request)
             if not needs_image:
-                _install(prompt, system, before.slot, before, chosen, request)
+                _install(prompt, system, before, chosen, request)
     if needs_image or chosen is None:
         _write_image(port, image, system, request, confirm)
         log.info("Waiting for it to start. If you held BOOT, press RESET now.")
@@ -83,9 +96,9 @@ def flash(port: Port, request: Request, confirm: Confirm) -> Result:
             found = read_installed(prompt)
             if chosen is None:  # only now can the board say what it has
                 before, chosen = found, _agreed_settings(port, request, found, confirm)
-            _install(prompt, system, found.slot, before, chosen, request)
+            _install(prompt, system, replace(before, slot=found.slot), chosen, request)
     will_report = before.starts_firmware or not request.keep_main
-    return Result(chosen, needs_image, _report(port, chosen, request) if will_report else {})
+    return Result(chosen, needs_image, _verify(port, chosen, request) if will_report else {})
 
 
 def _usable(image: Image, request: Request) -> Image:
@@ -101,7 +114,7 @@ def _usable(image: Image, request: Request) -> Image:
     return image
 
 
-def _require_fit(chip: Chip, request: Request) -> None:
+def _require_chip(chip: Chip, request: Request) -> None:
     if request.board and request.board.chip != chip.name:
         raise UserError(
             f"The board has an {chip.name}, and `board` {request.board.name} is for an "
@@ -143,11 +156,11 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
             "Stock MicroPython cannot respond to FTM. For RSSI, any router is an anchor."
         )
     if not request.native and bundle.is_native(_kept_model(before, request)):
-        raise UserError("`bytecode` needs the model again: give `model_file` (make: MODEL=).")
+        raise UserError("`bytecode` needs the model again: give `model` (make: MODEL=).")
     chosen = settings.changed(kept, request.changes)
     if kept.get("role", role) != role:
         confirm(f"The board on {port} is the {kept['role']}. Make it the {role}?")
-    if clashes := [file for file in before.in_the_way if file != MAIN or not request.keep_main]:
+    if clashes := [file for file in before.conflicts if file != MAIN or not request.keep_main]:
         confirm(f"Replace your own {' and '.join(clashes)} on {port}?")
     return chosen
 
@@ -156,7 +169,7 @@ def _kept_model(before: Installed, request: Request) -> bundle.Files:
     return {} if request.model or request.builtin else before.model
 
 
-def _will_do(system: System, before: Installed, request: Request) -> bool:
+def _can_stay(system: System, before: Installed, request: Request) -> bool:
     """Whether the board's MicroPython can stay."""
     if system.files_at is None or not bundle.runs_our_bytecode(system.version, system.mpy):
         return False
@@ -175,7 +188,7 @@ def _write_image(
         image = _image_for(system.chip, image, system, request)
     chip = bootloader.identify(port)
     try:
-        _require_fit(chip, request)
+        _require_chip(chip, request)
         image = _image_for(chip, image, system, request)
         if chip.flash_bytes and chip.flash_bytes < image.files_at + _SMALLEST_FILESYSTEM:
             raise UserError(
@@ -256,12 +269,7 @@ def _built_or_released(board: Board) -> Image:
 
 
 def _install(
-    prompt: repl.Repl,
-    system: System,
-    slot: str | None,
-    before: Installed,
-    chosen: Settings,
-    request: Request,
+    prompt: repl.Repl, system: System, before: Installed, chosen: Settings, request: Request
 ) -> None:
     _require_ranges(request, system.api)
     model_files = _kept_model(before, request)
@@ -281,12 +289,12 @@ def _install(
     files = (bundle.native_files if frozen else bundle.firmware_files)(arch) | model_files
     files |= site_files | settings.file_of(chosen)
     log.info("Installing firmware %s (%d KB) ...", VERSION, sum(map(len, files.values())) // 1000)
-    install(prompt, files, slot, with_main=not request.keep_main)
+    install(prompt, files, before.slot, with_main=not request.keep_main)
 
 
-def _report(port: Port, chosen: Settings, request: Request) -> Session:
+def _verify(port: Port, chosen: Settings, request: Request) -> Hello:
     with closing(Link(port, wait_s=START_S, quiet=True)) as link:
-        hello = greeting(link, START_S)
+        hello = link.greeting(START_S)
     if not hello:
         said = f" It last said: {link.other_text[-1][:200]}" if link.other_text else ""
         raise UserError(
@@ -299,12 +307,10 @@ def _report(port: Port, chosen: Settings, request: Request) -> Session:
         log.warning("%s", faults.pop(kept))
     if faults:
         raise UserError(" ".join(faults.values()))
-    if mismatch := setups.mismatch(setups.of_model_on(hello), setups.of_rows([hello])):
+    if mismatch := setups.mismatch(setups.of_model_on(hello), setups.of_rows([columns_in(hello)])):
         log.warning("%s", mismatch)
-    usual, used = (
-        presets.PRESETS[hello.get("preset", presets.DEFAULT)][0],
-        hello.get("frames_requested"),
-    )
+    usual, _ = presets.PRESETS[hello.get("preset", presets.DEFAULT)]
+    used = hello.get("frames_requested")
     if used not in (None, usual) and "frames" not in chosen:
         log.warning(
             "The tag keeps the %d frames that its model was made with. For the preset's %d, "

@@ -83,7 +83,7 @@ def _program(flash: bytes, start: int) -> tuple[int, bytes]:
         end += 8 + struct.unpack_from("<4xI", flash, end)[0]
     end = (end | 15) + 1  # padded, and then a checksum byte
     content = flash[start:end]
-    sound = not hashed or flash.startswith(hashlib.sha256(content).digest(), end)
-    if magic != _HEADER_MAGIC or end > len(flash) or not sound:
+    intact = not hashed or flash.startswith(hashlib.sha256(content).digest(), end)
+    if magic != _HEADER_MAGIC or end > len(flash) or not intact:
         raise ValueError
     return chip_id, content

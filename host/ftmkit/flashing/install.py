@@ -1,7 +1,7 @@
 """ftmkit's files on a board.
 
 There are two folders, and /ftm.py names the one in use. An update fills the other, checks it, and
-then replaces /ftm.py by one rename, which littlefs does whole or not at all. A folder holds the
+then replaces /ftm.py by one rename, which littlefs does atomically. A folder holds the
 settings, the model and the site, and the firmware too unless the image has the same, frozen.
 """
 
@@ -39,7 +39,7 @@ class Installed:
     settings: bytes | None = None
     model: Files = field(default_factory=dict)
     starts_firmware: bool = False  # whether main.py is ftmkit's
-    in_the_way: tuple[str, ...] = ()  # the user's own files, under names that ftmkit needs
+    conflicts: tuple[str, ...] = ()  # the user's own files, under names that ftmkit needs
     site: Files = field(default_factory=dict)
 
 
@@ -50,9 +50,9 @@ def read_installed(repl: Repl) -> Installed:
     starts_firmware = (main or b"").split() == _MAIN_TEXT.split()
     own_main = bool(main and main.strip()) and not starts_firmware
     foreign = {_POINTER: pointer is not None and not slot, MAIN: own_main}
-    in_the_way = tuple(path for path in foreign if foreign[path])
+    conflicts = tuple(path for path in foreign if foreign[path])
     if not slot:
-        return Installed(in_the_way=in_the_way)
+        return Installed(conflicts=conflicts)
 
     def kept(*names: str) -> Files:
         found = {name: _read(repl, f"{slot}/ftmtag/{name}") for name in names}
@@ -63,7 +63,7 @@ def read_installed(repl: Repl) -> Installed:
         _read(repl, f"{slot}/ftmtag/{settings.FILE}"),
         kept(model_loading.FILE, model_loading.CHECKSUM_FILE),
         starts_firmware,
-        in_the_way,
+        conflicts,
         kept(*model_loading.SITE_FILES),
     )
 

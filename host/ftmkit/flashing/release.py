@@ -52,9 +52,8 @@ def _listed(release: str, name: str) -> str:
     """The file's checksum."""
     with TemporaryDirectory() as scratch:
         listing = download(f"{release}/{_CHECKSUMS}", None, Path(scratch, _CHECKSUMS)).read_bytes()
-    if found := re.search(
-        rb"([0-9a-fA-F]{64}) [ *]%s\r?$" % re.escape(name).encode(), listing, re.M
-    ):
+    pattern = rb"([0-9a-fA-F]{64}) [ *]%s\r?$" % re.escape(name).encode()
+    if found := re.search(pattern, listing, re.MULTILINE):
         return found[1].decode()
     raise DownloadError(f"its {_CHECKSUMS} does not list that file")
 

@@ -15,6 +15,7 @@ Settings = dict[str, Any]
 
 _SWITCH = {"on": True, "true": True, "yes": True, "1": True}
 _SWITCH |= {"off": False, "false": False, "no": False, "0": False}
+# A MAC, or its start before a `*`.
 _MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){1,5}[:-]?\*?", re.IGNORECASE)
 _OF_PRESET = ("frames", "window_s")
 _SHORTEST_SLEEP_S = 5
@@ -32,16 +33,28 @@ def typed(assignments: Sequence[str]) -> Settings:
                 f"Write the setting {assignment!r} as KEY=VALUE, such as frames=64. "
                 "Within a value, _ can stand for a space."
             )
-        if key not in rules.RULES:
-            near = get_close_matches(key, rules.RULES, 1)
-            hint = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(rules.RULES)}."
-            raise UserError(f"There is no setting {key!r}. {hint}")
         changes[key] = _value(key, text) if text or key == "role" else None
     return changes
 
 
+def check(changes: Settings) -> None:
+    """Refuse what is no setting, or no valid value of one. None stands for the default."""
+    for key, value in changes.items():
+        _, is_valid, in_words = _rule_of(key)
+        if value is not None and not is_valid(value):
+            raise UserError(f"{key} must be {in_words}, not {value!r}.")
+
+
+def _rule_of(key: str) -> "rules.Rule":
+    if key not in rules.RULES:
+        near = get_close_matches(key, rules.RULES, 1)
+        hint = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(rules.RULES)}."
+        raise UserError(f"There is no setting {key!r}. {hint}")
+    return rules.RULES[key]
+
+
 def _value(key: str, text: str) -> object:
-    default, is_sound, in_words = rules.RULES[key]
+    default, is_valid, in_words = _rule_of(key)
     value: object = text
     if isinstance(default, bool):
         value = _SWITCH.get(text.lower())
@@ -49,9 +62,9 @@ def _value(key: str, text: str) -> object:
         value = [_anchor(each.strip()) for each in text.split(",") if each.strip()]
     elif not isinstance(default, str) and re.fullmatch(r"[-+]?[0-9]{0,9}\.?[0-9]{1,9}", text):
         value = int(float(text)) if float(text).is_integer() else float(text)
-    elif key != "name":
+    elif not is_valid(text):  # free text, such as a name, stays as it was typed
         value = text.lower().replace("-", "_")
-    if not is_sound(value):
+    if not is_valid(value):
         raise UserError(f"{key} must be {in_words}, not {text!r}.")
     return value
 
@@ -109,7 +122,7 @@ def file_of(settings: Settings) -> dict[str, bytes]:
 
 
 def spelled(settings: Settings, trained_on: str | None) -> str:
-    """Each setting of the board's role, as `set` takes it."""
+    """Each setting of the board's role, as KEY=VALUE."""
     full = rules.with_defaults(settings)
     presets.complete(full, trained_on)
     words = []

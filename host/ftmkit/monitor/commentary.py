@@ -15,7 +15,7 @@ _REPEAT_AFTER_S = 600
 
 
 class Commentary:
-    """A board repeats itself with every scan and wake-up, so the same thing is said seldom."""
+    """A board repeats itself with every scan and wake-up, so repeated messages are suppressed."""
 
     def __init__(self) -> None:
         self._said_at: dict[str, float] = {}

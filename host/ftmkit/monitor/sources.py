@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from typing import Final, cast
 
 from ftmtag.range_filter import WINDOW_S
 from ftmtag.settings import RESPONDER
@@ -27,16 +28,16 @@ from ..ranging.filtering import Filter
 from ..ranging.model import Model
 from ..ranging.predict import estimates, without_estimate
 from ..readers.placeholders import Placeholders
-from ..readers.serial_log import OTHER
 from .commentary import Commentary
 
 Sessions = Generator[Session, None, None]
-# It is told the tag's own position, after the last session of each sweep.
-OnPosition = Callable[[Session], object]
+# Called with the tag's own position, after the last session of each sweep.
+OnPosition = Callable[[PositionRow], object]
+OnHello = Callable[[Hello], object]
 
-# The virtual radio is told stand-ins for these, so the replayed row has the real ones.
-_FROM_DATA = ("time_s", "scan", "anchor", "anchor_name", "channel", "status")
-_OF_A_POSITION = ("time_s", "scan", "run", "tag")
+# The virtual radio gets placeholders for these, so they are taken from the replayed row.
+_FROM_DATA = {"time_s", "scan", "anchor", "anchor_name", "channel", "status"}
+_LABELS: Final = ("time_s", "scan", "run", "tag")
 
 
 def from_port(
@@ -45,12 +46,18 @@ def from_port(
     send: str | None = None,
     on_position: OnPosition = lambda position: None,
     window_s: float | None = None,
-    on_hello: Callable[[Session], object] = lambda hello: None,
+    on_hello: OnHello = lambda hello: None,
 ) -> Sessions:
-    """A board's sessions. With `model`, the host's estimate takes the place of the board's.
+    """Yield the sessions of a board as they arrive, until the generator is closed.
 
-    It does so too for lines that are not ftmkit's. `send` is the command that starts a session.
-    With `window_s`, the host's filter takes the place of the board's.
+    Args:
+        port: The serial port, such as "/dev/ttyUSB0".
+        model: Estimate on the host with this model, in place of the board's estimate. Without one,
+            another firmware's sessions get the built-in estimate.
+        send: The command that starts a session, for a firmware that waits for one.
+        on_position: Called with each position that the tag finds.
+        window_s: Filter on the host over so many seconds, in place of the board's filter.
+        on_hello: Called with each of the board's greetings.
     """
     with closing(Link(port, command=send)) as link:
         if model:
@@ -74,43 +81,40 @@ def window_of(hello: Hello, model: Model | None = None, given_s: float | None = 
 
 
 def _sessions(
-    link: Link, model: Model | None, on_position: OnPosition, on_hello: Callable[[Session], object]
+    link: Link, model: Model | None, on_position: OnPosition, on_hello: OnHello
 ) -> Sessions:
     """`model` is the one that the host will apply."""
     commentary, warn_at, start_s = Commentary(), 1, time.monotonic()
-    for kind, fields in link.messages():
-        if (
-            faults := link.skips.lost + link.skips.counts.total() + len(link.skips.remarks)
-        ) >= warn_at:
+    for message in link.messages():
+        faults = link.skips.lost + link.skips.counts.total() + len(link.skips.remarks)
+        if faults >= warn_at:
             log.warning("%s so far: %s.", link.port, link.skips)
             warn_at = 10 * faults  # a bad cable must not flood the screen
-        if kind == "hello":
-            _require_sessions(link)
-            commentary.on_hello(fields, link.crash)
-            on_hello(fields)
-        elif kind == "note":
-            commentary.on_note(fields)
-        elif kind == "position":
-            commentary.on_position(fields)
-            on_position(fields)
-        elif kind == OTHER:
-            fields = Placeholders().in_log(fields)
-            commentary.on_other_format(link.writer, built_in=not model)
-            commentary.on_session(fields, model.set_up if model else {})
-            if link.hello or "time_s" not in fields:  # a note has the tag's time; keep to one clock
-                fields["time_s"] = round(time.monotonic() - start_s, 3)
-            yield from [fields] if model else estimates([fields], None)
-        else:
-            commentary.on_session(fields, model.set_up if model else setups.of_model_on(link.hello))
-            yield fields
-
-
-def _require_sessions(link: Link) -> None:
-    if link.hello.get("role") == RESPONDER:
-        raise UserError(
-            f"{link.port} is a responder, which measures nothing. Monitor the initiator. "
-            f"{advice.introduction(link.hello)}."
-        )
+        match message:
+            case "hello", hello:
+                if hello.get("role") == RESPONDER:
+                    raise UserError(
+                        f"{link.port} is a responder, which measures nothing. "
+                        f"Monitor the initiator. {advice.introduction(hello)}."
+                    )
+                commentary.on_hello(hello, link.crash)
+                on_hello(hello)
+            case "note", note:
+                commentary.on_note(note)
+            case "position", position:
+                commentary.on_position(position)
+                on_position(position)
+            case "other", row:
+                row = Placeholders().in_log(row)
+                commentary.on_other_format(link.writer, built_in=not model)
+                commentary.on_session(row, model.set_up if model else {})
+                if link.hello or "time_s" not in row:  # a note has the tag's time; use one clock
+                    row["time_s"] = round(time.monotonic() - start_s, 3)
+                yield from [row] if model else estimates([row], None)
+            case "ftm", row:
+                set_up = model.set_up if model else setups.of_model_on(link.hello)
+                commentary.on_session(row, set_up)
+                yield row
 
 
 def from_virtual_board(
@@ -141,35 +145,37 @@ def from_virtual_board(
     commentary = Commentary()
     with VirtualBoard(interpreter, model, site) as board, closing(Link(board.port)) as link:
         board.start(rows, session_s, window_s)
-        for kind, fields in link.messages(board.alive):
-            for part in ("model", "site"):
-                if fault := fields.get(f"{part}_error"):
-                    fault = advice.spoken(fault)
-                    raise UserError(f"The virtual board cannot use the {part}: {fault}.")
+        for message in link.messages(board.alive):
             if link.skips.lost or link.skips.counts:
                 break  # the answers could no longer be matched to the rows
-            if kind == "ftm":
-                answer = {name: fields[name] for name in fields if name not in _FROM_DATA}
-                yield (row := {"status": "ok"} | without_estimate(board.fed.popleft()) | answer)
-            elif kind == "position":
-                commentary.on_position(fields)
-                on_position(_of_sweep(row, fields))
-            elif "boot" in fields:
-                runs_on = f"MicroPython {interpreter.version}, {code}"
-                log.info("%s; %s.", advice.introduction(fields), runs_on)
+            match message:
+                case "ftm", session:
+                    answer = {key: value for key, value in session.items() if key not in _FROM_DATA}
+                    fed = without_estimate(board.fed.popleft())
+                    row = cast(Session, {"status": "ok", **fed, **answer})
+                    yield row
+                case "position", position:
+                    commentary.on_position(position)
+                    on_position(_labelled(position, row))
+                case "hello", hello if "boot" in hello:
+                    for part in ("model", "site"):
+                        if fault := advice.spoken(hello.get(f"{part}_error", "")):
+                            raise UserError(f"The virtual board cannot use the {part}: {fault}.")
+                    runs_on = f"MicroPython {interpreter.version}, {code}"
+                    log.info("%s; %s.", advice.introduction(hello), runs_on)
         if board.crashed or board.fed:
             raise UserError(f"The virtual board failed: {' '.join(link.other_text) or link.skips}")
 
 
-def _hosts_position(sweep: list[Session], locator: Locator) -> Session:
+def _hosts_position(sweep: list[Session], locator: Locator) -> PositionRow:
     scan = Scan()
     for row in sweep:
         scan.add({}, locator.reading(as_named(row, locator.macs)))
     fix = locator.locate([scan])[0]._replace(distances_m={})
-    return _of_sweep(sweep[-1], row_of(scan, fix))
+    return _labelled(row_of(scan, fix), sweep[-1])
 
 
-def _of_sweep(last: Session, position: PositionRow) -> Session:
+def _labelled(position: PositionRow, last: Session) -> PositionRow:
     """A replayed sweep's position, with the labels of its last row in place of the board's."""
-    found = {name: position[name] for name in position if name not in _OF_A_POSITION}
-    return {name: last[name] for name in _OF_A_POSITION if name in last} | found
+    found = {name: value for name, value in position.items() if name not in _LABELS}
+    return cast(PositionRow, {name: last[name] for name in _LABELS if name in last} | found)

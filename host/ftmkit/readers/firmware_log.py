@@ -3,11 +3,11 @@
 import re
 from binascii import crc32
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 from ftmtag.lines import PROTOCOL, SEQ_MODULUS
 
-from ..data.messages import Hello
+from ..data.messages import Hello, Message, PositionRow, columns_in
 from ..data.skips import CUT, Skips
 from ..data.table import COLUMNS, Session
 from ..errors import UserError
@@ -15,17 +15,12 @@ from ..errors import UserError
 _START = re.compile(r"(ftm|hello|note|position) seq=([0-9]{1,6}) ")
 _END = re.compile(r" \*([0-9a-f]{8})\b")
 _FRAGMENT = re.compile(r"^ftm s|seq=|_(m|ns|ps|dbm)=|\*[0-9a-f]{8}\s*$")
-_POSITION_NUMBERS = ("est_x_m", "est_y_m", "est_z_m", "uncertainty_m", "anchors")
-_PARSERS = COLUMNS | dict.fromkeys(_POSITION_NUMBERS, COLUMNS["x_m"])
+_POSITION_NUMBERS = [name for name, of in PositionRow.__annotations__.items() if of in (int, float)]
+_PARSERS = dict.fromkeys(_POSITION_NUMBERS, COLUMNS["x_m"]) | COLUMNS
 
 
 class OtherProtocol(UserError):
     """The firmware is of a version whose lines this one may misread."""
-
-
-class Message(NamedTuple):
-    kind: str
-    fields: Session
 
 
 def recognises(line: str) -> bool:
@@ -59,7 +54,8 @@ class Decoder:
     def decode(self, line: str) -> Message | None:
         """The line's message. None for a damaged line and for other text, such as boot messages."""
         self.line_number += 1
-        starts = list(_START.finditer(line))
+        limit = line.rfind(" seq=") + len(" seq=999999 ")  # the pattern is slow on the frames
+        starts = list(_START.finditer(line, 0, limit))
         for _ in starts[:-1]:  # a cut line has no end, so the next one follows at once
             self._skip(CUT)
         if not starts or not (end := _END.search(line, starts[-1].end())):
@@ -72,20 +68,21 @@ class Decoder:
         if crc32(line[start.start() : end.start()].encode()) != int(end[1], 16):
             self._skip("with a wrong checksum")
             return None
-        words = line[start.end() : end.start()].split()
+        few, start_of_frames, frames = line[start.end() - 1 : end.start()].partition(" frame_")
         try:
-            fields = dict(
-                _field(w) if w.startswith("frame_") else _repeated_field(w) for w in words
-            )
+            fields: Any = dict(map(_cached_field, few.split()))
+            fields.update(map(_field, (start_of_frames + frames).split()))
         except ValueError:
             self._skip("with a value out of range")
             return None
-        self._follow(int(start[2]), booted="boot" in fields)
+        self._check_sequence(int(start[2]), booted="boot" in fields)
+        if start[1] == "ftm":
+            return "ftm", self._session(fields)
         if start[1] == "hello":
-            self._greeted(fields)
+            self._on_hello(fields)
         elif start[1] == "position":
             fields = self._position(fields)
-        return Message(start[1], self._row(fields) if start[1] == "ftm" else fields)
+        return cast(Message, (start[1], fields))
 
     def skip_fragment(self) -> None:
         """The present line holds a piece of another, as the first from a port may well do."""
@@ -96,7 +93,7 @@ class Decoder:
         self.skips.add(reason, self.line_number)
         self._damaged += 1
 
-    def _follow(self, seq: int, booted: bool) -> None:
+    def _check_sequence(self, seq: int, booted: bool) -> None:
         gap = 0 if self._next_seq is None else (seq - self._next_seq) % SEQ_MODULUS
         if booted or gap > SEQ_MODULUS // 2:  # a step back is a restart whose hello was missed
             self._board_scan = None
@@ -104,25 +101,26 @@ class Decoder:
             self.skips.lost += max(0, gap - self._damaged)
         self._next_seq, self._damaged = seq + 1, 0
 
-    def _greeted(self, hello: Hello) -> None:
+    def _on_hello(self, hello: Hello) -> None:
         if hello.get("protocol") != str(PROTOCOL):
             raise OtherProtocol(
                 f"Firmware {hello.get('version')} writes lines of protocol "
                 f"{hello.get('protocol')}, and this ftmkit reads {PROTOCOL}. Upgrade ftmkit, "
                 "or give the board this version's firmware with `ftmkit flash`."
             )
-        self.set_up = {name: value for name, value in hello.items() if name in COLUMNS}
+        self.set_up = columns_in(hello)
 
-    def _row(self, fields: Session) -> Session:
+    def _session(self, fields: Session) -> Session:
         # The board counts sweeps from 0 at each start, and a table needs each number once.
         if self._board_scan is None or fields.get("scan") != self._board_scan:
             self._board_scan, self._scan = fields.get("scan"), self._scan + 1
-        return {"status": "ok"} | self.set_up | fields | {"scan": self._scan}
+        return {"status": "ok", **self.set_up, **fields, "scan": self._scan}
 
-    def _position(self, fields: Session) -> Session:
+    def _position(self, fields: PositionRow) -> PositionRow:
         """With the number that its sweep's sessions got, if there were any."""
-        known = {"scan": self._scan} if fields.pop("scan", -1) == self._board_scan else {}
-        return known | fields | {name: self.set_up[name] for name in self.set_up.keys() & {"tag"}}
+        if fields.pop("scan", -1) == self._board_scan:
+            fields = {"scan": self._scan, **fields}
+        return {**fields, "tag": self.set_up["tag"]} if "tag" in self.set_up else fields
 
 
 def _field(word: str) -> tuple[str, Any]:
@@ -130,4 +128,4 @@ def _field(word: str) -> tuple[str, Any]:
     return key, _PARSERS.get(key, str)(text.replace(",", " "))
 
 
-_repeated_field = lru_cache(4096)(_field)
+_cached_field = lru_cache(4096)(_field)  # most values repeat, but frames do not

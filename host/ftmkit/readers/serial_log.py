@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Final, cast
 
 from ftmtag.anchors import key_of
 
 from ..data.identity import mac_of
-from ..data.messages import Note
+from ..data.messages import Message, Note
 from ..data.skips import Skips
 from ..data.table import Session
 from . import arduino_log, firmware_log, idf_log, paper_log
-from .firmware_log import Message
 from .terminal import chip_in, plain
 
 _FORMATS = (firmware_log, idf_log, arduino_log, paper_log)
 
 DESCRIPTION = f"a log of ftmkit's firmware, {idf_log.NAME}, {arduino_log.NAME} or {paper_log.NAME}"
-OTHER = "other"  # the kind of a message that holds a session in another format than ftmkit's
 
+_OF_A_FAILURE: Final = ("time_s", "anchor")
 _COMMA_NUMBER = re.compile(r", ?-?\d")
 _ARDUINO = re.compile(r"FTM E(stimate|rror)")
 
@@ -30,16 +30,16 @@ def recognises(line: str) -> bool:
 def read(lines: Iterable[str], skips: Skips) -> Iterator[Session]:
     parser = Parser(skips)
     for line in lines:
-        for kind, fields in parser.feed(line):
-            if kind in ("ftm", OTHER):
-                yield fields
-    yield from (fields for _, fields in parser.finish())
+        for message in parser.feed(line):
+            if message[0] == "ftm" or message[0] == "other":
+                yield message[1]
+    yield from (message[1] for message in parser.finish() if message[0] == "other")
 
 
 class Parser:
     """Hands each line to the reader of its format. A board may be flashed in the middle of a log.
 
-    `writer` names the firmware whose format the latest session of kind OTHER had.
+    `writer` names the firmware whose format the latest session of kind "other" had.
     """
 
     def __init__(self, skips: Skips, joined_late: bool = False) -> None:
@@ -80,25 +80,29 @@ class Parser:
         self._is_own = self._is_own or firmware_log.recognises(line)
         if not (message := self._own.decode(line)):
             return
-        kind, fields = message
-        if "boot" in fields:
-            self._idf.finish()
-            self._names.clear()
-        if kind == "note" and "anchor" in fields and "name" in fields:
-            self._note_name(fields)
-        elif self._names and kind == "ftm":
-            self._add_name(fields)
-        self._idf.give_way(fields.get("anchor"))
-        if kind == "hello":
-            self._set_up = self._own.set_up
-        if kind == "position" or (kind == "hello" and "site" in fields):
-            self._positions += kind == "position"  # among the paper's lines, they part the sweeps
-            self._set_up = self._set_up | {"scan": self._positions}
+        match message:
+            case "ftm", session:
+                self._add_name(session)
+                self._idf.give_way(session.get("anchor"))
+            case "note", note:
+                self._note_name(note)
+                self._idf.give_way(note.get("anchor"))
+            case "hello", hello:
+                if "boot" in hello:
+                    self._idf.finish()
+                    self._names.clear()
+                self._idf.give_way(None)
+                self._set_up = self._own.set_up.copy()
+                if "site" in hello:
+                    self._set_up["scan"] = self._positions
+            case "position", _:  # among the paper's lines, these separate the sweeps
+                self._idf.give_way(None)
+                self._set_up["scan"] = self._positions = self._positions + 1
         self._ready.append(message)
-        if kind == "note" and fields.get("text") == "no_distance":  # the paper's lines lack it
-            self.writer = paper_log.NAME
-            known = {name: fields[name] for name in ("time_s", "anchor") if name in fields}
-            self._emit(known | {"status": fields.get("reason", "fail")})
+        if message[0] == "note" and (note := message[1]).get("text") == "no_distance":
+            self.writer = paper_log.NAME  # whose lines cannot report a failure
+            known = {name: note[name] for name in _OF_A_FAILURE if name in note}
+            self._emit(cast(Session, known | {"status": note.get("reason", "fail")}))
 
     def _other_line(self, line: str) -> None:
         has_numbers = "," in line and _COMMA_NUMBER.search(line)
@@ -131,19 +135,19 @@ class Parser:
             self._idf.feed(line)
 
     def _emit(self, row: Session) -> None:
-        row = self._set_up | row
-        if self._names:
-            self._add_name(row)
-        self._ready.append(Message(OTHER, row))
+        self._add_name(row := self._set_up | row)
+        self._ready.append(("other", row))
 
     def _note_name(self, note: Note) -> None:
         """A tag names each anchor as it finds it. A responder's default name is just its MAC."""
+        if "anchor" not in note or "name" not in note:
+            return
         self._names.pop(note["anchor"], None)
         if note.get("text") == "anchor_found" and mac_of(note["name"]) != note["anchor"]:
             self._names[note["anchor"]] = key_of(note["name"])
 
     def _add_name(self, session: Session) -> None:
-        """A name that several anchors share tells none of them."""
+        """A name that several anchors share identifies none of them, and is left out."""
         name = self._names.get(session.get("anchor", ""))
         if name and [*self._names.values()].count(name) == 1:
             session.setdefault("anchor_name", name)
