@@ -11,17 +11,19 @@ import gc
 import json
 import sys
 
-from . import model_loading, settings
+from . import model_loading
 from .anchors import Anchor
 from .console import Console
 from .estimator import Estimator
 from .initiator import Initiator
-from .range_filter import WINDOW_S, new_history
+from .range_filter import new_history
 from .session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from .settings import Settings
 
 
 class VirtualRadio:
@@ -73,20 +75,19 @@ class Replay(VirtualRadio):
         return self._time_ms
 
 
-def main(radio: Replay, window_s: float = WINDOW_S) -> None:
+def main(radio: Replay, settings: "Settings") -> None:
+    """The host completes the settings, so that their rules need no room in this heap."""
     console: Any = Console()
     console.clock = radio
     loaded, fault = model_loading.try_load()
     radio.estimator = Estimator(loaded)
-    chosen = settings.with_defaults({"window_s": window_s})
-    initiator = Initiator(console, radio.estimator, fault, chosen)
+    initiator = Initiator(console, radio.estimator, fault, settings)
     initiator.load_site()
     console.facts.update({"board": "virtual", "role": "initiator"})
     console.greet(("boot", 1))
-    # What lasts is now packed at the bottom of the heap. Collecting as often as while it was loaded
-    # would take a third of a replay's time.
-    collector: Any = gc  # CPython's has other functions
-    collector.collect()
-    collector.threshold(max(collector.threshold(), collector.mem_free() // 2))
+    # Frequent collection takes a third of a replay's time. Only a site leaves so little of the heap
+    # that fragments matter.
+    if not initiator.locator:
+        gc.threshold(32_768)  # type: ignore[attr-defined]
     while True:
         initiator.sweep(radio)

@@ -102,7 +102,7 @@ class Watched(virtual.Replay):
         self.scans += 1
         return super().due()
 
-virtual.main(Watched(int(sys.argv[1])))
+virtual.main(Watched(int(sys.argv[1])), json.load(open("settings.json")))
 """
 
 

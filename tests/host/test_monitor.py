@@ -16,8 +16,10 @@ from ftmkit.monitor.dashboard import Dashboard
 from ftmkit.monitor.recorder import recorded
 from ftmkit.monitor.show import plain_line
 from ftmkit.monitor.sources import from_port, from_virtual_board
+from ftmkit.positioning.geometry import Geometry
 from ftmkit.ranging.predict import predict
 from ftmkit.readers import read
+from ftmkit.simulation import simulate
 from support import row_of, signed
 from support.strategies import CORNER_ROWS
 
@@ -46,6 +48,15 @@ def test_the_virtual_board_answers_as_predict_does(name, native, models, survey,
 def test_the_largest_tree_fits_the_virtual_board(native, micropython, largest_tree):
     rows, model = largest_tree
     assert len(list(from_virtual_board(rows[:500], model, native))) == 500
+
+
+@pytest.mark.parametrize(("count", "with_site"), [(64, False), (32, True)])
+def test_the_largest_tree_leaves_room_for_many_anchors(count, with_site, micropython, largest_tree):
+    places = {f"a{i:031d}": (i % 8 * 3, i // 8 * 3) for i in range(count)}
+    sweep = [*simulate(dict.fromkeys(places, 9), sweeps=1)]
+    rows = [row | {"run": str(run)} for run in range(192 // count) for row in sweep]
+    site = Geometry(places) if with_site else None
+    assert len([*from_virtual_board(rows, largest_tree[1], locator=site)]) == 192
 
 
 def test_a_failing_feed_does_not_pass_for_the_end_of_the_data(micropython):

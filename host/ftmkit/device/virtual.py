@@ -1,5 +1,6 @@
 """The virtual board: the firmware under a real MicroPython, behind a pseudo-terminal."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from ftmtag.range_filter import WINDOW_S
+from ftmtag.settings import with_defaults
 
 from ..data.table import Session
 from ..ranging.model import Model
@@ -22,10 +24,10 @@ from .interpreter import Interpreter
 HEAP = "128K"
 
 # As on a real board, frequent collection keeps the free heap in one piece.
-_MAIN = """import gc, sys
+_MAIN = """import gc, json, sys
 gc.threshold(8192)
 from ftmtag import virtual
-virtual.main(virtual.Replay(int(sys.argv[1])), float(sys.argv[2]))
+virtual.main(virtual.Replay(int(sys.argv[1])), json.load(open("settings.json")))
 """
 
 
@@ -68,10 +70,11 @@ class VirtualBoard:
         self, rows: Iterable[Session], session_s: float = 0, window_s: float = WINDOW_S
     ) -> None:
         """Let the radio measure `rows`, each in `session_s`."""
+        settings = with_defaults({"window_s": window_s})
+        (self.folder / "settings.json").write_text(json.dumps(settings))
         radio_end, feed_end = os.pipe()
-        program = "main.py", str(radio_end), str(window_s)
         self._process = subprocess.Popen(
-            [self._interpreter.path, "-X", f"heapsize={HEAP}", *program],
+            [self._interpreter.path, "-X", f"heapsize={HEAP}", "main.py", str(radio_end)],
             cwd=self.folder,
             env=os.environ | {"MICROPYPATH": ""},  # none of the user's own modules
             stdin=self._console,
