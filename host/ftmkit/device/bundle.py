@@ -109,7 +109,7 @@ def _for_a_board(file: Path, viper: bool = True) -> str:
 def _replacement(node: ast.AST, viper: bool) -> str | None:
     """An empty one blanks the node's lines. What only CPython and mypy need would take heap."""
     match node:
-        case ast.Assign([ast.Name("TYPE_CHECKING")]) | ast.ImportFrom("native", level=1):
+        case ast.Assign([ast.Name("TYPE_CHECKING")]) | ast.ImportFrom("native", col_offset=0):
             return ""
         case ast.Name("TYPE_CHECKING", ast.Load()):
             return "False"
