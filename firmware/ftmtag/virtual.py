@@ -1,53 +1,57 @@
 """The virtual board's radio, which reads from a pipe what it is to have measured.
 
-Each message is a line of JSON: first the anchors of a sweep, then one session for each.
+First come the anchors of a sweep, then one session for each. A message is JSON after two bytes of
+its length, since a file has no buffer and readline() makes a system call for each byte. A session's
+frames follow it as the bytes of their arrays.
 The data may be of many runs and tags, so the host also tells each session's time, its history for
 the range filter, and whether it is from the model's site.
 """
 
+import gc
 import json
 import sys
 
-from . import model
+from . import model_loading
 from .anchors import Anchor
 from .console import Console
 from .estimator import Estimator
 from .initiator import Initiator
-from .range_filter import WINDOW_S, new_history
+from .range_filter import new_history
 from .session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .settings import Settings
+
 
 class VirtualRadio:
     def __init__(self, descriptor: int) -> None:
-        self._feed = open(descriptor, "rb")
+        self._feed: Any = open(descriptor, "rb")
 
     def due(self) -> list[Anchor]:
         return [Anchor(mac, channel, name=name) for mac, channel, name in self._receive()]
 
     def measure(self, anchor: Anchor, session: Session) -> None:
-        summary, rtt_ps, rssi_dbm, self.context = self._receive()
         (
             session.status,
             session.rtt_raw_ns,
             session.rtt_est_ns,
             session.dist_est_cm,
             session.mean_rssi_cdbm,
-        ) = summary
-        session.rtt_count, session.rssi_count = len(rtt_ps), len(rssi_dbm)
-        for i, value in enumerate(rtt_ps):
-            session.rtt_ps[i] = value
-        for i, value in enumerate(rssi_dbm):
-            session.rssi_dbm[i] = value
+            session.rtt_count,
+            session.rssi_count,
+            self.context,
+        ) = self._receive()
+        self._feed.readinto(session.rtt_ps, 4 * session.rtt_count)
+        self._feed.readinto(session.rssi_dbm, session.rssi_count)
 
     def _receive(self) -> "Any":
-        line = self._feed.readline()
-        if not line:
+        length = self._feed.read(2)
+        if not length:
             sys.exit()
-        return json.loads(line)
+        return json.loads(self._feed.read(int.from_bytes(length, "little")))
 
 
 class Replay(VirtualRadio):
@@ -71,14 +75,19 @@ class Replay(VirtualRadio):
         return self._time_ms
 
 
-def main(radio: Replay, window_s: float = WINDOW_S) -> None:
+def main(radio: Replay, settings: "Settings") -> None:
+    """The host completes the settings, so that their rules need no room in this heap."""
     console: Any = Console()
     console.clock = radio
-    loaded, fault = model.try_load()
+    loaded, fault = model_loading.try_load()
     radio.estimator = Estimator(loaded)
-    initiator = Initiator(console, radio.estimator, fault, window_s=window_s)
+    initiator = Initiator(console, radio.estimator, fault, settings)
     initiator.load_site()
     console.facts.update({"board": "virtual", "role": "initiator"})
     console.greet(("boot", 1))
+    # Frequent collection takes a third of a replay's time. Only a site leaves so little of the heap
+    # that fragments matter.
+    if not initiator.locator:
+        gc.threshold(32_768)  # type: ignore[attr-defined]
     while True:
         initiator.sweep(radio)

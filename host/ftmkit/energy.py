@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ftmtag import rate
+from ftmtag import presets
 from ftmtag.settings import with_defaults
 
 from .boards import Board, Power
@@ -22,7 +22,7 @@ _SCAN_S = 2.5
 
 @dataclass(frozen=True)
 class Tag:
-    """What it does in each period. The active current flows throughout."""
+    """A tag's duty cycle: what it does in each period. The active current flows throughout."""
 
     anchors: int
     session_s: float  # with its line
@@ -33,7 +33,7 @@ class Tag:
     @classmethod
     def of(cls, chosen: dict[str, Any]) -> Self:
         """This firmware's, with these settings and four anchors."""
-        rate.complete(settings := with_defaults(chosen), None)
+        presets.complete(settings := with_defaults(chosen), None)
         frames = settings["frames"]
         with_line_s = round(session_s(frames) + _LINE_S + frames * _LINE_S_PER_FRAME, 3)
         return cls(4, with_line_s, _WAKE_S, _SCAN_S / settings["rescan_sweeps"], frames)
@@ -59,7 +59,7 @@ def papers_tag(board: Board) -> Tag:
     return Tag(1, board.power.session_s)
 
 
-def figures(board: Board, **measured: float) -> Power:
+def currents(board: Board, **measured: float) -> Power:
     """The board's currents, with the user's own in their place."""
     if measured.keys() == {"sleep_ma", "active_ma"}:
         return Power("your figures", **measured)

@@ -15,7 +15,7 @@ from ftmkit.positioning.on_tag import for_tag
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
 from ftmkit.readers import read
 from ftmtag.lines import SEQ_MODULUS
-from ftmtag.model import CHECKSUM_FILE, FILE
+from ftmtag.model_loading import CHECKSUM_FILE, FILE
 from sk2mpy.mpycross import cross_compile
 from support import UINT32_MAX
 from support.air import AP, FOR_EVER_MS, NO_RESPONSE, STA, WPA2, Report, anchor, at
@@ -151,9 +151,9 @@ def test_the_largest_tree_and_the_firmware_as_files_fit_the_heap(chosen, air, ta
 
 
 # It fills the heap with blocks of 16 bytes, and then frees eight of every nine.
-IN_SCRAPS = """
+FRAGMENTED = """
 import ftm, gc
-from ftmtag import estimator, lines, paper, session
+from ftmtag import estimator, lines, lines_paper, session
 
 measured, estimate, writer = session.Session(True), estimator.Estimator(), lines.LineWriter()
 measured.rtt_count = measured.rssi_count = 64
@@ -176,20 +176,20 @@ def write(name):
     gc.collect()
     writer.write("ftm", fields)
     writer.write("note", [("name", lines.word(name))])
-    paper.write(writer, "02:00:00:00:00:01", measured, estimate, True)
+    lines_paper.write(writer, "02:00:00:00:00:01", measured, estimate, True)
     try:
         bytes(200)
     except MemoryError:
-        print("in scraps")
+        print("fragmented")
 
 write(b"a b," * 8)
 """
 
 
-def test_the_longest_lines_are_written_with_the_heap_in_scraps(tag):
+def test_the_longest_lines_are_written_in_a_fragmented_heap(tag):
     with tag({"/main.py": b""}, HEAP_GROWS=0).prompt() as prompt:
-        session, note, paper, heap = prompt.exec(IN_SCRAPS).decode().splitlines()
-    assert (session.count(str(2**47)), paper.count(str(2**47)), heap) == (256, 256, "in scraps")
+        session, note, paper, heap = prompt.exec(FRAGMENTED).decode().splitlines()
+    assert (session.count(str(2**47)), paper.count(str(2**47)), heap) == (256, 256, "fragmented")
     assert f" name={'a_b_' * 8} " in note
 
 

@@ -12,7 +12,7 @@ from ftmkit.device.link import Link
 from ftmkit.flashing import doctor, repl
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.on_tag import for_tag
-from ftmtag.model import CHECKSUM_FILE
+from ftmtag.model_loading import CHECKSUM_FILE
 from support.air import NO_RESPONSE, NO_VALID_MSMT, Report, anchor, at
 from support.board import POWER_ON
 
@@ -60,7 +60,7 @@ def test_two_sound_boards_pass_undisturbed(tag, usb, cli):
         ([anchor(1, usually=at(0))], {}, "ranging", "further apart"),
         ([anchor(1, usually=at(0))], {"format": "paper"}, "ranging", "further apart"),
         ([anchor(1, usually=Report(status=NO_RESPONSE))], {}, "ranging", "no_response"),
-        ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "`new_image`"),
+        ([anchor(1)], {"IMAGE": "stock"}, "FTM support", "ftmkit flash --new-image"),
         ([anchor(1)], {"IMAGE": "other_api"}, "FTM support", "another version"),
         ([anchor(1)], {"frames": 7}, "settings", "frames must be 8, 16, 24, 32 or 64"),
     ],

@@ -6,13 +6,18 @@ import numpy as np
 import pytest
 
 from ftmkit.data.table import write_table
+from ftmkit.errors import UserError
+from ftmkit.learning import parallel
 from ftmkit.ranging.evaluate import evaluate, score
+from ftmkit.ranging.evaluation import Evaluation, Outcome
+from ftmkit.ranging.examples import examples_of
 from ftmkit.ranging.predict import predict
+from ftmkit.ranging.predictions import Predictions
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.selection import Plan
 from ftmkit.ranging.train import train
 from ftmkit.report.range_plots import page_of
-from ftmkit.report.range_tables import as_text
+from ftmkit.report.range_tables import as_text, verdict_of
 from ftmkit.report.segments import segments_of
 from support.training import summaries
 
@@ -89,7 +94,7 @@ def test_the_command_compares_every_model_and_writes_one_page(cli, survey, tmp_p
         "chip raw_rtt builtin linear tree svr gp mlp forest boost auto paper_tree"
     )
     page = (tmp_path / "r.html").read_text()
-    assert f"<td>{figures['auto']['mean_m']:.2f}</td>" in page
+    assert f">{figures['auto']['mean_m']:.2f}</td>" in page
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert all(link.startswith("data:") for link in links)
     assert sum(b"<svg" in base64.b64decode(link.partition(",")[2]) for link in links) == 6
@@ -99,3 +104,62 @@ def test_a_page_says_which_plots_the_data_cannot_give():
     page = page_of(evaluate(summaries([3, 3], [4, 5])))
     assert page.count("<img") == 2
     assert "The data have no RSSI" in page
+
+
+def verdict_on(hold_out="distance", **errors_m):
+    """Each estimator has these errors, in turn, at twelve distances."""
+    examples = examples_of(rows := summaries(range(10, 22), range(10, 22)))
+    outcomes = {
+        name: Outcome([Predictions.of(examples, examples.true_m + np.resize(each, 12))])
+        for name, each in errors_m.items()
+    }
+    return verdict_of(Evaluation(examples, rows, hold_out, outcomes, 0))
+
+
+@pytest.mark.parametrize(
+    ("others", "said"),
+    [
+        ({"auto": 2}, r"^Use auto, .* 2.00 m off on unseen distances, and the chip 4.00 m\.$"),
+        ({"auto": 2, "svr": 1.96}, "^Use auto, .*; svr has 1.96 m, but gains under 5%"),
+        ({"auto": 2, "svr": [0, 3.4]}, "^Use auto, .*; svr has 1.70 m, but .* chance"),
+        ({"auto": 2, "svr": 1}, "^Use svr, which `ftmkit train --model svr` makes: .* 1.00 m"),
+        ({"auto": 3.5}, "^Use the built-in estimate: .* 3.00 m"),
+    ],
+)
+def test_the_verdict_names_a_model_and_why_a_lower_figure_is_passed_over(others, said):
+    assert re.search(said, verdict_on(chip=4, builtin=3, **others))
+
+
+def test_the_verdict_never_rests_on_a_split_by_row():
+    true_m = np.repeat(np.arange(10, 130, 6.0), 20)
+    rows = summaries(true_m, true_m + np.repeat(np.tile([1.5, -1.5], 10), 20))
+    found = evaluate(rows, "random", Plan("tree", trials=0))
+    assert found.figures["tree"]["mean_m"] < 1
+    assert re.match(
+        "Use the built-in estimate: .* 1.50 m off on unseen distances", verdict_of(found)
+    )
+
+
+def test_the_figures_do_not_depend_on_the_count_of_cores(survey, monkeypatch):
+    alone, shares = evaluate(survey[:60], plan=LINE).figures, []
+    monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
+    assert evaluate(survey[:60], plan=LINE, advance=shares.append).figures == alone
+    assert sum(shares) == pytest.approx(1)
+    with pytest.raises(UserError, match="No model fits"):
+        evaluate(survey[:60], plan=Plan("linear", budget=100))
+
+
+@pytest.mark.slow
+def test_the_papers_four_models_and_a_column_stand_beside_the_chip(cli, survey, tmp_path):
+    rows = [row | {"mine": f"{row['true_m'] + 0.5}".replace(".", ",")} for row in survey[:60]]
+    write_table(rows, tmp_path / "t.csv")
+    options = "--paper", "--trials=0", "--estimates=mine", "--report=r.html", "--json"
+    figures = json.loads(cli("evaluate", "t.csv", *options).stdout)["estimators"]
+    assert " ".join(figures) == "chip raw_rtt builtin mine paper_tree paper_svr paper_gp paper_mlp"
+    assert figures["mine"]["mean_m"] == 0.5
+    assert figures["paper_tree"]["beside_mean_m"] < figures["paper_tree"]["mean_m"]
+    page = (tmp_path / "r.html").read_text()
+    assert re.search('</h1>\n<p class="verdict">Use ', page)
+    for image in re.findall('base64,([^"]*)', page)[:2]:  # under both splits
+        for name in ("chip", "raw RTT", "paper's tree", "paper's SVR", "paper's GP", "paper's MLP"):
+            assert f">{name}<" in base64.b64decode(image).decode()

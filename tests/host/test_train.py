@@ -241,3 +241,9 @@ def test_rssi_alone_gives_the_same_model_with_or_without_round_trip_times(survey
     truths_m = np.array([row["true_m"] for row in bare])
     assert score.compared == len(bare)
     assert score.own_error_m < 0.9 * np.abs(truths_m - np.median(truths_m)).mean()
+
+
+def test_pruning_for_the_choice_alone_keeps_a_family_that_beats_the_line():
+    full, pruned = (Learner(examples_of(bent()), Plan(trials=0), choice_only=c) for c in (0, 1))
+    assert pruned.model() == full.model()
+    assert full.model().family not in ("builtin", "linear")

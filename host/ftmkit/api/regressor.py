@@ -21,7 +21,8 @@ class RangeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """`ftmkit.train` for scikit-learn's pipelines, searches and splitters.
 
     X is a measurement table, as a DataFrame, and y the true distance in metres. The arguments are
-    those of `ftmkit.train`. Split by place, as `ftmkit.folds` does: a split by row flatters.
+    those of `ftmkit.train`, and `same_site` is that of `ftmkit.predict`. Split by place, as
+    `ftmkit.folds` does: a split by row flatters.
 
     Attributes:
         model_: The `RangeModel` that `fit` has made, to save or flash.
@@ -35,20 +36,24 @@ class RangeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         budget: int = DEFAULT_BUDGET,
         trials: int = Plan.trials,
         seed: int = 0,
+        same_site: bool = False,
     ) -> None:
         self.estimator, self.features, self.family = estimator, features, family
-        self.budget, self.trials, self.seed = budget, trials, seed
+        self.budget, self.trials, self.seed, self.same_site = budget, trials, seed, same_site
 
     def fit(self, X: pd.DataFrame, y: ArrayLike | None = None) -> Self:
         """Train on the table `X`. With no `y`, its column `true_m` is the truth."""
         table = _table(X) if y is None else _table(X).assign(true_m=np.ravel(y))
-        self.model_ = train(table, **self.get_params(deep=False))
+        options = self.get_params(deep=False)
+        del options["same_site"]
+        self.model_ = train(table, **options)
         return self
 
     def predict(self, X: pd.DataFrame) -> Floats:
         """`own_est_m` for each row of the table `X`, and NaN where a session gives none."""
         check_is_fitted(self)
-        return np.asarray(self.model_.predict(_table(X))["own_est_m"], dtype=float)
+        found = self.model_.predict(_table(X), window_s=0, same_site=self.same_site)
+        return np.asarray(found["own_est_m"], dtype=float)
 
     def score(self, X: pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² of `predict(X)` against `y`, over the sessions that give an estimate."""

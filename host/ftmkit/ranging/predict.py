@@ -6,8 +6,8 @@ from typing import Any, Final, cast
 
 import numpy as np
 
-from ftmtag import correction, features
 from ftmtag import estimator as firmware
+from ftmtag import features, model_adapter
 from ftmtag.intervals import outdoor_low_mm
 from ftmtag.lines import FILTERED
 from ftmtag.range_filter import WINDOW_S
@@ -59,7 +59,7 @@ def estimator_of(model: Model | None, in_batches: bool = False) -> firmware.Esti
         return int(model.integer_form.predict_int(np.array([codes]))[0])
 
     run = slowly if in_batches else model.built().module().predict_int
-    return firmware.Estimator(correction.Model(model.inputs, model.meta, run))
+    return firmware.Estimator(model_adapter.Model(model.inputs, model.meta, run))
 
 
 def estimates(
