@@ -69,8 +69,10 @@ def main(data: Path) -> None:
     calibration, captures, true_deg = intel(datasets.get("i5300-aoa-small", data))
     print(f"Real Intel 5300, {len(captures)} captures. Mean error of the absolute angle:")
     for method in METHODS:
-        raw, mended = (intel_errors_deg(captures, true_deg, c, method) for c in (None, calibration))
-        print(f"  {method}: {raw.mean():.1f}° raw, {mended.mean():.2f}° calibrated")
+        raw, corrected = (
+            intel_errors_deg(captures, true_deg, c, method) for c in (None, calibration)
+        )
+        print(f"  {method}: {raw.mean():.1f}° raw, {corrected.mean():.2f}° calibrated")
     ours_deg = [angles_of(each, calibration)[0].azimuth_deg for each in captures]
     for backward in True, False:
         peers_deg = [peer_deg(prepared(each, calibration), backward) for each in captures]
@@ -81,13 +83,13 @@ def main(data: Path) -> None:
     for array in LEUVEN:
         calibration, captures, places_m = leuven(datasets.get("kul-mamimo", data), array)
         for method in METHODS:
-            raw, (mended, up) = (
+            raw, (corrected, up) = (
                 errors_deg(captures, places_m, c, method) for c in (None, calibration)
             )
             print(
                 f"  {array}, {len(captures)} samples, {method}: "
                 f"median {np.median(raw[0]):.1f}° raw, "
-                f"{np.median(mended):.2f}° calibrated (mean {mended.mean():.2f}°; "
+                f"{np.median(corrected):.2f}° calibrated (mean {corrected.mean():.2f}°; "
                 f"elevation {np.median(up):.2f}°)"
             )
         seen = subarrays_of(captures[0].antennas_m).towards(np.vstack([_FIRST_M, places_m]))

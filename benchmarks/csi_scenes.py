@@ -1,7 +1,7 @@
 """The simulated rooms, arrays and receivers on which the channel-state methods are measured.
 
-A change here changes the test, so none is made to meet a target. Settings are chosen on the
-survey and on `TUNING`, never on `TEST`. The papers give no plans of their rooms, so those are ours.
+A change here changes the test, so none is made to meet a target. Hyperparameters are tuned on
+the survey and `TUNING`, never on `TEST`. The papers give no plans of their rooms: those are ours.
 """
 
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftmkit.csi.capture import LIGHT_M_S, Floats, line_of
-from ftmkit.csi.hardware import Hardware
+from ftmkit.csi.simulation import Hardware
 
 Span = tuple[float, float]
 

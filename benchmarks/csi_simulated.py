@@ -11,8 +11,9 @@ from ftmkit.csi.angles import sighting_of
 from ftmkit.csi.arrays import degrees_between, degrees_of
 from ftmkit.csi.capture import Capture, Floats, Indices
 from ftmkit.csi.chain import fit_chain
-from ftmkit.csi.fit import METHODS, Inputs, trainer_of
+from ftmkit.csi.fit import METHODS, trainer_of
 from ftmkit.csi.references import calibrated_at
+from ftmkit.csi.svr import Inputs
 from ftmkit.report.positions import Located
 
 _ALL = METHODS["svr"][-1]

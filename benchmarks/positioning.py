@@ -16,7 +16,7 @@ import numpy as np
 
 from ftmkit import simulation
 from ftmkit.anchors import Position
-from ftmkit.data.table import Session, write_table
+from ftmkit.data.table import Cells, Session, write_table
 from ftmkit.datasets import anchors_of, rows_of
 from ftmkit.positioning.fit import fit
 from ftmkit.positioning.geometry import Geometry
@@ -31,9 +31,15 @@ Anchors = dict[str, Position]
 Split = tuple[list[Session], list[Session]]
 
 
+def label(row: Cells, column: str) -> str | None:
+    """A column of a data set's own, such as `part`."""
+    return row.get(column)
+
+
 def published(rows: list[Session], run: str = "") -> Split:
     own = [row for row in rows if row["run"].startswith(run)]
-    return [r for r in own if r["part"] == "train"], [r for r in own if r["part"] == "test"]
+    train, test = ([r for r in own if label(r, "part") == part] for part in ("train", "test"))
+    return train, test
 
 
 def point_folds(rows: list[Session]) -> Iterator[Split]:
@@ -42,7 +48,7 @@ def point_folds(rows: list[Session]) -> Iterator[Split]:
     for row in rows:
         readings[row["x_m"], row["y_m"], row["anchor"]].append(row["rssi_dbm"])
     points = {at: number for number, at in enumerate(dict.fromkeys(key[:2] for key in readings))}
-    means = [
+    means: list[Session] = [
         {
             "scan": points[x_m, y_m],
             "x_m": x_m,
@@ -55,8 +61,8 @@ def point_folds(rows: list[Session]) -> Iterator[Split]:
     folds = np.random.default_rng(0).permutation(len(points)) % 5
     for fold in range(5):
         yield (
-            [row for row in means if folds[row["scan"]] != fold],
-            [row for row in means if folds[row["scan"]] == fold],
+            [row for row in means if folds[int(row["scan"])] != fold],
+            [row for row in means if folds[int(row["scan"])] == fold],
         )
 
 
@@ -109,7 +115,7 @@ def thinned(rows: list[Session], every_s: float) -> list[Session]:
 def by_rate(data: Path) -> None:
     print("\n| Tracked | As recorded | Each anchor every 1.5 s | Every 6.5 s |\n|---|---|---|---|")
     for name in ("carleton", "intel-office"):
-        walk = [row for row in rows_of(name, data) if row.get("part") != "stops"]
+        walk = [row for row in rows_of(name, data) if label(row, "part") != "stops"]
         geometry = Geometry(anchors_of(name, data))
         found = [
             locate(rows, geometry, True) for rows in (walk, thinned(walk, 1.5), thinned(walk, 6.5))
@@ -118,19 +124,22 @@ def by_rate(data: Path) -> None:
 
 
 def from_esp32_ranges(data: Path) -> None:
-    walk = [row for row in rows_of("carleton", data) if row["part"] == "walk"]
+    walk = [row for row in rows_of("carleton", data) if label(row, "part") == "walk"]
     geometry = Geometry(anchors_of("carleton", data))
     for title, track in (("Carleton's walk", False), ("Carleton's walk, tracked", True)):
         print(f"| {title} | {cell(Located.of_rows(locate(walk, geometry, track)))} | |")
     hall = read([data / "prepared" / "uvic-c3.csv"])
     splits = [
-        ([r for r in hall if r["place"] != place], [r for r in hall if r["place"] == place])
-        for place in {row["place"]: 0 for row in hall}
+        (
+            [r for r in hall if label(r, "place") != place],
+            [r for r in hall if label(r, "place") == place],
+        )
+        for place in {label(row, "place"): 0 for row in hall}
     ]
     print(f"\nUVic's hall, surveyed, each place held out: {cell(surveyed(splits, {}, 'auto'))}")
 
 
-def large_survey(anchors: int, frames: bool) -> Iterator[Session]:
+def large_survey(anchors: int, frames: bool) -> Iterator[Cells]:
     """20,000 simulated scans at 1,000 places."""
     random = np.random.default_rng(0)
     side_m = 8 * math.sqrt(anchors)
@@ -139,7 +148,7 @@ def large_survey(anchors: int, frames: bool) -> Iterator[Session]:
         for anchor, at in enumerate(where):
             session = simulation.RadioPath(math.dist(at, (x_m, y_m)), random).session(32)
             kept = [*session] if frames else ["status", "dist_est_m", "rssi_dbm"]
-            row = {name: session[name] for name in kept if name in session}
+            row = {name: value for name, value in session.items() if name in kept}
             for scan in range(20 * number, 20 * number + 20):
                 yield row | {"scan": scan, "anchor": f"n{anchor}", "x_m": x_m, "y_m": y_m}
 

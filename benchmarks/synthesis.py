@@ -12,24 +12,24 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ftmkit.datasets import anchors_of, rows_of
-from ftmkit.positioning import selection, synthesis, trials
+from ftmkit.positioning import selection, synthesis
 from ftmkit.positioning.generators import GENERATORS
 from ftmkit.positioning.site import Method, blended
 from ftmkit.positioning.survey import Survey, survey_of
+from ftmkit.positioning.synthesis import NEITHER
 from ftmkit.positioning.trend import with_all_anchors
-from ftmkit.positioning.trials import NEITHER
 
 _SOURCES = (NEITHER, *GENERATORS)
 _TESTED = 3000  # single scans
 
 
-class Dealing(NamedTuple):
+class Split(NamedTuple):
     surveyed: Survey
     means: Survey  # of the other points
     scans: Survey  # some of theirs
 
 
-def dealt(survey: Survey, seed: int, side_m: float) -> Dealing:
+def random_split(survey: Survey, seed: int, side_m: float) -> Split:
     """A random quarter of the squares with this side is surveyed."""
     squares = np.unique(np.round(survey.positions / side_m), axis=0, return_inverse=True)[1].ravel()
     random = np.random.default_rng(seed)
@@ -37,44 +37,46 @@ def dealt(survey: Survey, seed: int, side_m: float) -> Dealing:
     visited = order[squares] < round(len(order) / 4)
     others, points = survey[~visited], np.unique(squares[~visited], return_inverse=True)[1]
     some = others[random.permutation(len(others))[:_TESTED]]
-    return Dealing(survey[visited], others.means(points), some)
+    return Split(survey[visited], others.means(points), some)
 
 
-def rssi_errors_db(dealing: Dealing) -> dict[str, float]:
-    surveyed, means, _ = dealing
+def rssi_errors_db(split: Split) -> dict[str, float]:
+    surveyed, means, _ = split
     errors = {"constant": abs(np.nanmean(surveyed.values, axis=0) - means.values)}
     errors |= {name: synthesis.mean_errors(surveyed, means, name) for name in GENERATORS}
     is_rssi = [kind == "rssi_dbm" for _, kind in means.channels]
     return {name: float(np.nanmean(each[:, is_rssi])) for name, each in errors.items()}
 
 
-def position_errors_m(dealing: Dealing) -> Iterator[tuple[str, str, str, list[float]]]:
+def position_errors_m(split: Split) -> Iterator[tuple[str, str, str, list[float]]]:
     """With each source forced, and as `locate fit` chooses. Both see only the surveyed points."""
-    surveyed, *tests = dealing
-    tested, found = trials.held_out(surveyed, get_args(Method), [*GENERATORS], 0, lambda _: None)
-    lessons = {each: trials.with_source(with_all_anchors(surveyed), each, 0) for each in _SOURCES}
+    surveyed, *tests = split
+    tested, found = selection.cross_validate(
+        surveyed, get_args(Method), [*GENERATORS], 0, lambda _: None
+    )
+    augmented = {each: synthesis.filled(with_all_anchors(surveyed), each, 0) for each in _SOURCES}
 
     @cache
-    def part(method: Method, source: str, setting: Any) -> Any:
-        return trials.fitted(method, lessons[source], 0, setting)
+    def part(method: Method, source: str, hyperparameter: Any) -> Any:
+        return selection.fit_method(method, augmented[source], 0, hyperparameter)
 
     for method in ("neighbours", "cascade", "auto"):
         some = {name: each for name, each in found.items() if method in ("auto", name)}
-        plans = {"fit": selection.chosen(selection.plans(some, tested), tested)}
+        blends = {"fit": selection.choose(selection.best_blends(some, tested), tested)}
         for source in _SOURCES:
             forced = {n: {NEITHER: each.get(source, each[NEITHER])} for n, each in some.items()}
-            plans[source] = selection.plans(forced, tested)[NEITHER]
-        for column, (best, shares, _) in plans.items():
-            parts = {name: part(name, best[name].source, best[name].setting) for name in shares}
+            blends[source] = selection.best_blends(forced, tested)[NEITHER]
+        for column, (best, shares, _) in blends.items():
+            parts = {n: part(n, best[n].source, best[n].hyperparameter) for n in shares}
             errors_m = []
             for test in tests:
-                guesses = {n: each.guess(test.values, test.channels) for n, each in parts.items()}
-                errors_m.append(trials.error_m(blended(guesses, shares), test))
+                estimates = {n: p.predict(test.values, test.channels) for n, p in parts.items()}
+                errors_m.append(blended(estimates, shares).mean_error_m(test))
             used = {best[name].source for name in shares} - {NEITHER}
             yield method, column, next(iter(used), NEITHER), errors_m
 
 
-def report(title: str, repeats: list[Dealing]) -> None:
+def report(title: str, repeats: list[Split]) -> None:
     print(f"\n{title}, {len(repeats)} repeats. Error of the mean RSSI:")
     rssi_db = [*map(rssi_errors_db, repeats)]
     for name in rssi_db[0]:
@@ -82,8 +84,8 @@ def report(title: str, repeats: list[Dealing]) -> None:
         print(f"  {name} {np.mean(each):.2f} dB ({min(each):.2f} to {max(each):.2f})")
     errors_m = defaultdict(list)
     chose: dict[str, list[str]] = defaultdict(list)
-    for dealing in repeats:
-        for method, column, used, pair in position_errors_m(dealing):
+    for split in repeats:
+        for method, column, used, pair in position_errors_m(split):
             errors_m[method, column].append(pair)
             chose[method] += [used] * (column == "fit")
     print("| Metres, means / single scans |", *(f"{s} |" for s in (*_SOURCES, "fit", "It chose")))
@@ -103,7 +105,10 @@ def main(folder: Path) -> None:
     ]:
         rows = [row for row in rows_of(name, folder) if run in row["run"]]
         survey = survey_of(rows, anchors_of(name, folder), inputs)
-        report(f"{name} {run} ({inputs})", [dealt(survey, seed, side_m) for seed in range(count)])
+        report(
+            f"{name} {run} ({inputs})",
+            [random_split(survey, seed, side_m) for seed in range(count)],
+        )
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from ftmkit.positioning.fixes import Fix
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import Locator
 from ftmkit.positioning.on_tag import for_tag
+from positioning import published
 
 _SWEEPS = 300  # of each real set, evenly spread
 # The heap is what a tag has: it sets how often garbage is collected, and what that costs.
@@ -85,7 +86,7 @@ def largest_difference_m(some: Sequence[Fix], others: Sequence[Fix]) -> float:
 
 
 def cost(chip: Chip, locator: Locator, rows: Sequence[Session]) -> tuple[int, int]:
-    """The instructions of the dearest sweep's position, and the heap that the site holds."""
+    """The instructions of the costliest sweep's position, and the heap that the site holds."""
     with TemporaryDirectory() as name:
         script = _prepared(Path(name), chip, locator, rows, _FREE_BYTES)
         counts = chip.instructions(Path(name), script, _HEAP_BYTES)
@@ -109,16 +110,16 @@ def spread(rows: Sequence[Session], most: int) -> list[Session]:
 
 def simulated(anchors: dict[str, Position], scans: int, seed: int = 0) -> list[Session]:
     """Sweeps among the anchors, with ranges that read long."""
-    rng, rows = random.Random(seed), []
+    rng = random.Random(seed)
+    rows: list[Session] = []
     for scan in range(scans):
         at = [rng.uniform(min(axis) - 1, max(axis)) for axis in zip(*anchors.values(), strict=True)]
         for name, place in anchors.items():
             true_m = math.dist(at, place)
-            rows.append(
-                {"scan": scan, "anchor": name, "x_m": at[0], "y_m": at[1]}
-                | {"dist_est_m": round(true_m + rng.expovariate(2), 2)}
-                | {"rssi_dbm": round(rng.gauss(-40 - 20 * math.log10(true_m + 1), 2))}
-            )
+            row: Session = {"scan": scan, "anchor": name, "x_m": at[0], "y_m": at[1]}
+            row["dist_est_m"] = round(true_m + rng.expovariate(2), 2)
+            row["rssi_dbm"] = round(rng.gauss(-40 - 20 * math.log10(true_m + 1), 2))
+            rows.append(row)
     return rows
 
 
@@ -137,7 +138,7 @@ def _real(data: Path) -> Iterator[Case]:
         rows, anchors = datasets.rows_of(name, data), datasets.anchors_of(name, data)
         for run in runs:
             some = [row for row in rows if row["run"].startswith(run)]
-            site = fit([row for row in some if row["part"] == "train"], anchors, "cascade").site
+            site = fit(published(some)[0], anchors, "cascade").site
             if run:
                 yield Case(f"Feng, {run}", Geometry(anchors), spread(some, _SWEEPS))
             yield Case(f"Feng, {run}" if run else "Flat, RSSI", site, spread(some, _SWEEPS))

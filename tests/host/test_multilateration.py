@@ -68,14 +68,14 @@ def test_large_coordinates_cost_no_accuracy():
 
 
 @pytest.mark.parametrize("extra_m", [8, 30, 500])
-def test_a_reflection_is_set_aside(extra_m):
+def test_an_nlos_range_is_down_weighted(extra_m):
     rows = scans_at(anywhere(100), SIX)
     for row in rows[::6]:
         row["dist_est_m"] += extra_m
     assert column(located(rows, SIX), "error_m").mean() < 0.1
 
 
-def test_a_range_with_a_wide_bar_counts_less():
+def test_a_range_with_a_wide_interval_counts_less():
     def error_m(reach_m):
         rows = scans_at([(4, 3)])
         for row, off_m, half_m in zip(rows, (-1.5, 0, 0, 0), (reach_m, 0.5, 0.5, 0.5), strict=True):

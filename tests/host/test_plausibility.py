@@ -64,7 +64,8 @@ def test_readings_that_a_model_puts_right_pass_everywhere(adapt):
     model = adapt(summaries(TRUE_M + 8, TRUE_M))
     rows = [{"scan": 0, "anchor": a, "true_m": 10, "dist_est_m": 2} for a in ANCHORS]
     assert score(rows, {"m": model}).figures["m"]["mean_m"] < 0.5
-    assert len(locate(predict(rows, model), Geometry(ANCHORS))) == 1
+    [position] = locate(predict(rows, model), Geometry(ANCHORS))
+    assert locate(rows, Geometry(ANCHORS), model=model) == [position]
     with pytest.raises(UserError, match="never so short"):
         locate(rows, Geometry(ANCHORS))
 

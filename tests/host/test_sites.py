@@ -49,10 +49,11 @@ def test_an_unheard_anchor_costs_little_and_widens_the_uncertainty(sites, method
     assert column(found, "uncertainty_m").mean() > column(whole, "uncertainty_m").mean()
 
 
-def test_few_anchors_are_ambiguous_and_none_give_no_position(sites):
+def test_few_anchors_are_ambiguous_and_none_give_no_position(sites, caplog):
     found = locate([*WALK[:2], WALK[4] | {"status": "timeout"}], sites["map"])
     assert [row["flag"] for row in found] == ["ambiguous", "no_anchors"]
     assert "est_x_m" not in found[1]
+    assert "1 position is ambiguous" in caplog.text
 
 
 def test_the_cascade_reports_its_distances(sites):
@@ -93,7 +94,7 @@ def test_auto_is_no_worse_than_any_method_at_held_out_places():
     assert column(locate(without(WALK, "dist_est_m"), site), "error_m").mean() < 1.3
 
 
-def test_the_held_out_error_does_not_reward_knowing_a_place_again():
+def test_the_held_out_error_does_not_reward_memorising_a_place():
     """Each place has readings of its own that say nothing of where it is."""
     rows = scans_at(np.repeat(anywhere(40), 10, axis=0), noise_m=0.01)
     places = np.repeat(anywhere(40, seed=1), 40, axis=0).tolist()
@@ -126,6 +127,11 @@ def test_a_site_ignores_the_tags_ranging_model(sites):
     assert locate(other, sites["map"]) == locate(WALK, sites["map"])
 
 
+def test_a_site_takes_no_range_model(sites):
+    with pytest.raises(UserError, match="Leave out `model`"):
+        locate(WALK, sites["map"], model=object())
+
+
 def test_data_without_one_of_the_sites_inputs_are_refused(sites):
     with pytest.raises(UserError, match="`inputs` rssi"):
         locate(without(WALK, "dist_est_m"), sites["map"])
@@ -141,7 +147,7 @@ def test_data_without_one_of_the_sites_inputs_are_refused(sites):
         (SURVEY, {"p": (0, 0)}, "the MAC or the network"),
     ],
 )
-def test_a_survey_that_cannot_teach_is_refused(rows, anchors, message):
+def test_a_survey_that_cannot_be_fitted_is_refused(rows, anchors, message):
     with pytest.raises(UserError, match=message):
         fit(rows, anchors)
 
@@ -153,7 +159,7 @@ def test_the_smallest_survey_on_a_line_with_a_rare_anchor_fits():
     assert column(locate(rows[:16], site), "error_m").max() < 2
 
 
-def test_the_normal_equations_are_those_of_the_whole_jacobian():
+def test_the_normal_equations_are_those_of_the_full_jacobian():
     random = np.random.default_rng(0)
     inputs, errors, weights = (
         random.normal(size=(9, 3)),
@@ -163,12 +169,14 @@ def test_the_normal_equations_are_those_of_the_whole_jacobian():
     flat = random.normal(size=26)
 
     def made(flat):
-        return network.Network(flat[:16].reshape(4, 4), flat[16:].reshape(2, 5))
+        return network.Network([flat[:16].reshape(4, 4), flat[16:].reshape(2, 5)])
 
-    steps = [made(flat + step).run(inputs) - made(flat).run(inputs) for step in 1e-7 * np.eye(26)]
+    steps = [made(flat + e).predict(inputs) - made(flat).predict(inputs) for e in 1e-7 * np.eye(26)]
     jacobian = np.reshape(steps, (26, -1)).T / 1e-7
     weighted = jacobian.T * np.repeat(weights, 2)
-    curvature, slope = network._normal_equations(made(flat), inputs, errors, weights)
+    columns = network.with_ones(inputs).T
+    state = network._Fit(made(flat), np.tanh(made(flat).layers[0] @ columns), errors.T, weights, 0)
+    curvature, slope = network._normal_equations(columns, state)
     assert curvature == pytest.approx(weighted @ jacobian, abs=1e-4)
     assert slope == pytest.approx(weighted @ errors.ravel(), abs=1e-4)
 
@@ -205,7 +213,7 @@ def test_a_scan_with_no_height_does_not_flatten_two_floors():
     assert survey_of(without(rows[:4], "z_m") + rows[4:]).positions.shape == (23, 3)
 
 
-def test_rows_with_no_scan_make_whole_scans_in_any_order():
+def test_rows_with_no_scan_make_complete_scans_in_any_order():
     rows = sorted(without(SURVEY, "scan"), key=lambda row: row["anchor"])
     assert survey_of(rows).values == pytest.approx(survey_of(SURVEY).values)
 

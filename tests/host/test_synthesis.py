@@ -12,12 +12,13 @@ from ftmkit import datasets, readers
 from ftmkit.cli import synthesis as synthesis_commands
 from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
-from ftmkit.positioning import selection, synthesis, trials, vae
+from ftmkit.learning import vae
+from ftmkit.positioning import selection, synthesis
 from ftmkit.positioning.fit import _is_worth_trying, fit
 from ftmkit.positioning.generators import GENERATORS
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
-from ftmkit.positioning.method import Guesses
+from ftmkit.positioning.method import Estimates
 from ftmkit.positioning.survey import survey_of
 from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.examples import examples_of
@@ -50,23 +51,38 @@ def brief_training(monkeypatch):
     monkeypatch.setattr(vae, "_STEPS", 100)
 
 
-def test_the_slopes_are_those_of_the_loss():
+def negative_elbo(model, values, conditions, noise, decay):
+    def layer(weights, *inputs):
+        return np.hstack(inputs) @ weights[:-1] + weights[-1]
+
+    known, values = ~np.isnan(values), np.nan_to_num(values)
+    encoded = np.tanh(layer(model.encoder_hidden, values, known, conditions))
+    means, log_widths = np.hsplit(layer(model.encoder_output, encoded), 2)
+    decoded = np.tanh(layer(model.decoder_hidden, means + np.exp(log_widths) * noise, conditions))
+    residuals = (layer(model.decoder_output, decoded) - values) / np.exp(model.log_sigmas)
+    reconstruction = (known * (residuals**2 / 2 + model.log_sigmas)).sum()
+    divergence = ((means**2 + np.exp(2 * log_widths) - 1) / 2 - log_widths).sum()
+    penalty = decay / 2 * ((model.decoder_hidden**2).sum() + (model.decoder_output**2).sum())
+    return (reconstruction + divergence) / len(values) + penalty
+
+
+def test_the_gradients_are_those_of_the_loss():
     random = np.random.default_rng(0)
     model = vae.Vae(*(w + random.normal(0, 0.1, w.shape) for w in vae.untrained(3, 2, random)))
     values, conditions, noise = (random.normal(size=(6, n)) for n in (3, 2, vae.LATENTS))
     values[::2, 1] = np.nan
-    slopes = vae.loss_and_slopes(model, values, conditions, noise, 0.1)[1]
+    slopes = vae.gradients(model, values.T, conditions.T, noise.T, 0.1)
     for weights, slope in zip(model, slopes, strict=True):
         for index in np.ndindex(weights.shape):
             losses = []
             for step in (1e-5, -2e-5):
                 weights[index] += step
-                losses.append(vae.loss_and_slopes(model, values, conditions, noise, 0.1)[0])
+                losses.append(negative_elbo(model, values, conditions, noise, 0.1))
             weights[index] += 1e-5
             assert (losses[0] - losses[1]) / 2e-5 == pytest.approx(slope[index], abs=1e-6)
 
 
-def test_the_latents_carry_what_channels_share_and_gaps_teach_nothing():
+def test_the_latents_carry_what_channels_share_and_missing_values_are_ignored():
     random = np.random.default_rng(0)
 
     def batch():
@@ -122,25 +138,28 @@ def test_a_gain_within_the_noise_is_none():
     tested = survey_of(surveyed())
 
     def off_by(errors_m):
-        return Guesses(tested.positions + np.outer(errors_m, [1, 0]), np.zeros(len(tested)))
+        return Estimates(tested.positions + np.outer(errors_m, [1, 0]), np.zeros(len(tested)))
 
     old, uneven = off_by(np.ones(len(tested))), np.where(tested.positions[:, 0] < 6, 0.4, 1.4)
-    assert selection.gains(off_by(np.full(len(tested), 0.9)), old, tested)
-    assert not selection.gains(off_by(uneven), old, tested)  # the same mean gain
-    assert not selection.gains(old, old, tested)
+    assert selection.improves(off_by(np.full(len(tested), 0.9)), old, tested)
+    assert not selection.improves(off_by(uneven), old, tested)  # the same mean gain
+    assert not selection.improves(old, old, tested)
 
 
 @pytest.mark.usefixtures("brief_training")
 def test_fit_makes_its_own_scans_and_never_from_a_tested_place(monkeypatch, caplog):
-    rows, taught = surveyed(ranges=True), []
+    rows, trained_on = surveyed(ranges=True), []
 
     def spy(survey, method, seed):
-        taught.append({*map(tuple, survey.positions)})
+        if method in GENERATORS:
+            trained_on.append({*map(tuple, survey.positions)})
         return synthesis.filled(survey, method, seed)
 
-    monkeypatch.setattr(trials, "filled", spy)
+    monkeypatch.setattr(selection, "filled", spy)
     fitted = fit(rows, ANCHORS, "neighbours")
-    assert [sum(p not in each for each in taught) for p in GRID] == [len(GENERATORS)] * len(GRID)
+    assert [sum(p not in each for each in trained_on) for p in GRID] == [len(GENERATORS)] * len(
+        GRID
+    )
     assert len(fitted.truths) == fitted.site.survey.scans == 320
     errors_m = fitted.synthesis["neighbours"]
     assert errors_m[fitted.site.survey.synthetic["neighbours"]] < 0.8 * errors_m["neither"]
@@ -221,9 +240,9 @@ def test_the_triangles_unvisited_points_are_within_2_6_db(dataset):
     folder = dataset(name).parent
     survey = survey_of(datasets.rows_of(name, folder), datasets.anchors_of(name, folder))
     for seed in range(3):
-        dealing = benchmark.dealt(survey, seed, 0.01)
-        assert len(dealing.means) > 380
-        assert benchmark.rssi_errors_db(dealing)["vae"] <= 2.6
+        split = benchmark.random_split(survey, seed, 0.01)
+        assert len(split.means) > 380
+        assert benchmark.rssi_errors_db(split)["vae"] <= 2.6
 
 
 def test_marked_rows_are_neither_scored_nor_learnt_from():

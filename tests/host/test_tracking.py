@@ -18,7 +18,7 @@ def tracked(rows, anchors=ROOM):
     return locate(rows, Geometry(anchors), track=True)
 
 
-def test_tracking_beats_single_scans_among_reflections():
+def test_tracking_beats_single_scans_with_nlos_ranges():
     rows, random = circling(300, period_s=0.4), np.random.default_rng(1)
     for row in rows:
         row["dist_est_m"] += random.exponential(5) * (random.random() < 0.25)

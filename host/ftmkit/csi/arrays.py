@@ -11,9 +11,9 @@ from ..errors import UserError
 from .capture import Complexes, Floats, Indices
 
 # A wave is plane only across a few antennas. These sizes are the paper's.
-_WHOLE_LINE, _LINE, _SQUARE = 12, 8, 6
+_UNSPLIT_LINE, _LINE, _SQUARE = 12, 8, 6
 _APART = 2.5  # spacings between two antennas, from which they are in different panels
-_ASTRAY = 0.1  # of the spacing: how far an antenna may be from its place in the grid
+_TOLERANCE = 0.1  # of the spacing: how far an antenna may be from its place in the grid
 
 
 class Subarrays(NamedTuple):
@@ -30,7 +30,7 @@ class Subarrays(NamedTuple):
 
     @property
     def middle(self) -> int:
-        """The sub-array that speaks for the array: the middle one of the first panel."""
+        """The sub-array that represents the array: the middle one of the first panel."""
         return int((np.count_nonzero(self.panels == 0) - 1) // 2)
 
     @property
@@ -44,16 +44,16 @@ class Subarrays(NamedTuple):
         return [step_m * (np.arange(count) - (count - 1) / 2) for count, step_m in sizes]
 
     def steering(self, sines: Floats, wavelength_m: float) -> Complexes:
-        """The phases over rows and columns of a wave from each direction."""
+        """The steering vector of each direction, over rows and columns."""
         rows_m, columns_m = self.places_m
         ahead_m = sines[..., :1, None] * rows_m[:, None] + sines[..., 1:, None] * columns_m
         return np.asarray(np.exp(2j * np.pi * ahead_m / wavelength_m))
 
     def towards(self, places_m: Floats) -> Floats:
         """The direction of each place from each sub-array."""
-        ways_m = places_m[..., None, :] - self.centres_m
-        lengths_m = np.linalg.norm(ways_m, axis=-1, keepdims=True)
-        return np.asarray((self.axes @ ways_m[..., None])[..., 0] / np.maximum(lengths_m, 1e-9))
+        offsets_m = places_m[..., None, :] - self.centres_m
+        lengths_m = np.linalg.norm(offsets_m, axis=-1, keepdims=True)
+        return np.asarray((self.axes @ offsets_m[..., None])[..., 0] / np.maximum(lengths_m, 1e-9))
 
 
 def degrees_of(sines: Floats) -> tuple[Floats, Floats]:
@@ -84,7 +84,7 @@ def subarrays_of(antennas_m: Floats) -> Subarrays:
     for members, steps in grids:
         if members.shape != shape or not np.allclose(np.linalg.norm(steps, axis=1), steps_m, 0.02):
             raise UserError(f"The array's parts differ in size or spacing. {_SHAPES}")
-    side = _SQUARE if shape[0] > 1 else _LINE if shape[1] > _WHOLE_LINE else _WHOLE_LINE
+    side = _SQUARE if shape[0] > 1 else _LINE if shape[1] > _UNSPLIT_LINE else _UNSPLIT_LINE
     window = min(shape[0], side), min(shape[1], side)
     slid = [sliding_window_view(members, window).reshape(-1, *window) for members, _ in grids]
     members, panels = np.concatenate(slid), np.repeat(range(count), len(slid[0]))
@@ -103,12 +103,11 @@ def _grid(antennas_m: Floats, numbers: Indices) -> tuple[Indices, Floats]:
         shape = cells.max(axis=0) + 1
         design = np.column_stack([cells, np.ones(len(cells))])
         fitted = np.linalg.lstsq(design, points_m)[0]
-        astray_m = np.linalg.norm(design @ fitted - points_m, axis=1).max()
+        error_m = np.linalg.norm(design @ fitted - points_m, axis=1).max()
         full = len(np.unique(cells, axis=0)) == len(cells) == shape.prod()
-        if full and astray_m <= _ASTRAY * np.linalg.norm(fitted[1]):
-            return numbers[np.lexsort(cells.T[::-1])].reshape(shape), fitted[:2] * (shape > 1)[
-                :, None
-            ]
+        if full and error_m <= _TOLERANCE * np.linalg.norm(fitted[1]):
+            members = numbers[np.lexsort(cells.T[::-1])].reshape(shape)
+            return members, fitted[:2] * (shape > 1)[:, None]
     raise UserError(f"Antenna {numbers[0] + 1} is in no line or rectangle with others. {_SHAPES}")
 
 
@@ -117,7 +116,7 @@ def _cells(points_m: Floats) -> Indices:
     spreads, axes = np.linalg.svd(points_m - points_m.mean(axis=0), full_matrices=False)[1:]
     lengths_m = np.linalg.norm(points_m, axis=1)
     along = points_m[lengths_m.argsort()[1]]
-    if spreads[1] < _ASTRAY * np.linalg.norm(along) * np.sqrt(len(points_m)):
+    if spreads[1] < _TOLERANCE * np.linalg.norm(along) * np.sqrt(len(points_m)):
         ranks = (points_m @ axes[0] * np.sign(points_m[-1] @ axes[0])).argsort().argsort()
         return np.column_stack([np.zeros_like(ranks), ranks])
     is_across = abs(points_m @ along) < 0.3 * lengths_m * np.linalg.norm(along)

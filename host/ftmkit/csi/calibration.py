@@ -1,4 +1,4 @@
-"""What a receiver adds to every channel, learnt from captures whose direct path is known."""
+"""A receiver's gain and phase errors, estimated from captures whose direct path is known."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,21 +13,20 @@ from scipy.optimize import least_squares
 from ..data import records
 from ..errors import UserError
 from .capture import LIGHT_M_S, Capture, Complexes, Floats
-from .cleaning import aligned, lines_of
-from .hardware import iq_phase
+from .cleaning import aligned, linear_phases
 from .peaks import Axis
 
 VERSION = 1
 _MAX_ANTENNAS, _MAX_SUBCARRIERS = 256, 1024  # those of a capture that the readers take
-_FADING = 4  # it takes this many references to trust half of a gain, as fading looks the same
-_LEAST_GAIN = 0.1  # of the median. To make up for less would only raise the noise
+_FADING = 4  # references at which a gain is shrunk by half, since fading mimics it
+_LEAST_GAIN = 0.1  # of the median. To compensate for less would only amplify the noise
 
 Frequency = Annotated[float, Field(gt=5e7, lt=2e11)]
 Gain = Annotated[float, Field(gt=1e-3, lt=1e3)]
 
 
-class Bend(records.Record):
-    """The phase over the subcarriers."""
+class PhaseResponse(records.Record):
+    """The receiver's phase response over the subcarriers."""
 
     iq_gain: float
     iq_phase_rad: float
@@ -36,7 +35,7 @@ class Bend(records.Record):
     carrier_rad: float
 
     def radians(self, offsets_hz: Floats) -> Floats:
-        return _bent(np.array([*self.model_dump().values()]), offsets_hz)
+        return _phases(np.array([*self.model_dump().values()]), offsets_hz)
 
 
 class Calibration(records.Record):
@@ -50,17 +49,12 @@ class Calibration(records.Record):
     antenna_ns: list[float]
     antenna_gains: list[Gain]
     subcarrier_gains: list[Gain]
-    bend: Bend
+    bend: PhaseResponse
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        by_antenna = (
-            self.antenna_rad,
-            self.antenna_ns,
-            self.antenna_gains,
-            self.switch or self.antennas_m,
-        )
-        if {*map(len, by_antenna)} != {len(self.antennas_m)}:
+        by_antenna = self.antenna_rad, self.antenna_ns, self.antenna_gains
+        if {*map(len, by_antenna), len(self.switch or self.antennas_m)} != {len(self.antennas_m)}:
             raise ValueError("its lists for the antennas differ in length")
         if len(self.subcarrier_gains) != len(self.frequencies_hz):
             raise ValueError("its lists for the subcarriers differ in length")
@@ -77,7 +71,7 @@ class Calibration(records.Record):
 
     @property
     def blank(self) -> Capture:
-        """With no packets."""
+        """A capture of this receiver, with no packets."""
         frequencies_hz, antennas_m = np.array(self.frequencies_hz), np.array(self.antennas_m)
         csi = np.zeros((0, len(antennas_m), len(frequencies_hz)), complex)
         switch = None if self.switch is None else np.array(self.switch)
@@ -91,21 +85,21 @@ class Calibration(records.Record):
         return replace(capture, csi=capture.csi / (antennas[:, None] * cables * subcarriers))
 
 
-def fit_calibration(references: Sequence[Capture], ways_m: Floats) -> Calibration:
-    """The references are alike and averaged. `ways_m` has their distances to each antenna."""
-    first, ways_m = references[0], ways_m[..., None]
-    residues = np.concatenate([each.csi for each in references])
-    residues *= ways_m * np.exp(2j * np.pi * ways_m * first.frequencies_hz / LIGHT_M_S)
-    residues /= np.linalg.norm(residues, axis=(1, 2), keepdims=True)
-    trust = len(references) / (len(references) + _FADING)
-    antenna_gains = _gains(np.linalg.norm(residues, axis=(0, 2))) ** trust
+def fit_calibration(references: Sequence[Capture], lengths_m: Floats) -> Calibration:
+    """The references are alike and averaged. `lengths_m` is reference by antenna."""
+    first, lengths_m = references[0], lengths_m[..., None]
+    ratios = np.concatenate([each.csi for each in references])
+    ratios *= lengths_m * np.exp(2j * np.pi * lengths_m * first.frequencies_hz / LIGHT_M_S)
+    ratios /= np.linalg.norm(ratios, axis=(1, 2), keepdims=True)
+    shrinkage = len(references) / (len(references) + _FADING)
+    antenna_gains = _gains(np.linalg.norm(ratios, axis=(0, 2))) ** shrinkage
     delays, beams = Axis.of_delays(first.offsets_hz), []
     antenna_rad, antenna_s = np.zeros((2, len(antenna_gains)))
     for group in first.groups:
-        heard = residues[:, group] / antenna_gains[group, None]
+        heard = ratios[:, group] / antenna_gains[group, None]
         weights = np.linalg.eigh(np.tensordot(heard, heard.conj(), ((0, 2), (0, 2))))[1][:, -1]
         beams.append(beam := weights.conj() @ heard)
-        lines, antenna_s[group] = lines_of(np.einsum("rak,rk->ak", heard, beam.conj()), delays)
+        lines, antenna_s[group] = linear_phases(np.einsum("rak,rk->ak", heard, beam.conj()), delays)
         antenna_rad[group] = np.angle(lines[:, 0] * delays.waves(-antenna_s[group])[:, 0])
     response = aligned(np.concatenate(beams)[:, None], delays).mean(axis=(0, 1))
     return Calibration(
@@ -117,16 +111,14 @@ def fit_calibration(references: Sequence[Capture], ways_m: Floats) -> Calibratio
         antenna_ns=(antenna_s * 1e9).round(6).tolist(),
         antenna_gains=antenna_gains.round(6).tolist(),
         subcarrier_gains=_gains(abs(response)).round(6).tolist(),
-        bend=_fitted_bend(response, first.offsets_hz),
+        bend=_fit_response(response, first.offsets_hz),
     )
 
 
 def check_alike(capture: Capture, other: Capture) -> None:
     def band(each: Capture) -> str:
         span = f"{np.ptp(each.frequencies_hz) / 1e6:.4g} MHz at {each.carrier_hz / 1e9:.4g} GHz"
-        return (
-            f"{len(each.antennas_m)} antennas and {len(each.frequencies_hz)} subcarriers in {span}"
-        )
+        return f"{len(each.antennas_m)} antennas and {each.csi.shape[2]} subcarriers in {span}"
 
     if capture.csi.shape[1:] != other.csi.shape[1:] or not np.allclose(
         capture.frequencies_hz, other.frequencies_hz, rtol=0, atol=1e3
@@ -141,32 +133,38 @@ def check_alike(capture: Capture, other: Capture) -> None:
     raise UserError(f"{cause}. A calibration holds for one array on one channel.")
 
 
+def iq_phase(offsets_hz: Floats, gain: float, phase_rad: float, skew_s: float) -> Floats:
+    """The phase error that IQ imbalance gives each subcarrier."""
+    turned = 2 * np.pi * offsets_hz * skew_s
+    return np.unwrap(np.arctan2(gain * np.sin(turned + phase_rad), np.cos(turned)))
+
+
 def _gains(sizes: Floats) -> Floats:
     return np.asarray(np.clip(sizes / np.median(sizes[sizes > 0]), _LEAST_GAIN, 1 / _LEAST_GAIN))
 
 
-def _bent(parameters: Floats, offsets_hz: Floats) -> Floats:
+def _phases(parameters: Floats, offsets_hz: Floats) -> Floats:
     gain, phase_rad, skew_ns, delay_ns, carrier_rad = parameters
     line = carrier_rad - 2 * np.pi * offsets_hz * delay_ns * 1e-9
     return np.asarray(iq_phase(offsets_hz, gain, phase_rad, skew_ns * 1e-9) + line)
 
 
-def _fitted_bend(response: Complexes, offsets_hz: Floats) -> Bend:
+def _fit_response(response: Complexes, offsets_hz: Floats) -> PhaseResponse:
     """By Levenberg-Marquardt, from several starts, as the IQ term has many minima."""
     delays = Axis.of_delays(offsets_hz)
     line = delays.peaks(response[None]) * delays.radians
     radians = line + np.unwrap(np.angle(response * np.exp(-1j * line)))
     span_ns = delays.cell * 1e9
 
-    def misfit(parameters: Floats) -> Floats:
-        # The small pulls settle what the data leave open, as where the phase is straight.
-        pulls = 1e-3 * (parameters[:3] - [1, 0, 0]) / [1, 1, span_ns]
-        return np.append(_bent(parameters, offsets_hz) - radians, pulls)
+    def residuals(parameters: Floats) -> Floats:
+        # A weak prior settles what the data leave open, as where the phase is linear.
+        prior = 1e-3 * (parameters[:3] - [1, 0, 0]) / [1, 1, span_ns]
+        return np.append(_phases(parameters, offsets_hz) - radians, prior)
 
     fits = []
     for gain, skew_ns in product((0.5, 2), span_ns * np.array([0.2, 0.5])):
         rest = radians - iq_phase(offsets_hz, gain, 0, skew_ns * 1e-9)
         start = [gain, 0, skew_ns, *np.polyfit(delays.radians * 1e-9, rest, 1)]
-        fits.append(least_squares(misfit, start, method="lm", max_nfev=200))
+        fits.append(least_squares(residuals, start, method="lm", max_nfev=200))
     best = min(fits, key=lambda fit: fit.cost).x
-    return Bend(**dict(zip(Bend.model_fields, best.tolist(), strict=True)))
+    return PhaseResponse(**dict(zip(PhaseResponse.model_fields, best.tolist(), strict=True)))

@@ -1,11 +1,12 @@
-"""Channel state as a receiver measured it, while nothing moved."""
+"""A capture: channel state information (CSI) as a receiver measured it, while nothing moved."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from ..learning import Floats as Floats
+
 Complexes = NDArray[np.complex128]
 Indices = NDArray[np.intp]
 

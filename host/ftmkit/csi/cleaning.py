@@ -1,6 +1,6 @@
-"""Removing the phase and the timing that each packet has of its own.
+"""Phase sanitisation: removing each packet's own phase offset and timing offset.
 
-The same line is taken from the phase of all the antennas, so that their differences are kept.
+The same linear phase is subtracted on all the antennas, so that their differences are kept.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ from .peaks import Axis
 _MOST_VALUES = 2_000_000  # of a capture. While nothing moves, more packets tell no more
 
 
-def steadied(capture: Capture) -> Capture:
+def synchronised(capture: Capture) -> Capture:
     """Each packet with the power and the timing of the median one, so a time of flight is kept."""
     delays = Axis.of_delays(capture.offsets_hz)
     step = min(-(-capture.csi.size // _MOST_VALUES), len(capture.csi))
@@ -23,33 +23,33 @@ def steadied(capture: Capture) -> Capture:
     return replace(capture, csi=csi, times_s=None)
 
 
-def cleaned(capture: Capture) -> Capture:
+def sanitised(capture: Capture) -> Capture:
     """Each packet with no slope and no offset left in its phase over the subcarriers."""
-    capture, delays = steadied(capture), Axis.of_delays(capture.offsets_hz)
+    capture, delays = synchronised(capture), Axis.of_delays(capture.offsets_hz)
     for group in capture.groups:
         mean = capture.csi[:, group].mean(axis=0)
         beam = np.linalg.svd(mean, full_matrices=False)[0][:, 0]
         common = (beam * np.exp(-1j * np.angle(beam[0]))).conj() @ mean
-        capture.csi[:, group] *= lines_of(common[None], delays)[0].conj()
+        capture.csi[:, group] *= linear_phases(common[None], delays)[0].conj()
     return capture
 
 
 def averaged(capture: Capture) -> Capture:
-    return replace(capture, csi=steadied(capture).csi.mean(axis=0, keepdims=True))
+    return replace(capture, csi=synchronised(capture).csi.mean(axis=0, keepdims=True))
 
 
 def aligned(packets: Complexes, delays: Axis) -> Complexes:
     """All with one phase, and with their median power and timing."""
     sizes = np.linalg.norm(packets, axis=(1, 2), keepdims=True)
     typical = packets[np.argsort(sizes, axis=None)[len(packets) // 2]]
-    lines, late_s = lines_of(np.einsum("pak,ak->pk", packets, typical.conj()), delays)
+    lines, late_s = linear_phases(np.einsum("pak,ak->pk", packets, typical.conj()), delays)
     gains = np.linalg.norm(typical) / np.where(sizes, sizes, 1)
     median = delays.waves(np.asarray(np.median(late_s)))
     return np.asarray(packets * (gains * lines.conj()[:, None]) * median)
 
 
-def lines_of(signals: Complexes, delays: Axis) -> tuple[Complexes, Floats]:
-    """The straight phase that fits each row, and its delay. Nothing is unwrapped, so none slips."""
+def linear_phases(signals: Complexes, delays: Axis) -> tuple[Complexes, Floats]:
+    """The linear phase that fits each row, and its delay. It needs no phase unwrapping."""
     delays_s = delays.peaks(signals)
     waves = delays.waves(delays_s)
     offsets_rad = np.angle((signals * waves.conj()).sum(axis=1, keepdims=True))

@@ -1,4 +1,4 @@
-"""Calibration, angles, paths and positions on made-up channels."""
+"""Calibration, angles, paths and positions on simulated channels."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,6 +21,7 @@ from .switching import wiring_of
 ABOUT = "All data in this demo are simulated: a room with six echoes, and a Wi-Fi card's errors."
 _REFERENCE_M = 1
 _ANGLES_DEG = -50, -30, -10, 15, 35, 55
+_METHODS = {"trilateration": "amplitude", "triangulation": "angle", "svr": "angle"}  # and inputs
 
 
 class Demo:
@@ -48,14 +49,10 @@ class Demo:
             references, captures = heard[:1], heard[1:]
             calibration, _ = calibrated_ahead(references, _REFERENCE_M)
             if switch is None:
-                columns["uncalibrated"] = [
-                    angles_of(each, None)[0].azimuth_deg for each in captures
-                ]
+                columns["uncalibrated"] = [angles_of(c, None)[0].azimuth_deg for c in captures]
             columns[name] = [angles_of(each, calibration)[0].azimuth_deg for each in captures]
-            self._keep({f"{count}/ahead.npz": references[0]})
-            self._keep(
-                {f"{count}/at{d:+}.npz": c for d, c in zip(_ANGLES_DEG, captures, strict=True)}
-            )
+            names = ["ahead", *(f"at{degrees:+}" for degrees in _ANGLES_DEG)]
+            self._keep([f"{count}/{each}.npz" for each in names], heard)
         self.shown = sighting_of(captures[-2], calibration)
         lines = [[name, *(f"{each:.1f}" for each in found)] for name, found in columns.items()]
         remark = "Calibrated on a capture at 0°. The 12 share 3 chains, a packet a position."
@@ -73,25 +70,20 @@ class Demo:
         calibration, _ = calibrated_at(heard[: len(grid_m)], grid_m)
         sightings = [sighting_of(each, calibration) for each in heard]
         known, tested, found = sightings[: len(grid_m)], sightings[len(grid_m) :], {}
-        for method, name in (
-            ("trilateration", "amplitude"),
-            ("triangulation", "angle"),
-            ("svr", "angle"),
-        ):
+        for method, name in _METHODS.items():
             model = trainer_of(known, grid_m, method, (name,))(known, grid_m)
             found[f"{method} on {name}"] = Located.of_arrays(model.locate(tested), others_m)
         remark = f"Three lines of 8 antennas, and a survey of {len(grid_m)} places in 2 by 2 m."
-        return table_of("Position error in metres at other places", found, [remark], "capture", 3)
+        return table_of("Position error in metres at other places", found, "capture", remark)
 
-    def _keep(self, captures: dict[str, Capture]) -> None:
+    def _keep(self, files: list[str], captures: list[Capture]) -> None:
         if self._folder:
-            for name, capture in captures.items():
-                write_capture(capture, self._folder / name)
+            for file, capture in zip(files, captures, strict=True):
+                write_capture(capture, self._folder / file)
 
     def _keep_survey(self, name: str, captures: list[Capture], places_m: Floats) -> None:
-        named = {f"{name}/{number:02}.npz": each for number, each in enumerate(captures)}
-        self._keep(named)
+        self._keep(files := [f"{name}/{n:02}.npz" for n in range(len(captures))], captures)
         if self._folder:
-            places = zip(named, places_m.round(4).tolist(), strict=True)
+            places = zip(files, places_m.round(4).tolist(), strict=True)
             rows = [{"file": file, "x_m": x, "y_m": y} for file, (x, y, _) in places]
             write_table(rows, self._folder / f"{name}.csv", [*rows[0]])

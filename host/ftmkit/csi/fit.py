@@ -1,6 +1,6 @@
-"""From a survey to a site. Each candidate is judged at places that it has not seen."""
+"""From a survey to a site. The inputs are chosen by cross-validation on held-out places."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -9,20 +9,20 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..errors import UserError
-from ..positioning.folds import FOLDS
-from ..report.positions import Located
-from .angles import Sighting, sighting_of
+from ..learning import Advance
+from ..report.positions import Located, Summary
+from ..text import counted
+from .angles import Sightings, sighting_of
 from .arrays import subarrays_of
 from .capture import Floats
 from .chain import fit_chain
 from .geometry import fit_geometry
 from .places import folds_of
 from .references import Survey, calibrated_at
-from .site import Model, Site, misfits, powers_db
-from .svr import INPUTS, fit_svr, searched
+from .site import Model, Site, angle_residuals, powers_db
+from .svr import INPUTS, Inputs, fit_svr, tune
 
-Inputs = tuple[str, ...]
-Trainer = Callable[[Sequence[Sighting], Floats], Model]
+Trainer = Callable[[Sightings, Floats], Model]
 
 METHODS: dict[str, list[Inputs]] = {
     "svr": [each for size in (1, 2, 3) for each in combinations(INPUTS, size)],
@@ -31,11 +31,18 @@ METHODS: dict[str, list[Inputs]] = {
     "trilateration": [("amplitude",), ("delay",)],
 }
 _MARGIN_DB = 3
+_REMARK = "The calibration and the settings saw these places too, so the figures are a little low."
 
 
 class Fitted(NamedTuple):
     site: Site
     held_out: dict[str, Located]  # of each candidate, the chosen one last
+
+    def summary(self) -> Summary:
+        site, found = self
+        about = f"{site.method}, from {counted(site.calibration.references, 'capture')}."
+        summary = Summary.of_held_out(found, about, _REMARK, site.panels_m, "capture")
+        return summary._replace(figures={"method": site.method} | summary.figures)
 
 
 def candidates(method: str, inputs: str | None) -> list[Inputs]:
@@ -55,7 +62,7 @@ def fit(
     method: str = "auto",
     inputs: str | None = None,
     seed: int = 0,
-    advance: Callable[[float], object] = lambda share: None,
+    advance: Advance = lambda share: None,
 ) -> Fitted:
     if len(survey.captures[0].antennas_m) < 2:
         raise UserError("One antenna gives no position. For an ESP32, see `ftmkit locate`.")
@@ -73,20 +80,21 @@ def fit(
         for subset in subsets:
             name = f"{method} on {', '.join(subset)}"
             trainers[name] = train = trainer_of(sightings, places_m, method, subset, seed)
-            found[name] = Located.of_arrays(found_m := np.zeros((len(folds), 2)), places_m)
-            for test in folds == np.arange(FOLDS)[:, None]:
+            found[name] = Located.of_arrays(found_m := np.zeros((len(places_m), 2)), places_m)
+            for test in folds:
                 known, tested = ([sightings[i] for i in np.flatnonzero(m)] for m in (~test, test))
                 found_m[test] = train(known, places_m[~test]).locate(tested)
-                advance(0.7 / FOLDS / len(subsets))
+                advance(0.7 / len(folds) / len(subsets))
         ranked = sorted(found, key=lambda name: -found[name].errors_m.mean())
         best, height_m = found[ranked[-1]], float(np.median(places_m[:, 2]))
         heard_db = powers_db(sightings)
+        residuals = angle_residuals(sightings, best.estimates, height_m)
         site = Site(
             method=ranked[-1],
             uncertainty_m=best.figures()["p90_m"],
             height_m=height_m,
             powers_db=(heard_db.min() - _MARGIN_DB, heard_db.max() + _MARGIN_DB),
-            misfit=3 * np.quantile(misfits(sightings, best.estimates, height_m), 0.9) + 0.01,
+            misfit=3 * np.quantile(residuals, 0.9) + 0.01,
             calibration=calibration,
             model=trainers[ranked[-1]](sightings, places_m),
         )
@@ -94,14 +102,11 @@ def fit(
 
 
 def trainer_of(
-    sightings: Sequence[Sighting], places_m: Floats, method: str, inputs: Inputs, seed: int = 0
+    sightings: Sightings, places_m: Floats, method: str, inputs: Inputs, seed: int = 0
 ) -> Trainer:
-    """With the settings that suit this survey."""
+    """A function that fits `method`, with hyperparameters that are tuned on this survey."""
     if method == "svr":
-        settings = searched(sightings, places_m, inputs, folds_of(places_m, seed), seed)
-        return partial(fit_svr, inputs=inputs, settings=settings)
-    return (
-        partial(fit_chain, seed=seed)
-        if method == "chain"
-        else partial(fit_geometry, name=inputs[0])
-    )
+        return partial(fit_svr, inputs=inputs, values=tune(sightings, places_m, inputs, seed))
+    if method == "chain":
+        return partial(fit_chain, seed=seed)
+    return partial(fit_geometry, name=inputs[0])

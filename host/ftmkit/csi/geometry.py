@@ -1,6 +1,6 @@
-"""The baselines: the place whose angles, or whose distances, best fit those of the direct paths."""
+"""The baselines: triangulation and trilateration from the direct paths, by least squares."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import Literal, cast
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 
 from ..data.records import Record
 from ..errors import UserError
-from .angles import Sighting
+from .angles import Sighting, Sightings
 from .arrays import Subarrays
 from .capture import LIGHT_M_S, Floats
 from .svr import INPUTS
@@ -29,27 +29,28 @@ class Geometry(Record):
     height_m: float
     slope: float
     offset: float
-    spread: float = Field(gt=0)  # of the misfits; those beyond it count for less
+    spread: float = Field(gt=0)  # the scale of the robust loss on the residuals
 
-    def locate(self, sightings: Sequence[Sighting]) -> Floats:
+    def locate(self, sightings: Sightings) -> Floats:
         return np.array([self._fitted(each) for each in sightings])
 
     def _fitted(self, sighting: Sighting) -> Floats:
-        def misfits(at_m: Floats) -> Floats:
+        def residuals(at_m: Floats) -> Floats:
             places_m = np.insert(at_m, 2, self.height_m, axis=-1)
             line = self.slope * _expected(self.input, sighting.subarrays, places_m) + self.offset
-            return _astray(self.input, sighting, line).reshape(*at_m.shape[:-1], -1) / self.spread
+            found = _residuals(self.input, sighting, line)
+            return found.reshape(*at_m.shape[:-1], -1) / self.spread
 
         sides_m = np.linspace(self.low_m, self.high_m, _STARTS).T
         starts_m = np.stack(np.meshgrid(*sides_m), axis=-1).reshape(-1, 2)
-        start_m = starts_m[abs(misfits(starts_m)).sum(axis=1).argmin()]
+        start_m = starts_m[abs(residuals(starts_m)).sum(axis=1).argmin()]
         reach_m = np.ptp(sides_m, axis=1).max() + 0.01  # nearly parallel angles meet far away
         bounds_m = sides_m.min(axis=1) - reach_m, sides_m.max(axis=1) + reach_m
-        found = least_squares(misfits, start_m, bounds=bounds_m, loss="soft_l1", max_nfev=50)
+        found = least_squares(residuals, start_m, bounds=bounds_m, loss="soft_l1", max_nfev=50)
         return np.asarray(found.x)
 
 
-def fit_geometry(sightings: Sequence[Sighting], places_m: Floats, name: str) -> Geometry:
+def fit_geometry(sightings: Sightings, places_m: Floats, name: str) -> Geometry:
     subarrays = sightings[0].subarrays
     if len(subarrays.members) == 1 and not (name == "angle" and subarrays.steps_m[0]):
         raise UserError(
@@ -59,9 +60,7 @@ def fit_geometry(sightings: Sequence[Sighting], places_m: Floats, name: str) -> 
     seen = np.array([each.direct[:, INPUTS[name]] for each in sightings])
     slope = np.polyfit(expected.ravel(), seen.ravel(), 1)[0] if name == "amplitude" else 1
     offset = 0 if name == "angle" else np.median(seen - slope * expected)
-    misfits = [
-        _astray(name, *each) for each in zip(sightings, slope * expected + offset, strict=True)
-    ]
+    residuals = [*map(partial(_residuals, name), sightings, slope * expected + offset)]
     return Geometry(
         input=cast(Input, name),
         low_m=places_m[:, :2].min(axis=0).tolist(),
@@ -69,13 +68,13 @@ def fit_geometry(sightings: Sequence[Sighting], places_m: Floats, name: str) -> 
         height_m=np.median(places_m[:, 2]),
         slope=slope,
         offset=offset,
-        spread=np.quantile(np.abs(misfits), 0.8).item() + 1e-6,
+        spread=np.quantile(np.abs(residuals), 0.8).item() + 1e-6,
     )
 
 
-def _astray(name: str, sighting: Sighting, expected: Floats) -> Floats:
+def _residuals(name: str, sighting: Sighting, expected: Floats) -> Floats:
     if name == "angle":
-        return sighting.astray(expected)
+        return sighting.residuals(expected)
     return np.asarray(sighting.direct[:, INPUTS[name]] - expected)
 
 
@@ -83,7 +82,6 @@ def _expected(name: str, subarrays: Subarrays, places_m: Floats) -> Floats:
     """In free space, at each sub-array."""
     if name == "angle":
         return subarrays.towards(places_m)
-    ways_m = np.linalg.norm(places_m[..., None, :] - subarrays.centres_m, axis=-1, keepdims=True)
-    return np.asarray(
-        ways_m / LIGHT_M_S * 1e9 if name == "delay" else -20 * np.log10(ways_m + 1e-3)
-    )
+    lengths_m = np.linalg.norm(places_m[..., None, :] - subarrays.centres_m, axis=-1, keepdims=True)
+    delays_ns, powers_db = lengths_m / LIGHT_M_S * 1e9, -20 * np.log10(lengths_m + 1e-3)
+    return np.asarray(delays_ns if name == "delay" else powers_db)

@@ -8,10 +8,10 @@ from .arrays import Subarrays
 from .capture import Floats
 
 _MARGIN = 0.1  # of the beam's width. An error may carry a direction this far past the array's end
-_BROADSIDE = 0.05  # how much a source straight ahead is preferred, which settles a tie
+_BROADSIDE = 0.05  # how much a source at broadside is preferred, which settles a tie
 
 
-def twins_of(sines: Floats, subarrays: Subarrays, wavelength_m: float) -> list[Floats]:
+def aliases_of(sines: Floats, subarrays: Subarrays, wavelength_m: float) -> list[Floats]:
     """The other directions that one sub-array cannot tell from this one."""
     periods = _periods(subarrays, wavelength_m)
     turns = [range(-int(2.1 / each), int(2.1 / each) + 1) if each else [0] for each in periods]
@@ -20,9 +20,8 @@ def twins_of(sines: Floats, subarrays: Subarrays, wavelength_m: float) -> list[F
     return [each for each in others if np.linalg.norm(each) <= farthest]
 
 
-def agreed(sines: Floats, subarrays: Subarrays, wavelength_m: float) -> Floats:
-    """Of each sub-array's twins the one nearest straight ahead, or on a long line, the one that
-    points where the others do."""
+def disambiguated(sines: Floats, subarrays: Subarrays, wavelength_m: float) -> Floats:
+    """Choose the alias nearest broadside, or on a long line, those that point at one source."""
     periods, wanted = _periods(subarrays, wavelength_m), np.zeros_like(sines)
     for panel in np.unique(subarrays.panels) if not periods[0] and periods[1] else ():
         if len(each := np.flatnonzero(subarrays.panels == panel)) > 1:
@@ -32,7 +31,7 @@ def agreed(sines: Floats, subarrays: Subarrays, wavelength_m: float) -> Floats:
 
 
 def nearest(sines: Floats, wanted: Floats, subarrays: Subarrays, wavelength_m: float) -> Floats:
-    """Of each direction and its twins, the one that is nearest to the `wanted` one."""
+    """Of each direction and its aliases, the one that is nearest to the `wanted` one."""
     periods = _periods(subarrays, wavelength_m)
     return np.asarray(sines - periods * np.rint((sines - wanted) / np.where(periods, periods, 1)))
 

@@ -13,16 +13,16 @@ _SOURCE_DB = 10  # an eigenvalue further below the first counts as noise
 
 
 class Music:
-    """Echoes are copies of one signal, which the smoothing parts."""
+    """Multipath components are coherent, and the spatial smoothing decorrelates them."""
 
     def __init__(self, capture: Capture, subarrays: Subarrays) -> None:
         window = tuple(int(np.ceil(_WINDOW * side)) for side in subarrays.members.shape[1:])
         self._window = subarrays._replace(members=subarrays.members[:, : window[0], : window[1]])
         self._wavelength_m = capture.wavelength_m
-        whole = np.tensordot(capture.csi, capture.csi.conj(), ((0, 2), (0, 2)))
+        covariance = np.tensordot(capture.csi, capture.csi.conj(), ((0, 2), (0, 2)))
         slid = sliding_window_view(subarrays.members, window, axis=(1, 2))
         slid = slid.reshape(len(slid), -1, window[0] * window[1])
-        forward = whole[slid[..., None], slid[..., None, :]].mean(axis=1)
+        forward = covariance[slid[..., None], slid[..., None, :]].mean(axis=1)
         self._covariances = forward + forward[:, ::-1, ::-1].conj()
         powers, vectors = np.linalg.eigh(self._covariances)
         strong, size = powers > powers[:, -1:] / 10 ** (_SOURCE_DB / 10), powers.shape[1]

@@ -1,4 +1,4 @@
-"""The rate at which a phase turns: a delay over the subcarriers, a sine over the antennas."""
+"""Frequency estimation on one axis: a delay over the subcarriers, a sine over the antennas."""
 
 from typing import NamedTuple, Self
 
@@ -27,25 +27,25 @@ class Axis(NamedTuple):
 
     @property
     def cell(self) -> float:
-        """Two waves that are closer make one peak."""
+        """The resolution: two waves that are closer make one peak."""
         return float(2 * np.pi / np.ptp(self.radians)) if self.limit else np.inf
 
     def grid(self, per_cell: float) -> Floats:
-        return np.linspace(
-            -self.limit, self.limit, 2 * int(np.ceil(per_cell * self.limit / self.cell)) + 1
-        )
+        half = int(np.ceil(per_cell * self.limit / self.cell))
+        return np.linspace(-self.limit, self.limit, 2 * half + 1)
 
     def waves(self, parameters: Floats) -> Complexes:
         return np.asarray(np.exp(1j * parameters[..., None] * self.radians))
 
     def step(self, turned: Complexes) -> Floats:
-        """Newton's, towards the peak of a signal that has been `turned` back by the best guess."""
+        """A Newton step to the peak. `turned` is the signal, derotated by the current estimate."""
         total, first, second = np.moveaxis(turned @ np.vander(self.radians, 3, True), -1, 0)
         slope = (total.conj() * first).imag
-        bend = (total.conj() * second).real - abs(first) ** 2
-        # Off the peak's cap the bend is no guide, and that of a lone wave stands in.
+        curvature = (total.conj() * second).real - abs(first) ** 2
+        # Away from the peak the curvature misleads, and that of a single wave bounds it.
         least = 0.5 * abs(total) ** 2 * self.radians.var() + 1e-300
-        return np.asarray(np.clip(slope / np.maximum(bend, least), -self.cell / 4, self.cell / 4))
+        step = slope / np.maximum(curvature, least)
+        return np.asarray(step.clip(-self.cell / 4, self.cell / 4))
 
     def peaks(self, signals: Complexes) -> Floats:
         """The strongest wave's parameter in each row."""

@@ -5,7 +5,7 @@ from scipy.cluster.hierarchy import fclusterdata
 from scipy.spatial import KDTree
 
 from ..errors import UserError
-from ..positioning.folds import FOLDS
+from ..learning.folds import Mask, grouped_folds
 from ..positioning.survey import means_by
 from ..text import counted
 from .capture import Floats, Indices
@@ -14,13 +14,12 @@ MIN_PLACES = 8
 _PLACE_M = 0.02
 
 
-def folds_of(places_m: Floats, seed: int) -> Indices:
-    numbers = _numbered(places_m)
-    return np.asarray(np.random.default_rng(seed).permutation(numbers.max() + 1)[numbers] % FOLDS)
+def folds_of(places_m: Floats, seed: int) -> list[Mask]:
+    return grouped_folds(_numbered(places_m), seed)
 
 
 def gap_m(places_m: Floats) -> float:
-    """From a typical place to the nearest other one."""
+    """The median distance from a place to its nearest neighbour."""
     middles_m = means_by(_numbered(places_m, 2), places_m[:, :2])
     return float(np.median(KDTree(middles_m).query(middles_m, k=2)[0][:, 1]))
 

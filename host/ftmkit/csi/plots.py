@@ -23,7 +23,7 @@ _ONE_ANTENNA = "One antenna tells no angle."
 
 
 def page_of(about: str, tables: Sequence[Table], sighting: Sighting, number: int) -> str:
-    """At the sub-array with this number."""
+    """`number` is that of the sub-array, from 0."""
     paths = path_figures(sighting, number)
     direct = next(each for each in paths if each["direct"])
     shown: dict[str, Any] = {"sighting": sighting, "number": number, "direct": direct}
@@ -50,8 +50,8 @@ def _spectrum(axes: Axes, sighting: Sighting, number: int, direct: Figures) -> s
     axes.plot(degrees, _db(beams**2), c=_GREY, lw=1, label="beam")
     axes.plot(degrees, _db(Music(capture, subarrays).spectrum(sines)[0]), c=_BLUE, label="MUSIC")
     axes.axvline(direct["angle_deg"], c=_ORANGE, lw=1, label="SAGE's direct path")
-    if twins := [each["angle_deg"] for each in direct["alternatives"]]:
-        axes.vlines(twins, -45, 2, _ORANGE, "dashed", label="fits as well", lw=1)
+    if aliases := [each["angle_deg"] for each in direct["alternatives"]]:
+        axes.vlines(aliases, -45, 2, _ORANGE, "dashed", label="fits as well", lw=1)
     axes.set(xlabel="Angle, degrees", ylabel="dB", xlim=(-90, 90), ylim=(-45, 2))
     axes.set_xticks(range(-90, 91, 30))
     _legend(axes)
@@ -70,9 +70,8 @@ def _profile(
     csi = sighting.capture.csi[0, sighting.subarrays.members[number].ravel()]
     taper = np.hamming(csi.shape[1])
     powers = np.mean(abs(csi * taper / taper.sum() @ back.T) ** 2, axis=0)
-    axes.plot(
-        shown_ns, 10 * np.log10(powers + 1e-30) - direct["power_db"], c=_BLUE, label="measured"
-    )
+    measured_db = 10 * np.log10(powers + 1e-30) - direct["power_db"]
+    axes.plot(shown_ns, measured_db, c=_BLUE, label="measured")
     paths_db = np.array([each["power_db"] for each in paths]) - direct["power_db"]
     axes.vlines(late_ns, -STOP_DB - 15, paths_db, _ORANGE, lw=1)
     axes.plot(late_ns, paths_db, "o", ms=4, c=_ORANGE, label="SAGE's paths")
@@ -88,13 +87,10 @@ def _paths(axes: Axes, paths: Sequence[Figures], direct: Figures) -> str:
     top_db = max(each["power_db"] for each in paths)
     for name, colour in ("direct", _ORANGE), ("echo", _BLUE):
         if some := [each for each in paths if each["direct"] == (name == "direct")]:
-            degrees, late_ns, powers_db = np.transpose(
-                [[p["angle_deg"], p["delay_ns"], p["power_db"]] for p in some]
-            )
-            sizes = 15 + 250 * 10 ** ((powers_db - top_db) / 20)
-            axes.scatter(
-                degrees, late_ns - direct["delay_ns"], sizes, colour, alpha=0.8, label=name
-            )
+            degrees = [each["angle_deg"] for each in some]
+            late_ns = [each["delay_ns"] - direct["delay_ns"] for each in some]
+            sizes = [15 + 250 * 10 ** ((each["power_db"] - top_db) / 20) for each in some]
+            axes.scatter(degrees, late_ns, sizes, colour, alpha=0.8, label=name)
     axes.set(xlabel="Angle, degrees", ylabel="Delay after the direct path, ns", xlim=(-95, 95))
     axes.set_xticks(range(-90, 91, 30))
     axes.margins(y=0.15)

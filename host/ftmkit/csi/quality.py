@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr, logsumexp, ndtri_exp
 
 from .capture import Capture, Floats
-from .cleaning import cleaned
+from .cleaning import sanitised
 from .peaks import Axis
 
 FLAGS = {
@@ -37,7 +37,7 @@ class Quality(NamedTuple):
 
 def quality_of(capture: Capture) -> Quality:
     """Noise is what varies over the subcarriers too fast to be a path, and between the packets."""
-    csi, delays = cleaned(capture).csi, Axis.of_delays(capture.offsets_hz)
+    csi, delays = sanitised(capture).csi, Axis.of_delays(capture.offsets_hz)
     _, sizes, rows = np.linalg.svd(delays.waves(delays.grid(1) * _SPREAD), full_matrices=False)
     smooth = rows[: min(np.count_nonzero(sizes > 1e-3 * sizes[0]), len(rows) - 2)]
     rest = csi - csi @ smooth.conj().T @ smooth
@@ -55,6 +55,6 @@ def quality_of(capture: Capture) -> Quality:
 
 
 def effective_snr(snrs: Floats) -> float:
-    """That of a flat channel on which QPSK loses as many bits as on subcarriers with `snrs`."""
+    """The SNR of a flat channel with the same QPSK bit error rate as subcarriers with `snrs`."""
     log_errors = logsumexp(log_ndtr(-np.sqrt(snrs))) - np.log(len(snrs))
     return float(ndtri_exp(log_errors) ** 2)

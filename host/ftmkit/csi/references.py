@@ -1,4 +1,4 @@
-"""Captures from known places, and a calibration that they all bear out."""
+"""Reference captures from known places, and a calibration that is checked against them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,11 +16,11 @@ from .capture import Capture, Floats
 from .cleaning import averaged
 from .lobes import nearest
 from .quality import DEAF_SHARE, FLAGS, quality_of
-from .readers import Setup, is_capture, read_capture
+from .readers import Setup, capture_files, is_capture, read_capture
 
 MAX_CAPTURES = 3000
-_ASTRAY_DEG = 10  # a reference may be this far from 0°
-_SURVEY_ASTRAY_DEG = 20  # and half of a survey's captures this far from their places
+_MAX_ERROR_DEG = 10  # a reference may be this far from 0°
+_MAX_SURVEY_ERROR_DEG = 20  # and half of a survey's captures this far from their places
 _NOISE_SINE = 0.05
 _CURVED_RAD = 0.2  # across the array, of a wave from 1 m
 _NEAREST_M, _FARTHEST_M = 0.3, 1000
@@ -57,6 +57,10 @@ def read_survey(path: Path, setup: Setup) -> Survey:
     return Survey(captures, places_m)
 
 
+def read_references(paths: Sequence[Path], setup: Setup) -> list[Capture]:
+    return [reference_of(read_capture(path, setup)) for path in capture_files(paths)]
+
+
 def reference_of(capture: Capture) -> Capture:
     """The mean of its packets, if that can be trusted."""
     if (flag := quality_of(capture).flag) and flag != "deaf":  # at one place that may be fading
@@ -69,7 +73,12 @@ def reference_of(capture: Capture) -> Capture:
 def calibrated_ahead(
     references: Sequence[Capture], distance_m: float | None = None
 ) -> tuple[Calibration, Floats]:
-    """On captures from 0°. Also gives how many degrees each is then astray."""
+    """A calibration from captures taken at 0°, and each one's remaining error in degrees.
+
+    Args:
+        references: Captures of a transmitter straight ahead, from `read_capture`.
+        distance_m: How far away it was. Needed where the wavefront curves across the array.
+    """
     first, subarrays = references[0], subarrays_of(references[0].antennas_m)
     if len(subarrays.members) > 1:
         raise UserError(
@@ -84,39 +93,39 @@ def calibrated_ahead(
         )
     if distance_m is not None and not _NEAREST_M <= distance_m <= _FARTHEST_M:
         raise UserError(f"`distance_m` is in metres, from {_NEAREST_M} to {_FARTHEST_M:,}.")
-    ways_m = np.hypot(aside_m, distance_m) if distance_m else np.full(len(aside_m), 1.0)
-    calibration, found = _fitted(references, np.tile(ways_m, (len(references), 1)))
-    if (astray_deg := np.hypot(*degrees_of(found[:, 0]))).max() > _ASTRAY_DEG:
+    lengths_m = np.hypot(aside_m, distance_m) if distance_m else np.full(len(aside_m), 1.0)
+    calibration, found = _fitted(references, np.tile(lengths_m, (len(references), 1)))
+    if (errors_deg := np.hypot(*degrees_of(found[:, 0]))).max() > _MAX_ERROR_DEG:
         raise UserError(
-            f"The references disagree: {references[int(astray_deg.argmax())].name} is "
-            f"{astray_deg.max():.0f}° from their mean. Take all at 0°, and in one go, "
+            f"The references disagree: {references[int(errors_deg.argmax())].name} is "
+            f"{errors_deg.max():.0f}° from their mean. Take all at 0°, and in one go, "
             "as a receiver's offsets may change when it restarts."
         )
-    return calibration, astray_deg
+    return calibration, errors_deg
 
 
 def calibrated_at(references: Sequence[Capture], places_m: Floats) -> tuple[Calibration, Floats]:
-    """On captures from known places. Also gives how many degrees each is then astray."""
+    """A calibration from captures at known places, and each one's remaining error in degrees."""
     first, subarrays = references[0], subarrays_of(references[0].antennas_m)
-    ways_m = np.linalg.norm(places_m[:, None] - first.antennas_m, axis=2)
-    if ways_m.min() < 0.01 or ways_m.max() > _FARTHEST_M:
+    lengths_m = np.linalg.norm(places_m[:, None] - first.antennas_m, axis=2)
+    if lengths_m.min() < 0.01 or lengths_m.max() > _FARTHEST_M:
         raise UserError(
-            f"The survey's places are from {ways_m.min():.2f} to {ways_m.max():,.2f} m from an "
-            "antenna. Give the transmitter's places, in metres from the antennas' origin."
+            f"The survey's places are from {lengths_m.min():.2f} to {lengths_m.max():,.2f} m from "
+            "an antenna. Give the transmitter's places, in metres from the antennas' origin."
         )
-    (calibration, found), true = _fitted(references, ways_m), subarrays.towards(places_m)
+    (calibration, found), true = _fitted(references, lengths_m), subarrays.towards(places_m)
     found = nearest(found, true, subarrays, first.wavelength_m)
-    astray_deg = np.median(np.hypot(*degrees_between(found, true)), axis=1)
-    if np.median(astray_deg) > _SURVEY_ASTRAY_DEG or _is_mirrored(found[..., 1], true[..., 1]):
+    errors_deg = np.median(np.hypot(*degrees_between(found, true)), axis=1)
+    if np.median(errors_deg) > _MAX_SURVEY_ERROR_DEG or _is_mirrored(found[..., 1], true[..., 1]):
         raise UserError(
             "The survey's captures do not come from the directions of their places. "
             "Give the places in the axes of the antennas' positions: unless you gave those, the "
             "array's middle is at 0, 0, and x runs from its first antenna to its last."
         )
-    return calibration, astray_deg
+    return calibration, errors_deg
 
 
-def _fitted(references: Sequence[Capture], ways_m: Floats) -> tuple[Calibration, Floats]:
+def _fitted(references: Sequence[Capture], lengths_m: Floats) -> tuple[Calibration, Floats]:
     """The calibration, and with it each reference's direction at each sub-array."""
     for each in references:
         check_alike(each, references[0])
@@ -125,8 +134,8 @@ def _fitted(references: Sequence[Capture], ways_m: Floats) -> tuple[Calibration,
     if deaf.mean() >= DEAF_SHARE:
         numbers = some([str(number + 1) for number in np.flatnonzero(deaf)])
         raise UserError(f"In the references antenna {numbers} hears nothing. Look at the cables.")
-    calibration = fit_calibration(references, ways_m)
-    if ways_m.shape[1] == 1:
+    calibration = fit_calibration(references, lengths_m)
+    if lengths_m.shape[1] == 1:
         return calibration, np.zeros((len(references), 1, 2))
     return calibration, np.array([directions_of(each, calibration) for each in references])
 

@@ -1,4 +1,4 @@
-"""SAGE in the frequency domain: the paths of a channel, each refined with the others taken away."""
+"""Multipath estimation by SAGE (space-alternating generalised expectation-maximisation)."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ from .peaks import Axis
 STOP_DB = 30  # below the strongest path
 MAX_PATHS = 10
 _SWEEPS = 6  # after the last path is found
-_SETTLED = 1e-3  # of a cell
+_CONVERGED = 1e-3  # of a resolution cell
 _WINDOW_S = -200e-9, 600e-9  # where paths are sought, about the strongest delay
 _NOISE = 15  # times the noise, which its highest peak on the grid seldom reaches
 _NEAREST_M = 0.5  # which bounds how much a wave is curved
 _DIRECT_DB = 6
-_EARLIER = 0.25  # of a cell
+_EARLIER = 0.25  # of a resolution cell
 
 
 class Paths(NamedTuple):
@@ -30,22 +30,19 @@ class Paths(NamedTuple):
 
 
 def sage(capture: Capture, subarrays: Subarrays) -> Paths:
-    """Of a capture that is calibrated and averaged. All the sub-arrays are solved at once."""
+    """`capture` is calibrated and averaged. All the sub-arrays are solved at once."""
     model = _Model(capture, subarrays)
     while len(model.paths) < MAX_PATHS and model.add_path():
         model.sweep()
     for _ in range(_SWEEPS):
-        if model.sweep() < _SETTLED:
+        if model.sweep() < _CONVERGED:
             break
     amplitudes = np.stack([path.amplitudes for path in model.paths], axis=1)
     parameters = np.stack([path.parameters.T for path in model.paths], axis=1)
     amplitudes[abs(amplitudes) < abs(amplitudes).max(1, keepdims=True) / 10 ** (STOP_DB / 20)] = 0
     order = np.arange(len(amplitudes))[:, None], np.argsort(-abs(amplitudes), axis=1)
-    amplitudes, delays_s, sines = (
-        amplitudes[order],
-        parameters[order][..., 2],
-        parameters[order][..., :2],
-    )
+    amplitudes, parameters = amplitudes[order], parameters[order]
+    sines, delays_s = parameters[..., :2], parameters[..., 2]
     return Paths(amplitudes, delays_s, sines, _direct(amplitudes, delays_s / model.axes[2].cell))
 
 
@@ -86,18 +83,19 @@ class _Model:
         self._grids.append(strongest_s + all_s[(all_s > _WINDOW_S[0]) & (all_s < _WINDOW_S[1])])
         self._backs = [a.waves(-grid) for a, grid in zip(self.axes, self._grids, strict=True)]
         self._shape = subarrays.members.shape
-        self._rest = csi[subarrays.members.reshape(self._shape[0], -1)]
-        self._size = self._rest[0].size
+        self._residual = csi[subarrays.members.reshape(self._shape[0], -1)]
+        self._size = self._residual[0].size
 
     def add_path(self) -> bool:
-        """At the highest peak of what is left, in each sub-array where that is high enough."""
+        """At the highest peak of the residual, in each sub-array where that is high enough."""
         rows, columns, delays = self._backs
-        by_delay = (self._rest.reshape(-1, delays.shape[1]) @ delays.T).reshape(*self._shape, -1)
+        by_delay = self._residual.reshape(-1, delays.shape[1]) @ delays.T
+        by_delay = by_delay.reshape(*self._shape, -1)
         beams = rows @ (columns @ by_delay).reshape(*self._shape[:2], -1)
         powers = abs(beams.reshape(len(beams), -1) / self._size) ** 2
         wanted = np.ones(len(beams), bool)
         if self.paths:
-            noise = np.linalg.norm(self._rest, axis=(1, 2)) ** 2 / self._size**2
+            noise = np.linalg.norm(self._residual, axis=(1, 2)) ** 2 / self._size**2
             strongest = np.max([abs(path.amplitudes) for path in self.paths], axis=0) ** 2
             least = np.maximum(strongest / 10 ** (STOP_DB / 10), _NOISE * noise)
             wanted = self.paths[-1].wanted & (powers.max(axis=1) > least)
@@ -117,19 +115,19 @@ class _Model:
         return float(np.max(moved / [axis.cell for axis in self.axes]))
 
     def _update(self, path: _Path) -> None:
-        """The E step gives the path back its part. The M step climbs one parameter at a time."""
-        self._rest += path.channel
-        back = self._climbed(path, 2, (path.spatial.conj()[:, None] @ self._rest)[:, 0])
-        across = (self._rest @ back).reshape(self._shape)
-        back = self._climbed(path, 1, (path.waves[0].conj()[:, None] @ across)[:, 0])
+        """The E step gives the path back its part. The M step fits one parameter at a time."""
+        self._residual += path.channel
+        back = self._refined(path, 2, (path.spatial.conj()[:, None] @ self._residual)[:, 0])
+        across = (self._residual @ back).reshape(self._shape)
+        back = self._refined(path, 1, (path.waves[0].conj()[:, None] @ across)[:, 0])
         by_row = (across @ back)[..., 0]
-        total = by_row[:, None] @ self._climbed(path, 0, by_row)
+        total = by_row[:, None] @ self._refined(path, 0, by_row)
         path.amplitudes = total[:, 0, 0] * path.wanted / self._size
         path.channel = (path.amplitudes[:, None] * path.spatial)[..., None] * path.waves[2][:, None]
-        self._rest -= path.channel
+        self._residual -= path.channel
 
-    def _climbed(self, path: _Path, number: int, signal: Complexes) -> Complexes:
-        """The better wave along one axis, conjugate and as a column."""
+    def _refined(self, path: _Path, number: int, signal: Complexes) -> Complexes:
+        """Improve the wave along one axis, and return its conjugate as a column."""
         if (axis := self.axes[number]).limit:
             turned = signal * path.waves[number].conj()
             path.parameters[number] += axis.step(turned)

@@ -16,7 +16,7 @@ from ..text import counted
 from .arrays import subarrays_of
 from .calibration import check_alike
 from .capture import Capture, Complexes, Indices, line_of
-from .cleaning import lines_of, steadied
+from .cleaning import linear_phases, synchronised
 from .peaks import Axis
 
 Wiring = Sequence[Sequence[int]]  # for each position, the antenna of each chain, along the line
@@ -26,7 +26,7 @@ WIRINGS = {
     "side-by-side": "1,2,3/4,5,6/7,8,9/10,11,12",
 }
 _DIRECTIONS = 400
-_STARTS = 4  # an echo can raise a false peak above the true one
+_STARTS = 4  # multipath can raise a false peak above the true one
 _ROUNDS = 40
 _NOISE = 0.01  # of the power: what no wave need explain
 _LATE = 1.5  # times the usual gap between packets, after which one must have been lost
@@ -48,8 +48,8 @@ def wiring_of(text: str, positions: int) -> Wiring:
     return [[*map(int, part.split(","))] for part in parts]
 
 
-def parted(capture: Capture, positions: int) -> list[Capture]:
-    """Of switches that start at the first position and step on with each packet."""
+def deinterleaved(capture: Capture, positions: int) -> list[Capture]:
+    """A capture for each position, of switches that start at the first and step on each packet."""
     gaps_s = np.diff(capture.times_s) if capture.times_s is not None else np.zeros(0)
     if capture.dropped or (len(gaps_s) and gaps_s.max() > _LATE * np.median(gaps_s)):
         raise UserError(
@@ -93,20 +93,17 @@ def joined(capture: Capture) -> Capture:
     along_m = capture.antennas_m @ subarrays.axes[0, 1]
     numbers = np.rint((along_m - along_m.min()) / subarrays.steps_m[1]).astype(int)
     _check_apart([numbers[group] for group in groups])
-    csi = steadied(capture).csi
+    csi = synchronised(capture).csi
     mean, switch = csi.mean(axis=0), np.unique(capture.switch, return_inverse=True)[1]
     sines = Axis.of_sines(subarrays.places_m[1], capture.wavelength_m)
     sines = sines._replace(radians=2 * np.pi * along_m / capture.wavelength_m)
     waves = sines.waves(np.linspace(-sines.limit, sines.limit, _DIRECTIONS, endpoint=False))
     beams = np.array([waves[:, group].conj() @ mean[group] for group in groups])
-    powers, delays, tried = (
-        np.linalg.norm(beams, axis=(0, 2)),
-        Axis.of_delays(capture.offsets_hz),
-        [],
-    )
+    powers = np.linalg.norm(beams, axis=(0, 2))
+    delays, tried = Axis.of_delays(capture.offsets_hz), []
     peaks = np.flatnonzero(powers == maximum_filter1d(powers, 3, mode="wrap"))
     for peak in peaks[np.argsort(-powers[peaks])[:_STARTS]]:
-        back = lines_of(beams[:, peak] * beams[0, peak].conj(), delays)[0].conj()[switch]
+        back = linear_phases(beams[:, peak] * beams[0, peak].conj(), delays)[0].conj()[switch]
         cost, turns = _sparsest(mean * back, waves, switch)
         tried.append((cost, back * turns[:, None]))
     return replace(capture, csi=csi * min(tried, key=lambda each: each[0])[1], switch=None)
@@ -122,7 +119,7 @@ def _check_apart(numbers: Iterable[Indices]) -> None:
 
 
 def _sparsest(csi: Complexes, waves: Complexes, switch: Indices) -> tuple[float, Complexes]:
-    """How unlikely `csi` is at best, and the phase that each antenna needs for that.
+    """The least negative log-likelihood of `csi`, and each antenna's phase at that minimum.
 
     Sparse Bayesian learning: the waves' powers and the phases are each fitted to the other in turn.
     """
@@ -132,11 +129,10 @@ def _sparsest(csi: Complexes, waves: Complexes, switch: Indices) -> tuple[float,
     powers /= powers.sum()
     for _ in range(_ROUNDS):
         inverse = np.linalg.inv(waves.T * powers @ waves.conj() + _NOISE * np.eye(len(csi)))
-        misfits = inverse * covariance.T
-        turns = np.exp(1j * np.angle(np.linalg.eigh(members.T @ misfits @ members)[1][:, 0]))[
-            switch
-        ]
+        costs = inverse * covariance.T
+        best = np.linalg.eigh(members.T @ costs @ members)[1][:, 0]
+        turns = np.exp(1j * np.angle(best))[switch]
         filters = waves.conj() @ inverse
         heard = ((filters * turns) @ covariance * (filters * turns).conj()).sum(axis=1).real
         powers *= np.sqrt(abs(heard) / (filters * waves).sum(axis=1).real)
-    return float((turns.conj() @ misfits @ turns).real - np.linalg.slogdet(inverse)[1]), turns
+    return float((turns.conj() @ costs @ turns).real - np.linalg.slogdet(inverse)[1]), turns

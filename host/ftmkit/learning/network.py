@@ -1,24 +1,50 @@
-"""A network with one hidden layer, trained by Levenberg-Marquardt as in the cascade's paper."""
+"""Small dense networks, and Levenberg-Marquardt training as in the cascade's paper."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from numpy.typing import DTypeLike
+from scipy.linalg.lapack import sposv
 
 from . import Floats
 
+SINGLE: DTypeLike = np.float32  # for training, which it makes twice as fast
+
 _STEPS = 15
-_DECAY = 1.0  # of the weights, which keeps the function smooth between the surveyed places
+_DECAY = 1.0  # weight decay, which keeps the function smooth between the surveyed places
 
 
 class Network(NamedTuple):
-    """Each matrix has a row for each unit, and the bias last."""
+    """A layer has a row for each unit, with the bias last, as `sk2mpy.network` takes it."""
 
-    hidden: Floats
-    output: Floats
+    layers: Sequence[Floats]
+    activation: Literal["relu", "tanh"] = "tanh"
 
-    def run(self, inputs: Floats) -> Floats:
-        return _with_ones(np.tanh(_with_ones(inputs) @ self.hidden.T)) @ self.output.T
+    def predict(self, values: Floats) -> Floats:
+        for number, layer in enumerate(self.layers):
+            if number:
+                values = np.tanh(values) if self.activation == "tanh" else np.maximum(values, 0)
+            values = values @ layer[:, :-1].T + layer[:, -1]
+        return values
+
+
+def fit_standardised(
+    train: Callable[[Floats, Floats], Network],
+    inputs: Floats,
+    targets: Floats,
+    input_scales: Floats,
+    target_scale: float,
+) -> Network:
+    """`train` on centred and scaled data, and fold that scaling into the network's weights."""
+    input_means, target_means = inputs.mean(axis=0), targets.mean(axis=0)
+    network = train((inputs - input_means) / input_scales, (targets - target_means) / target_scale)
+    first, last = network.layers[0], network.layers[-1]
+    first[:, :-1] /= input_scales
+    first[:, -1] -= first[:, :-1] @ input_means
+    last *= target_scale
+    last[:, -1] += target_means
+    return network
 
 
 def fit_network(
@@ -29,69 +55,75 @@ def fit_network(
     units: int,
     members: int = 1,
 ) -> Network:
-    """The mean of `members` networks, as one with all their units. `scales` divide the inputs."""
-    centre, middle = inputs.mean(axis=0), targets.mean(axis=0)
-    size = max(float(np.sqrt(targets.var(axis=0).mean())), 1e-3)
-    scaled = (inputs - centre) / scales, (targets - middle) / size
-    parts = [_trained(*scaled, units, random) for _ in range(members)]
-    hidden = np.vstack([part.hidden for part in parts])
-    hidden[:, :-1] /= scales
-    hidden[:, -1] -= hidden[:, :-1] @ centre
-    weights = np.hstack([part.output[:, :-1] for part in parts]) * size / members
-    bias = np.mean([part.output[:, -1] for part in parts], axis=0) * size + middle
-    return Network(hidden, np.column_stack([weights, bias]))
+    """An ensemble of networks with one hidden layer, merged into one. `scales` divide `inputs`."""
+
+    def train(inputs: Floats, targets: Floats) -> Network:
+        parts = [_levenberg_marquardt(inputs, targets, units, random) for _ in range(members)]
+        hidden, output = (np.array([part.layers[n] for part in parts], float) for n in (0, 1))
+        merged = np.column_stack([*output[:, :, :-1], output[:, :, -1].sum(axis=0)]) / members
+        return Network([np.vstack([*hidden]), merged])
+
+    target_scale = max(float(np.sqrt(targets.var(axis=0).mean())), 1e-3)
+    return fit_standardised(train, inputs, targets, scales, target_scale)
 
 
-def _trained(inputs: Floats, targets: Floats, units: int, random: np.random.Generator) -> Network:
-    """Lowers the sum of the errors' lengths, so that one wrong room does not outweigh the rest."""
-    width = inputs.shape[1] + 1
-    hidden = random.normal(0, width**-0.5, (units, width))
-    network = Network(hidden, random.normal(0, 0.1, (targets.shape[1], units + 1)))
+class _Fit(NamedTuple):
+    """A network's state in training. The arrays have a column for each sample, for speed."""
 
-    def judged(network: Network) -> tuple[float, Floats, Floats]:
-        errors = targets - network.run(inputs)
-        lengths = np.sqrt((errors**2).mean(axis=1) + 0.01)
-        return 2 * lengths.sum() + _DECAY * (_flat(network) ** 2).sum(), errors, 1 / lengths
+    network: Network
+    activity: Floats  # of the hidden units
+    residuals: Floats
+    weights: Floats  # of the samples, which turn the loss into weighted least squares
+    loss: float
 
-    (loss, errors, weights), damping = judged(network), 0.1 * len(inputs)
+
+def _levenberg_marquardt(
+    inputs: Floats, targets: Floats, units: int, random: np.random.Generator
+) -> Network:
+    """Minimises the sum of the residuals' norms, so that one outlier does not outweigh the rest."""
+    inputs, targets = (each.T.astype(SINGLE, "C") for each in (with_ones(inputs), targets))
+    size = units * len(inputs)
+
+    def evaluate(flat: Floats) -> _Fit:
+        hidden, output = flat[:size].reshape(units, -1), flat[size:].reshape(-1, units + 1)
+        activity = np.tanh(hidden @ inputs)
+        residuals = targets - output[:, :-1] @ activity - output[:, -1:]
+        norms = np.sqrt((residuals**2).mean(axis=0) + 0.01)
+        loss = 2 * norms.sum() + _DECAY * flat @ flat
+        return _Fit(Network([hidden, output]), activity, residuals, 1 / norms, loss)
+
+    spreads = np.repeat([len(inputs) ** -0.5, 0.1], [size, len(targets) * (units + 1)])
+    flat, damping = random.normal(0, spreads).astype(SINGLE), 0.1 * inputs.shape[1]
+    fit, identity = evaluate(flat), np.eye(len(flat), dtype=SINGLE)
     for _ in range(_STEPS):
-        curvature, slope = _normal_equations(network, inputs, errors, weights)
-        slope -= _DECAY * _flat(network)
+        hessian, descent = _normal_equations(inputs, fit)
         for _ in range(8):
-            damped = cho_factor(curvature + (_DECAY + damping) * np.eye(len(slope)))
-            first, second = np.split(_flat(network) + cho_solve(damped, slope), [hidden.size])
-            trial = Network(first.reshape(hidden.shape), second.reshape(network.output.shape))
-            if (verdict := judged(trial))[0] < loss:
-                network, (loss, errors, weights), damping = trial, verdict, damping / 4
+            damped = hessian + (_DECAY + damping) * identity
+            # Rounding can make the Cholesky factorisation fail, and more damping mends that.
+            _, step, failed = sposv(damped.T, descent - _DECAY * flat, lower=True, overwrite_a=True)
+            if not failed and (trial := evaluate(flat + step)).loss < fit.loss:
+                flat, fit, damping = flat + step, trial, damping / 4
                 break
             damping *= 5
         else:
             break
-    return network
+    return fit.network
 
 
-def _normal_equations(
-    network: Network, inputs: Floats, errors: Floats, weights: Floats
-) -> tuple[Floats, Floats]:
-    """JᵀWJ and JᵀWe. J itself has a row for each output of each scan, and is never formed."""
-    inputs, roots = _with_ones(inputs), np.sqrt(weights)[:, None]
-    activity = np.tanh(inputs @ network.hidden.T)
-    first = ((roots * (1 - activity**2))[:, :, None] * inputs[:, None]).reshape(len(inputs), -1)
-    second, errors = roots * _with_ones(activity), roots * errors
-    onward = np.repeat(network.output[:, :-1], inputs.shape[1], axis=1)
-    mixed = (onward.T[:, :, None] * (first.T @ second)[:, None]).reshape(first.shape[1], -1)
-    curvature = np.block(
-        [
-            [(first.T @ first) * (onward.T @ onward), mixed],
-            [mixed.T, np.kron(np.eye(len(onward)), second.T @ second)],
-        ]
-    )
-    return curvature, np.append(((errors.T @ first) * onward).sum(axis=0), errors.T @ second)
+def _normal_equations(inputs: Floats, fit: _Fit) -> tuple[Floats, Floats]:
+    """JᵀWJ and JᵀWe. The Jacobian J has a row for each output of each sample, and is not formed."""
+    (hidden, output), roots = fit.network.layers, np.sqrt(fit.weights)
+    slopes, residuals = roots * (1 - fit.activity**2), roots * fit.residuals
+    first = (slopes[:, None] * inputs).reshape(hidden.size, -1)
+    second = np.vstack([roots * fit.activity, roots])
+    onward = np.repeat(output[:, :-1], len(inputs), axis=1)
+    mixed = (onward.T[:, :, None] * (first @ second.T)[:, None]).reshape(hidden.size, -1)
+    of_output = np.kron(np.eye(len(output), dtype=output.dtype), second @ second.T)
+    hessian = np.block([[(first @ first.T) * (onward.T @ onward), mixed], [mixed.T, of_output]])
+    at_hidden = (output[:, :-1].T @ residuals) * slopes
+    return hessian, np.append(at_hidden @ inputs.T, residuals @ second.T)
 
 
-def _flat(network: Network) -> Floats:
-    return np.append(network.hidden, network.output)
-
-
-def _with_ones(values: Floats) -> Floats:
-    return np.column_stack([values, np.ones(len(values))])
+def with_ones(*parts: Floats) -> Floats:
+    """The `parts` side by side, and a column of ones for the bias."""
+    return np.column_stack([*parts, np.ones(len(parts[0]))])

@@ -3,15 +3,15 @@
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from sk2mpy import StoredProgram
 
 from ..data.records import Record
+from ..learning import Floats, Ints
 from ..ranging.model import MM
-from .method import Guesses, batches
-from .survey import Channel, Floats
+from .method import Estimates, batches
+from .survey import Channel
 
 Kind = Literal["range_mm", "rssi_cdbm", "heard"]
 
@@ -48,18 +48,18 @@ class Cascade(Record):
         ):
             raise ValueError("the cascade does not fit the rest")
 
-    def distances_mm(self, values: Floats, channels: list[Channel]) -> NDArray[np.int64]:
+    def distances_mm(self, values: Floats, channels: list[Channel]) -> Ints:
         codes = codes_of(self.inputs, values, channels)
         parts = [self.ranging.predict_int(batch) for batch in batches(codes, 100)]
         return np.concatenate(parts).reshape(len(codes), -1)
 
-    def guess(self, values: Floats, channels: list[Channel]) -> Guesses:
+    def predict(self, values: Floats, channels: list[Channel]) -> Estimates:
         distances_mm = self.distances_mm(values, channels)
         parts = [self.placing.predict_int(batch) for batch in batches(distances_mm, 100)]
-        return Guesses(np.concatenate(parts) * MM + self.origin_m, np.zeros(len(values)))
+        return Estimates(np.concatenate(parts) * MM + self.origin_m, np.zeros(len(values)))
 
 
-def codes_of(inputs: list[Input], values: Floats, channels: list[Channel]) -> NDArray[np.int64]:
+def codes_of(inputs: list[Input], values: Floats, channels: list[Channel]) -> Ints:
     columns, heard = {}, {each.anchor: np.zeros(len(values)) for each in inputs}
     for (anchor, kind), column in zip(channels, values.T, strict=True):
         if anchor in heard:

@@ -1,6 +1,6 @@
-"""From a survey to a site. Every choice is made on places that the method has not seen."""
+"""From a survey to a site. Every choice is made by cross-validation on held-out places."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +9,15 @@ from threadpoolctl import threadpool_limits
 from ..anchors import Position
 from ..data.table import Session
 from ..errors import UserError
-from . import cascade, selection, trials
-from .folds import folds_of
+from ..learning import Advance, Floats
+from . import cascade, selection
 from .generators import GENERATORS
-from .method import Guesses
+from .method import Estimates
 from .neighbours import Neighbours
-from .site import METHODS, Facts, Site, anchors_heard, scarcity
-from .survey import MAX_ANCHORS, Floats, Survey, survey_of
-from .synthesis import warn_of_marked
+from .site import METHODS, Facts, Site, anchors_heard, inflation
+from .survey import MAX_ANCHORS, Survey, survey_of
+from .synthesis import NEITHER, filled, warn_of_marked
 from .trend import with_all_anchors
-from .trials import NEITHER, error_m, errors_m
 
 SYNTHETIC_CHOICES = ("auto", "try", "off")
 
@@ -40,10 +39,21 @@ def fit(
     method: str = "auto",
     inputs: str = "both",
     seed: int = 0,
-    advance: Callable[[float], None] = lambda share: None,
+    advance: Advance = lambda share: None,
     synthetic: str = "auto",
 ) -> Fitted:
-    """`advance` is told each share of the work that is done."""
+    """Learn a site from a survey, and measure its error at held-out places.
+
+    Args:
+        rows: Sessions with the tag's true position in `x_m`, `y_m` and perhaps `z_m`.
+        anchors: Each anchor's position in metres. Those left out are placed by their readings.
+        method: "neighbours", "map" or "cascade", or "auto" for the best blend of them.
+        inputs: What a fingerprint holds: "ranges", "rssi" or "both".
+        seed: For the folds, the networks and the synthetic scans.
+        advance: Called with each share of the work that is done.
+        synthetic: Whether to test synthetic scans in the survey's gaps, and keep them if they
+            help: "try", "off", or "auto" to try on a short survey.
+    """
     if not (methods := [name for name in METHODS if method in ("auto", name)]):
         raise UserError(f"There is no method {method!r}. Choose from: auto, {', '.join(METHODS)}.")
     if synthetic not in SYNTHETIC_CHOICES:
@@ -53,44 +63,21 @@ def fit(
     survey = survey_of(rows, anchors, inputs, most)
     warn_of_marked(rows)
     tried = synthetic == "try" or (synthetic == "auto" and _is_worth_trying(survey, method))
+    sources = [*GENERATORS] if tried else []
     with threadpool_limits(1):  # the same site on any count of cores
-        tested, found = trials.held_out(survey, methods, [*GENERATORS] * tried, seed, advance)
-        plans = selection.plans(found, tested)
-        best, shares, chosen = selection.chosen(plans, tested)
-        whole, sources = with_all_anchors(survey), {name: best[name].source for name in shares}
-        lessons = {each: trials.with_source(whole, each, seed) for each in {*sources.values()}}
-        parts = {
-            name: trials.fitted(name, lessons[source], seed, best[name].setting)
-            for name, source in sources.items()
-        }
-        parts.setdefault("neighbours", Neighbours.fit(survey))
-        usual = [Neighbours.fit(a).strangeness(b.values) for a, b in folds_of(survey, seed)]
-    site = Site(
-        survey=Facts(
-            scans=len(survey),
-            places=int(survey.places().max()) + 1,
-            synthetic={name: source for name, source in sources.items() if source != NEITHER},
-            held_out_error_m=round(error_m(chosen, tested), 3),
-        ),
-        axes=survey.positions.shape[1],
-        channels=survey.channels,
-        anchors=survey.anchors,
-        shares=shares,
-        most_strangeness=round(1.25 * float(np.quantile(np.hstack(usual), 0.99)) + 0.1, 3),
-        **_uncertainty(chosen, tested),
-        **parts,
-    )
-    held_out: dict[str, Floats] = {name: each.guesses.positions for name, each in best.items()}
-    compared: dict[str, Mapping[str, trials.Trial | selection.Plan]] = {
-        n: found[n] for n in methods
-    }
-    compared.setdefault(method, plans)
+        test, found = selection.cross_validate(survey, methods, sources, seed, advance)
+        blends = selection.best_blends(found, test)
+        best = selection.choose(blends, test)
+        site = _site_of(survey, best, test, seed)
+    held_out: dict[str, Floats] = {name: t.estimates.positions for name, t in best.trials.items()}
+    compared: dict[str, Mapping[str, selection.Trial | selection.Blend]] = dict(found.items())
+    compared.setdefault(method, blends)
     synthesis = {
-        name: {source: error_m(each.guesses, tested) for source, each in by_source.items()}
+        name: {source: each.estimates.mean_error_m(test) for source, each in by_source.items()}
         for name, by_source in compared.items()
         if len(by_source) > 1
     }
-    return Fitted(site, tested.positions, held_out | {method: chosen.positions}, synthesis)
+    return Fitted(site, test.positions, held_out | {method: best.estimates.positions}, synthesis)
 
 
 def _is_worth_trying(survey: Survey, method: str) -> bool:
@@ -101,12 +88,39 @@ def _is_worth_trying(survey: Survey, method: str) -> bool:
     return is_quick and bool(survey.places().max() < most)
 
 
-def _uncertainty(guesses: Guesses, tested: Survey) -> dict[str, Any]:
-    """Scaled so that it held nine held-out errors in ten."""
-    heard = anchors_heard(tested.values, tested.channels)
-    usual, floor = int(np.median(heard)), float(np.median(guesses.variances)) + 0.01
-    shapes = np.sqrt(floor + guesses.variances) * scarcity(heard, usual)
-    factor = float(np.quantile(errors_m(guesses, tested) / shapes, 0.9))
+def _site_of(survey: Survey, blend: selection.Blend, test: Survey, seed: int) -> Site:
+    """Refit the chosen methods on the complete survey."""
+    complete, sources = with_all_anchors(survey), {n: blend.trials[n].source for n in blend.shares}
+    augmented = {source: filled(complete, source, seed) for source in {*sources.values()}}
+    models = {
+        name: selection.fit_method(name, augmented[source], seed, blend.trials[name].hyperparameter)
+        for name, source in sources.items()
+    }
+    models.setdefault("neighbours", Neighbours.fit(survey))
+    novelties = [Neighbours.fit(a).novelty(b.values) for a, b in survey.folds(seed)]
+    return Site(
+        survey=Facts(
+            scans=len(survey),
+            places=int(survey.places().max()) + 1,
+            synthetic={name: source for name, source in sources.items() if source != NEITHER},
+            held_out_error_m=round(blend.estimates.mean_error_m(test), 3),
+        ),
+        axes=survey.positions.shape[1],
+        channels=survey.channels,
+        anchors=survey.anchors,
+        shares=blend.shares,
+        most_strangeness=round(1.25 * float(np.quantile(np.hstack(novelties), 0.99)) + 0.1, 3),
+        **_uncertainty(blend.estimates, test),
+        **models,
+    )
+
+
+def _uncertainty(estimates: Estimates, test: Survey) -> dict[str, Any]:
+    """Calibrate the uncertainty, so that it covers 90% of the held-out errors."""
+    heard = anchors_heard(test.values, test.channels)
+    usual, floor = int(np.median(heard)), float(np.median(estimates.variances)) + 0.01
+    shapes = np.sqrt(floor + estimates.variances) * inflation(heard, usual)
+    factor = float(np.quantile(estimates.errors_m(test) / shapes, 0.9))
     return {
         "usual_anchors": usual,
         "least_uncertainty_m": max(round(factor * floor**0.5, 3), 0.01),

@@ -3,43 +3,45 @@
 import math
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Final, NamedTuple, cast
 
 from ftmtag.locator import NO_ANCHORS
 
-from ..anchors import AXES, Position
+from ..anchors import Position
 from ..data.messages import PositionRow
 from ..data.scans import Scan
-from ..data.table import Session, is_synthetic
+from ..data.table import Cells, is_synthetic
 
 UNFAMILIAR = "unfamiliar"
-ESTIMATES = ("est_x_m", "est_y_m", "est_z_m")
+ESTIMATES: Final = ("est_x_m", "est_y_m", "est_z_m")
 _ALWAYS = ("scan", "time_s", "est_x_m", "est_y_m", "uncertainty_m", "flag", "anchors")
-_ORDER = (*_ALWAYS[:4], "est_z_m", *_ALWAYS[4:], "run", "tag", *AXES, "error_m")
+_ORDER = tuple(PositionRow.__annotations__)
 
 
 class Fix(NamedTuple):
     position: Position = ()  # x and y, and z where it is known
-    uncertainty_m: float = math.nan  # x and y are within this of the truth nine times in ten
+    uncertainty_m: float = math.nan  # the radius of the 90% region, on the floor plan
     flag: str | None = NO_ANCHORS
-    anchors: int = 0  # that it rests on
+    anchors: int = 0  # that it is computed from
     distances_m: Mapping[str, float] = MappingProxyType({})
 
 
-def row_of(scan: Scan, fix: Fix) -> Session:
+def row_of(scan: Scan, fix: Fix) -> PositionRow:
     """`error_m` is measured on the floor plan, whatever the heights, and for real scans only."""
-    row: Session = scan.labels | {"anchors": fix.anchors} | ({"flag": fix.flag} if fix.flag else {})
-    if not fix.position:
-        return row
-    lengths_m = dict(zip(ESTIMATES, fix.position, strict=False))
-    lengths_m["uncertainty_m"] = fix.uncertainty_m
-    if "x_m" in row and "y_m" in row and not is_synthetic(row):
-        lengths_m["error_m"] = math.dist(fix.position[:2], (row["x_m"], row["y_m"]))
-    lengths_m |= {f"dist_{anchor}_m": each for anchor, each in fix.distances_m.items()}
-    return row | {name: round(each, 3) + 0.0 for name, each in lengths_m.items()}
+    row = scan.labels | {"anchors": fix.anchors} | ({"flag": fix.flag} if fix.flag else {})
+    if fix.position:
+        lengths_m = dict(zip(ESTIMATES, fix.position, strict=False))
+        lengths_m["uncertainty_m"] = fix.uncertainty_m
+        if "x_m" in row and "y_m" in row and not is_synthetic(row):
+            lengths_m["error_m"] = math.dist(
+                fix.position[:2], (scan.labels["x_m"], scan.labels["y_m"])
+            )
+        lengths_m |= {f"dist_{anchor}_m": each for anchor, each in fix.distances_m.items()}
+        row |= {name: round(each, 3) + 0.0 for name, each in lengths_m.items()}
+    return cast(PositionRow, row)  # with a column for each of a cascade's distances
 
 
-def columns_of(positions: Sequence[PositionRow]) -> list[str]:
-    """A cascade's distances come last."""
+def columns_of(positions: Sequence[Cells]) -> list[str]:
+    """The header of POSITIONS.csv. A cascade's distances come last."""
     used = dict.fromkeys(_ALWAYS) | {name: None for row in positions for name in row}
     return [name for name in _ORDER if name in used] + [n for n in used if n not in _ORDER]

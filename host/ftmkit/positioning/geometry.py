@@ -22,7 +22,12 @@ _FEW = 12  # scans, below which floats are quicker than arrays
 
 
 class Geometry:
-    """`heights_m` are the lowest and the highest that the tag can be, or twice its known height."""
+    """Multilateration from the ranges to anchors whose positions are known.
+
+    Args:
+        anchors: Each anchor's x, y and perhaps z in metres, under its MAC or network name.
+        height_m: The tag's z, if that is known and the anchors have heights.
+    """
 
     method = "multilateration"
 
@@ -41,7 +46,7 @@ class Geometry:
             )
         low, high = min(heights, default=0), max(heights, default=0)
         self.gives_height = height_m is None and high - low >= firmware.LEVEL_M
-        if height_m is not None or not heights:
+        if height_m is not None or not heights:  # `heights_m` are the bounds of the tag's z
             self.heights_m = height_m or 0.0, height_m or 0.0
         else:  # from the floor up; the mirror image above a ceiling full of anchors is left out
             floor_m = 0 if low >= 0 else low - (high - low) / 2
@@ -59,9 +64,8 @@ class Geometry:
         for count, indices in by_count.items():
             for start in range(0, len(indices) if count else 0, _BATCH):
                 batch = indices[start : start + _BATCH]
-                for index, found in zip(
-                    batch, self._solved([ranges[i] for i in batch]), strict=True
-                ):
+                solutions = self._solved([ranges[index] for index in batch])
+                for index, found in zip(batch, solutions, strict=True):
                     fixes[index] = self.fix(found[:3], found[3], bool(found[4]), count)
         return fixes
 

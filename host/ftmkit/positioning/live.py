@@ -4,6 +4,7 @@ import math
 from collections import OrderedDict
 from dataclasses import dataclass
 
+from ..data.messages import PositionRow
 from ..data.scans import Scan
 from ..data.table import Session, succeeded
 from ..errors import UserError, log
@@ -13,9 +14,9 @@ from .fixes import Fix, row_of
 from .geometry import Geometry
 from .locate import Locator
 from .readings import as_named
-from .residuals import warn_of_misfits
+from .residuals import warn_of_residuals
 from .site import Site
-from .track import FixTrack, RangeTrack, is_nap
+from .track import FixTrack, RangeTrack, is_long_pause
 
 MAX_TAGS = 10_000  # at 30 KB each
 FORGET_S = 600
@@ -23,7 +24,7 @@ QUIET_S = 3  # a scan to which nothing is added for so long is over, unless the 
 _MAX_READINGS = 256
 _MAX_WARNINGS = 10
 _LONGEST_QUIET_S = 30
-_CHECKED = 200  # positions, after which the ranges are held against the anchors file
+_CHECKED = 200  # positions, after which the range residuals are checked
 
 
 @dataclass(slots=True)
@@ -33,17 +34,21 @@ class _Tag:
     run: str | None
     heard_s: float = 0
     quiet_s: float = QUIET_S
-    told: bool = False  # whether the scan has had its position, as the tag fell quiet
+    reported: bool = False  # whether the scan already has a position, as the tag fell silent
     suits_site: bool = False
     ended_s: float = -math.inf  # by its own clock
 
 
 class Tags:
-    """Rows as in POSITIONS.csv, for the tags that the sessions' `tag` names.
+    """Live positions of many tags, which the sessions' column `tag` tells apart.
 
-    Tracked from anchors, each session gives a position at once, but a tag that wakes is first
-    given time to range a few. Otherwise a scan gives one, when the next begins or the tag falls
-    quiet. `now_s` is any steady clock, and stands in for `time_s`.
+    With a `Geometry` and tracking, each session gives a position at once, except that a tag that
+    wakes may first range a few anchors. Otherwise each scan gives one, when the next begins or the
+    tag falls silent. `now_s` is any monotonic clock, and stands in for a missing `time_s`.
+
+    Args:
+        locator: A `Geometry` of known anchors, or a `Site` that was fitted on a survey.
+        track: Follow each tag through time with a particle filter.
     """
 
     def __init__(self, locator: Locator, track: bool = True) -> None:
@@ -52,13 +57,14 @@ class Tags:
         self._heard_once: OrderedDict[str, None] = OrderedDict()
         self._ended: list[tuple[RangeTrack | FixTrack | None, Scan]] = []
         self._checked: list[tuple[Scan, Fix]] = []
-        self._said: set[str] = set()
+        self._warned: set[str] = set()
         self._unknown: set[str] = set()
 
     def named(self, row: Session) -> Session:
         return as_named(row, self._locator.macs)
 
-    def add(self, row: Session, now_s: float) -> list[Session]:
+    def add(self, row: Session, now_s: float) -> list[PositionRow]:
+        """Take a session that arrived at `now_s`, and return the positions that it completes."""
         self.put(self.named(row), now_s)
         return self.positions()
 
@@ -78,24 +84,24 @@ class Tags:
             self._warn_once("A tag gives no ranges. For RSSI alone, fit a site: `locate fit`.")
         if (
             not continues
-            or (tag.told and tag.scan.has_anchor_of(row))
+            or (tag.reported and tag.scan.has_anchor_of(row))
             or silence_s > _LONGEST_QUIET_S
             or max(len(tag.scan.readings), len(tag.scan.anchors)) >= _MAX_READINGS
         ):
             self._end(tag)
-        elif tag.told:
-            tag.told, tag.quiet_s = False, min(2 * silence_s, _LONGEST_QUIET_S)
+        elif tag.reported:
+            tag.reported, tag.quiet_s = False, min(2 * silence_s, _LONGEST_QUIET_S)
         tag.scan.add(row, reading)
         if isinstance(tag.track, RangeTrack):
             few = len(tag.scan.anchors) < min(4, len(self._locator.macs))
-            if not (few and is_nap(row["time_s"] - tag.ended_s)):
+            if not (few and is_long_pause(row["time_s"] - tag.ended_s)):
                 self._end(tag)
 
-    def positions(self) -> list[Session]:
-        """Of the scans that have ended since the last call."""
+    def positions(self) -> list[PositionRow]:
+        """The positions of the scans that have ended since the last call."""
         ended, self._ended = self._ended, []
-        whole = [scan for track, scan in ended if not isinstance(track, RangeTrack)]
-        fixes, rows = iter(self._locator.locate(whole)), []
+        complete = [scan for track, scan in ended if not isinstance(track, RangeTrack)]
+        fixes, rows = iter(self._locator.locate(complete)), []
         for track, scan in ended:
             if isinstance(track, RangeTrack):
                 fix = track.add(scan)
@@ -105,10 +111,10 @@ class Tags:
             self._check(scan, fix)
         return rows
 
-    def tick(self, now_s: float) -> list[Session]:
+    def tick(self, now_s: float) -> list[PositionRow]:
         """Call it about once a second, and with infinity when the sessions end."""
         for name, tag in [*self._tags.items()]:
-            if now_s - tag.heard_s > tag.quiet_s and tag.scan.labels and not tag.told:
+            if now_s - tag.heard_s > tag.quiet_s and tag.scan.labels and not tag.reported:
                 self._end(tag, for_now=not isinstance(tag.track, RangeTrack))
             if now_s - tag.heard_s >= FORGET_S:
                 self._forget(name)
@@ -136,10 +142,10 @@ class Tags:
         return self._tags.pop(name)
 
     def _end(self, tag: _Tag, for_now: bool = False) -> None:
-        if tag.scan.labels and not tag.told and self._has_inputs(tag, tag.scan):
+        if tag.scan.labels and not tag.reported and self._has_inputs(tag):
             self._ended.append((tag.track, Scan(tag.scan.labels, [*tag.scan.readings])))
             tag.ended_s = tag.scan.labels["time_s"]
-        tag.told = for_now
+        tag.reported = for_now
         if not for_now:
             tag.scan = Scan()
 
@@ -147,13 +153,13 @@ class Tags:
         if isinstance(self._locator, Geometry) and len(self._checked) < _CHECKED:
             self._checked.append((scan, fix))
             if len(self._checked) == _CHECKED:
-                warn_of_misfits(self._checked, self._locator)
+                warn_of_residuals(self._checked, self._locator)
 
-    def _has_inputs(self, tag: _Tag, scan: Scan) -> bool:
+    def _has_inputs(self, tag: _Tag) -> bool:
         """A tag that never gives ranges, or RSSI, would be misplaced by a site that needs them."""
-        if isinstance(self._locator, Site) and scan.readings and not tag.suits_site:
+        if isinstance(self._locator, Site) and tag.scan.readings and not tag.suits_site:
             try:
-                self._locator.require_inputs([scan])
+                self._locator.require_inputs([tag.scan])
             except UserError as error:
                 self._warn_once(f"A tag gets no position. {error}")
                 return False
@@ -168,6 +174,6 @@ class Tags:
             log.warning("Leaving out the unknown anchor %s. Known are %s.%s", anchor, known, last)
 
     def _warn_once(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
+        if text not in self._warned:
+            self._warned.add(text)
             log.warning("%s", text)

@@ -6,19 +6,23 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from statistics import median
 
+from ftmtag.estimator import NEW_SITE
 from ftmtag.locator import NO_ANCHORS
 from ftmtag.multilateration import AMBIGUOUS, AMBIGUOUS_HEIGHT
 
 from ..data.identity import mac_of
+from ..data.messages import PositionRow
 from ..data.scans import Reading, Scan, scans_of
 from ..data.table import Session
 from ..errors import UserError, log
+from ..ranging import predict as ranging
+from ..ranging.model import Model
 from ..ranging.plausibility import require_possible
 from ..text import counted, some
 from .fixes import UNFAMILIAR, Fix, row_of
 from .geometry import Geometry
-from .readings import as_named, strangers
-from .residuals import warn_of_misfits
+from .readings import as_named, no_common_anchors
+from .residuals import warn_of_residuals
 from .site import Site
 from .track import FixTrack, RangeTrack
 
@@ -35,8 +39,22 @@ _RECENT_S = 3
 _SHORTEST_WALK = 5  # scans
 
 
-def locate(rows: Sequence[Session], locator: Locator, track: bool = False) -> list[Session]:
-    """A row for each scan, in the order of the scans."""
+def locate(
+    rows: Sequence[Session], locator: Locator, track: bool = False, model: Model | None = None
+) -> list[PositionRow]:
+    """A position for each scan, in the order of the scans. Flagged positions are warned of.
+
+    Args:
+        rows: Sessions, as `readers.read` gives them.
+        locator: A `Geometry` of known anchors, or a `Site` that was fitted on a survey.
+        track: Follow each tag through time with a particle filter. It needs `time_s`.
+        model: A range model that corrects the ranges first. Only for a `Geometry`.
+    """
+    if model:
+        if isinstance(locator, Site):
+            raise UserError("A site corrects the ranges by itself. Leave out `model`.")
+        rows = ranging.predict(rows, model, None)
+        ranging.warn_of_flags(Counter(NEW_SITE for r in rows if r.get("own_flag") == NEW_SITE))
     scans = checked_scans(rows, locator, singly=track)  # a tracker answers after each session
     if track:
         fixes = _tracked(scans, locator)
@@ -45,9 +63,9 @@ def locate(rows: Sequence[Session], locator: Locator, track: bool = False) -> li
         if not any("scan" in scan.labels for scan in scans):
             log.info("The data have no column scan, so a scan ends where an anchor comes again.")
     if isinstance(locator, Geometry):
-        warn_of_misfits(zip(scans, fixes, strict=True), locator)
-    found = zip(scans, fixes, strict=True)
-    return [{"scan": number} | row_of(scan, fix) for number, (scan, fix) in enumerate(found)]
+        warn_of_residuals(zip(scans, fixes, strict=True), locator)
+    warn_of_flags(Counter(fix.flag for fix in fixes if fix.flag))
+    return [{"scan": number, **row} for number, row in enumerate(map(row_of, scans, fixes))]
 
 
 def warn_of_flags(flags: Mapping[str, int]) -> None:
@@ -57,7 +75,7 @@ def warn_of_flags(flags: Mapping[str, int]) -> None:
 
 
 def checked_scans(rows: Sequence[Session], locator: Locator, singly: bool = False) -> list[Scan]:
-    """Refuses data from which `locator` could make nothing."""
+    """The scans in `rows`. Raises if `locator` could use none of them."""
     rows = [as_named(row, locator.macs) for row in rows]
     scans = scans_of(rows, locator.reading, singly)
     heard = {reading.anchor for scan in scans for reading in scan.readings}
@@ -67,7 +85,7 @@ def checked_scans(rows: Sequence[Session], locator: Locator, singly: bool = Fals
     names = {name: mac_of(name) for name in {row["anchor"]: 0 for row in rows if "anchor" in row}}
     unknown = [name for name, mac in names.items() if mac in heard and mac not in locator.macs]
     if not heard & locator.macs.keys():
-        raise UserError(strangers(unknown, [*locator.macs.values()]))
+        raise UserError(no_common_anchors(unknown, [*locator.macs.values()]))
     if unknown:
         log.warning("Left out %s: %s.", counted(len(unknown), "unknown anchor"), some(unknown))
     require_possible(rows)
@@ -113,8 +131,8 @@ def _walks(scans: list[Scan]) -> Iterator[list[int]]:
         # Time goes back where a tag restarts, and where a table is sorted by something else.
         parts = [walk[start:end] for start, end in pairwise([0, *starts, len(walk)])]
         anchors = [{r.anchor for index in part for r in scans[index].readings} for part in parts]
-        whole = len(walk) >= _SHORTEST_WALK * len(parts) and max(map(len, anchors)) > 1
-        yield walk if whole else sorted(walk, key=times_s.__getitem__)
+        is_in_order = len(walk) >= _SHORTEST_WALK * len(parts) and max(map(len, anchors)) > 1
+        yield walk if is_in_order else sorted(walk, key=times_s.__getitem__)
 
 
 def _with_recent(walk: list[Scan]) -> Iterator[Scan]:

@@ -1,16 +1,16 @@
-"""Making the maps: for each channel a line on the distance, and a Gaussian process on the rest."""
+"""Fitting the maps: for each channel a trend, and a Gaussian process on its residuals."""
 
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import cholesky, inv, solve_triangular
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from ..learning import Floats, Ints
 from .maps import Maps
-from .survey import Floats, Survey, means_by
+from .survey import Survey, means_by
 from .trend import Trend
 
 _MAX_PLACES = 400
@@ -20,16 +20,16 @@ _LENGTHS_M = (1, 2.5, 6, 15)
 _SMOOTH_SHARES = (0.4, 0.65, 0.85, 0.97)  # of the variance about the line
 _TUNING_CHANNELS = 4
 _LEAST_SCALES = {"range_m": 0.05, "rssi_dbm": 0.3}
-_SKEWS = {"range_m": 1.5, "rssi_dbm": 1.0}  # reflections read long
+_SKEWS = {"range_m": 1.5, "rssi_dbm": 1.0}  # NLOS ranges read long
 _BESIDE_RANGE = 1.6  # RSSI errs with the same anchor's range, so its scale is widened
 _FAILURES = 0.02  # no channel is certain to be heard anywhere, or never
 
 
-class _Rest(NamedTuple):
-    """What its trend leaves of a channel, at the places that heard it."""
+class _Residuals(NamedTuple):
+    """A channel's residuals from its trend, at the places that heard it."""
 
     trend: Trend
-    places: NDArray[np.intp]
+    places: Ints
     means: Floats
     spreads: Floats  # the variance from scan to scan at each
     noise: Floats  # the variance of each mean
@@ -51,16 +51,16 @@ def fit_maps(survey: Survey, power: float = 1) -> Maps:
     scales = np.full_like(means, 100)  # which stays for a channel that this fold has not heard
     for kind in _SKEWS:
         columns = [i for i, each in enumerate(survey.channels) if each.kind == kind]
-        rests = {i: _rest(survey, numbers, i) for i in columns if heard[:, i].any()}
-        length_m, share = _tuned([*rests.values()], among)
+        residuals = {i: _residuals(survey, numbers, i) for i in columns if heard[:, i].any()}
+        length_m, share = _hyperparameters([*residuals.values()], among)
         near, far = np.exp(-among / length_m), np.exp(-between / length_m)
-        for i, rest in rests.items():
-            precision = inv(rest.covariance(near, share))
-            weights, size = precision @ rest.means, rest.trend.size(positions)
-            smooth = share * rest.variance * weights @ far[rest.places]
-            means[i] = rest.trend.mean(positions) + size * smooth
-            misses = (weights / np.diag(precision)) ** 2 + rest.spreads  # each place left out
-            scales[i] = np.maximum(size * _scales(rest, misses, around), _LEAST_SCALES[kind])
+        for i, channel in residuals.items():
+            precision = inv(channel.covariance(near, share))
+            weights, size = precision @ channel.means, channel.trend.size(positions)
+            smooth = share * channel.variance * weights @ far[channel.places]
+            means[i] = channel.trend.mean(positions) + size * smooth
+            squares = (weights / np.diag(precision)) ** 2 + channel.spreads  # leave-one-out
+            scales[i] = np.maximum(size * _scales(channel, squares, around), _LEAST_SCALES[kind])
             if kind == "rssi_dbm" and (survey.channels[i].anchor, "range_m") in survey.channels:
                 scales[i] *= _BESIDE_RANGE
     nearness = _nearness(between / spacing_m)
@@ -96,7 +96,7 @@ def _lattice(places: Floats, visited: Floats) -> tuple[Floats, float]:
         step_m *= 1.2
 
 
-def _rest(survey: Survey, numbers: NDArray[np.intp], column: int) -> _Rest:
+def _residuals(survey: Survey, numbers: Ints, column: int) -> _Residuals:
     anchor, kind = survey.channels[column]
     heard = ~np.isnan(survey.values[:, column])
     places, numbers, counts = np.unique(numbers[heard], return_inverse=True, return_counts=True)
@@ -107,33 +107,33 @@ def _rest(survey: Survey, numbers: NDArray[np.intp], column: int) -> _Rest:
     means = np.bincount(numbers, values) / counts
     squares = np.bincount(numbers, (values - means[numbers]) ** 2)
     noise = squares.sum() / max(len(values) - len(places), 1) / counts
-    # A line through a few places fits them too well, so one place's worth of doubt is added.
+    # A line through a few places overfits them, so a prior as strong as one place is added.
     total = ((means**2).sum() + (10 * _LEAST_SCALES[kind]) ** 2) / max(len(places) - 1, 1)
     variance = max(total - noise.mean(), total / 10)
-    return _Rest(trend, places, means, squares / counts, noise, variance)
+    return _Residuals(trend, places, means, squares / counts, noise, variance)
 
 
-def _tuned(rests: list[_Rest], among: Floats) -> tuple[float, float]:
-    """The length and the smooth share under which the channels heard most are most likely."""
-    some = sorted(rests, key=lambda rest: -len(rest.places))[:_TUNING_CHANNELS]
+def _hyperparameters(residuals: list[_Residuals], among: Floats) -> tuple[float, float]:
+    """The length scale and smooth share of maximum likelihood, on the channels heard most."""
+    some = sorted(residuals, key=lambda channel: -len(channel.places))[:_TUNING_CHANNELS]
     kernels = {length_m: np.exp(-among / length_m) for length_m in _LENGTHS_M}
 
-    def surprise(settings: tuple[float, float]) -> float:
+    def negative_log_likelihood(length_m: float, share: float) -> float:
         total = 0.0
-        for rest in some:
-            lower = cholesky(rest.covariance(kernels[settings[0]], settings[1]), lower=True)
-            whitened = solve_triangular(lower, rest.means, lower=True)
+        for channel in some:
+            lower = cholesky(channel.covariance(kernels[length_m], share), lower=True)
+            whitened = solve_triangular(lower, channel.means, lower=True)
             total += whitened @ whitened / 2 + np.log(np.diag(lower)).sum()
         return total
 
-    return min(product(_LENGTHS_M, _SMOOTH_SHARES), key=surprise)
+    return min(product(_LENGTHS_M, _SMOOTH_SHARES), key=lambda pair: negative_log_likelihood(*pair))
 
 
-def _scales(rest: _Rest, misses: Floats, around: Floats) -> Floats:
-    """At each position, from the squared misses at the places around it and from the usual one."""
-    usual = (misses.sum() + 4 * rest.variance) / len(misses)
-    weights = around[rest.places]
-    variances = (np.minimum(misses, 6 * usual) @ weights + usual) / (weights.sum(axis=0) + 1)
+def _scales(channel: _Residuals, squares: Floats, around: Floats) -> Floats:
+    """At each position, from the squared errors at the places nearby, shrunk to their mean."""
+    usual = (squares.sum() + 4 * channel.variance) / len(squares)
+    weights = around[channel.places]
+    variances = (np.minimum(squares, 6 * usual) @ weights + usual) / (weights.sum(axis=0) + 1)
     return np.asarray(0.8 * np.sqrt(variances))  # Student's scale is below its standard deviation
 
 

@@ -1,4 +1,4 @@
-"""A smooth map for each channel, and the mean of the positions at which a scan is likely."""
+"""Probabilistic fingerprinting: a radio map for each channel, and the posterior mean position."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,13 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from ..data.records import Record
-from .method import Guesses, batches, guesses_of, joined, require_shape
-from .survey import Channel, Floats
+from ..learning import Floats
+from .method import Estimates, batches, joined, require_shape, weighted_mean
+from .survey import Channel
 
 POWERS = (0.35, 0.5, 0.7, 1.0)
 
 _MAX_POSITIONS = 8000  # twice those of a fit. Each adds to the time of every scan
-_FREEDOM = 6  # of Student's t, whose tails forgive a reading that is far off
+_FREEDOM = 6  # of Student's t, whose heavy tails tolerate outliers
 _GROUP = 4  # channels whose terms are multiplied before one logarithm, which is the slow step
 
 Table = list[list[float]]
@@ -24,7 +25,7 @@ Positive = Annotated[float, Field(ge=1e-3, le=1e6)]
 class Maps(Record):
     """Each table has a row for each channel, and in it a value for each of `positions`."""
 
-    power: float = Field(gt=0, le=1)  # below 1 where the channels' errors are not independent
+    power: float = Field(gt=0, le=1)  # tempers the likelihood, as the channels' errors correlate
     positions: Table = Field(min_length=1, max_length=_MAX_POSITIONS)
     skews: list[Positive]  # a channel's scale is so much wider above its mode, and narrower below
     modes: Table
@@ -37,13 +38,13 @@ class Maps(Record):
         for table in (self.modes, self.scales, self.chances):
             require_shape("a table of map", table, len(channels), len(self.positions))
 
-    def guess(self, values: Floats, channels: list[Channel]) -> Guesses:
-        return self.guess_with(values, [self.power])[0]
+    def predict(self, values: Floats, channels: list[Channel]) -> Estimates:
+        return self.predict_with(values, [self.power])[0]
 
-    def guess_with(self, values: Floats, powers: Sequence[float]) -> list[Guesses]:
+    def predict_with(self, values: Floats, powers: Sequence[float]) -> list[Estimates]:
         positions = self._tables[0]
         parts = [
-            [guesses_of(np.exp(power * scores), positions) for power in powers]
+            [weighted_mean(np.exp(power * scores), positions) for power in powers]
             for scores in map(self._scores, batches(values, 4 * len(positions)))
         ]
         return [joined([*each]) for each in zip(*parts, strict=True)]

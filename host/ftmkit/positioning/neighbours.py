@@ -1,20 +1,22 @@
-"""Weighted nearest neighbours among the surveyed places."""
+"""Weighted k-nearest neighbours among the surveyed places."""
 
 from functools import cached_property
+from math import isnan
 from typing import Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from ..data.records import Record
-from .method import Guesses, batches, guesses_of, joined, require_shape
-from .survey import Channel, Floats, Survey
+from ..learning import Floats
+from .method import Estimates, batches, joined, require_shape, weighted_mean
+from .survey import Channel, Survey
 
 COUNTS = (3, 5, 8, 15)
 
 _MAX_PLACES = 2000
 _SCALES = {"range_m": 1.0, "rssi_dbm": 5.0}  # differences that count alike
-_UNHEARD = 2.0  # what it counts, squared, that only one of two fingerprints has a channel
+_UNHEARD = 2.0  # the squared distance for a channel that only one of two fingerprints has
 
 
 class Neighbours(Record):
@@ -26,28 +28,26 @@ class Neighbours(Record):
     @classmethod
     def fit(cls, survey: Survey, count: int = 5) -> Self:
         means = survey.means(survey.places(most=_MAX_PLACES))
+        values = means.values.round(2).tolist()
         return cls(
             count=count,
             scales=[_SCALES[kind] for _, kind in survey.channels],
             positions=means.positions.round(3).tolist(),
-            fingerprints=np.where(np.isnan(means.values), None, means.values.round(2)).tolist(),  # type: ignore[call-overload]
+            fingerprints=[[None if isnan(each) else each for each in row] for row in values],
         )
 
     def check(self, channels: list[Channel], axes: int) -> None:
+        places = len(self.positions)
         require_shape("neighbours.scales", self.scales, len(channels))
-        require_shape("neighbours.positions", self.positions, len(self.positions), axes)
-        require_shape(
-            "neighbours.fingerprints", self.fingerprints, len(self.positions), len(channels)
-        )
+        require_shape("neighbours.positions", self.positions, places, axes)
+        require_shape("neighbours.fingerprints", self.fingerprints, places, len(channels))
 
-    def guess(self, values: Floats, channels: list[Channel]) -> Guesses:
-        return joined([self._guess(batch) for batch in batches(values, len(self.positions))])
+    def predict(self, values: Floats, channels: list[Channel]) -> Estimates:
+        return joined([self._predict(batch) for batch in batches(values, len(self.positions))])
 
-    def strangeness(self, values: Floats) -> Floats:
-        """The mean of each scan's differences from its nearest place, in `scales`."""
-        nearest = [
-            self._apart(batch).argmin(axis=1) for batch in batches(values, len(self.positions))
-        ]
+    def novelty(self, values: Floats) -> Floats:
+        """Each scan's mean absolute difference from its nearest place, in units of `scales`."""
+        nearest = [self._squares(b).argmin(axis=1) for b in batches(values, len(self.positions))]
         _, scaled, heard, _ = self._tables[1][:, np.concatenate(nearest)]
         both = heard * ~np.isnan(values)
         differences = both * np.abs(np.nan_to_num(values / self.scales) - scaled)
@@ -65,13 +65,13 @@ class Neighbours(Record):
         heard, scaled = ~np.isnan(values), np.nan_to_num(values / self.scales)
         return np.array([scaled**2, scaled, heard, ~heard])
 
-    def _apart(self, values: Floats) -> Floats:
+    def _squares(self, values: Floats) -> Floats:
         """The squared distance of each scan from each place."""
-        apart = np.hstack([*self._terms(values)]) @ self._tables[2].T
-        return np.asarray(np.maximum(apart, 0).round(6))
+        squares = np.hstack([*self._terms(values)]) @ self._tables[2].T
+        return np.asarray(np.maximum(squares, 0).round(6))
 
-    def _guess(self, values: Floats) -> Guesses:
-        apart, count = self._apart(values), min(self.count, len(self.positions))
-        furthest = np.partition(apart, count - 1, axis=1)[:, count - 1, None]
+    def _predict(self, values: Floats) -> Estimates:
+        squares, count = self._squares(values), min(self.count, len(self.positions))
+        furthest = np.partition(squares, count - 1, axis=1)[:, count - 1, None]
         furthest += 1e-5  # or rounding, which varies with the batch, would decide ties
-        return guesses_of((apart <= furthest) / np.sqrt(apart + 1e-4), self._tables[0])
+        return weighted_mean((squares <= furthest) / np.sqrt(squares + 1e-4), self._tables[0])

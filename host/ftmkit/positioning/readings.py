@@ -34,7 +34,7 @@ def estimated(row: Session) -> Reading | None:
 
 
 def measured(row: Session) -> Reading | None:
-    """For fingerprints: no model's range, so that a survey outlasts a change of the tag's model."""
+    """For fingerprints: the uncorrected range, so that a survey outlasts the tag's range model."""
     if not succeeded(row) or "anchor" not in row:
         return None
     range_m, rssi_dbm = chip_m(row), row.get("rssi_dbm", nan)
@@ -58,8 +58,8 @@ def as_named(row: Session, macs: Mapping[str, str]) -> Session:
     return row | {"anchor": name} if name else row
 
 
-def strangers(heard: list[str], known: list[str]) -> str:
-    """What to say where the two lists of anchors have none in common."""
+def no_common_anchors(heard: list[str], known: list[str]) -> str:
+    """The message for two lists of anchors that have none in common."""
     return (
         f"The data name the anchors {some(heard)}, and the known ones are {some(known)}. "
         "Give each anchor the MAC or the network's name that the data have."
@@ -73,13 +73,13 @@ def _reading(row: Session, range_m: float, sigma_m: float, rssi_dbm: float) -> R
 def _builtin(row: Session) -> Session:
     (tag := estimator.Estimator(native=False)).update(session_of(row))
     if tag.own_est_mm is None or tag.low_mm is None or tag.high_mm is None:
-        return {"own_flag": tag.flag}
+        return {"own_flag": tag.flag or ""}
     low_m, high_m = tag.low_mm / 1000, tag.high_mm / 1000
     return {"own_est_m": tag.own_est_mm / 1000, "own_low_m": low_m, "own_high_m": high_m}
 
 
 def _interval_m(range_m: float) -> tuple[float, float]:
-    """For an own_est that came without one."""
+    """The prediction interval of an own_est that came without one."""
     below_mm, below, above_mm, above = OUTDOOR_INTERVALS[0]
     return (
         range_m - below_mm / 1000 - range_m * below / 1024,

@@ -1,4 +1,4 @@
-"""The site file: what a survey taught. docs/formats.md has the keys."""
+"""The site file: the models that were fitted on a survey. docs/formats.md has the keys."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -17,14 +17,15 @@ from ..data.records import Record, load, save
 from ..data.scans import Reading, Scan
 from ..data.table import Session
 from ..errors import UserError
+from ..learning import Floats
 from ..ranging.model import MM
 from .cascade import Cascade
 from .fixes import UNFAMILIAR, Fix
 from .maps import Maps
-from .method import Guesses
+from .method import Estimates
 from .neighbours import Neighbours
 from .readings import measured
-from .survey import KINDS, MAX_ANCHORS, Channel, Floats, fingerprints
+from .survey import KINDS, MAX_ANCHORS, Channel, fingerprints
 
 VERSION = 1
 
@@ -33,16 +34,16 @@ METHODS: tuple[Method, ...] = get_args(Method)
 Point = Annotated[Position, Field(min_length=2, max_length=3)]
 
 _BATCH = 10_000
-_STRANGE_M = 4  # added to the uncertainty for each unit of an unfamiliar scan's strangeness
+_NOVELTY_M = 4  # added to the uncertainty for each unit of an unfamiliar scan's novelty
 
 
 class Facts(Record):
-    """Of the survey. They change no answer."""
+    """Facts about the survey, which affect no position."""
 
     scans: int
     places: int
     held_out_error_m: float
-    synthetic: dict[Method, str]  # the methods that learnt from made-up scans too, and whose
+    synthetic: dict[Method, str]  # the source of synthetic scans, for each method that used some
 
 
 class Site(Record):
@@ -56,8 +57,8 @@ class Site(Record):
     usual_anchors: int = Field(ge=1)  # that a scan hears
     least_uncertainty_m: PositiveFloat
     variance_factor: NonNegativeFloat
-    most_strangeness: PositiveFloat
-    neighbours: Neighbours  # which tells a strange scan, whatever the method
+    most_strangeness: PositiveFloat  # the novelty above which a scan is flagged as unfamiliar
+    neighbours: Neighbours  # which scores the novelty, whatever the method
     map: Maps | None = None
     cascade: Cascade | None = None
 
@@ -101,20 +102,20 @@ class Site(Record):
 
     def _fixes(self, scans: Sequence[Scan]) -> list[Fix]:
         values = fingerprints(scans, self.channels)
-        guesses = {name: getattr(self, name).guess(values, self.channels) for name in self.shares}
-        positions, variances = blended(guesses, self.shares)
+        estimates = {n: getattr(self, n).predict(values, self.channels) for n in self.shares}
+        positions, variances = blended(estimates, self.shares)
         heard = anchors_heard(values, self.channels)
         radii_m = np.sqrt(self.least_uncertainty_m**2 + self.variance_factor * variances)
-        radii_m *= scarcity(heard, self.usual_anchors)
+        radii_m *= inflation(heard, self.usual_anchors)
         distances_m: list[dict[str, float]] = [{}] * len(scans)
         if self.cascade:
             table = np.maximum(self.cascade.distances_mm(values, self.channels), 0) * MM
             anchors = self.cascade.anchors
             distances_m = [dict(zip(anchors, each, strict=True)) for each in table.tolist()]
-        strangeness = self.neighbours.strangeness(values)
-        radii_m += _STRANGE_M * strangeness * (strange := strangeness > self.most_strangeness)
+        novelty = self.neighbours.novelty(values)
+        radii_m += _NOVELTY_M * novelty * (is_novel := novelty > self.most_strangeness)
         few = heard < min(3, self.usual_anchors)
-        flags = np.where(strange, UNFAMILIAR, np.where(few, AMBIGUOUS, "")).tolist()
+        flags = np.where(is_novel, UNFAMILIAR, np.where(few, AMBIGUOUS, "")).tolist()
         found = zip(positions.tolist(), radii_m.tolist(), flags, heard.tolist(), strict=True)
         return [
             Fix(tuple(at), radius_m, flag or None, count, each) if count else Fix()
@@ -122,12 +123,12 @@ class Site(Record):
         ]
 
 
-def blended(guesses: Mapping[Method, Guesses], shares: Mapping[Method, float]) -> Guesses:
-    """The weighted mean. Where the methods disagree, it is less certain."""
-    positions, variances = map(np.array, zip(*(guesses[name] for name in shares), strict=True))
+def blended(estimates: Mapping[Method, Estimates], shares: Mapping[Method, float]) -> Estimates:
+    """The weighted mean. The methods' disagreement adds to its variance."""
+    positions, variances = map(np.array, zip(*(estimates[name] for name in shares), strict=True))
     mean = np.average(positions, axis=0, weights=[*shares.values()])
     variances += ((positions - mean)[..., :2] ** 2).sum(axis=2)
-    return Guesses(mean, np.average(variances, axis=0, weights=[*shares.values()]))
+    return Estimates(mean, np.average(variances, axis=0, weights=[*shares.values()]))
 
 
 def anchors_heard(values: Floats, channels: Sequence[Channel]) -> Floats:
@@ -135,8 +136,8 @@ def anchors_heard(values: Floats, channels: Sequence[Channel]) -> Floats:
     return np.asarray((~np.isnan(values) @ (names[:, None] == np.unique(names))).sum(axis=1))
 
 
-def scarcity(heard: Floats, usual: int) -> Floats:
-    """What the uncertainty is multiplied by."""
+def inflation(heard: Floats, usual: int) -> Floats:
+    """The factor on the uncertainty of a scan that heard fewer anchors than usual."""
     return np.maximum(1, usual / np.maximum(heard, 1))
 
 

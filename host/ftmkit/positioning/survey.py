@@ -1,7 +1,7 @@
 """Scans as arrays of fingerprints, and a survey: those whose positions are known."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -13,11 +13,12 @@ from ..data.identity import by_mac, mac_of
 from ..data.scans import Scan, scans_of
 from ..data.table import MAX_DISTANCE_M, Session, is_synthetic
 from ..errors import UserError, log
+from ..learning import Floats, Ints
+from ..learning.folds import grouped_folds
 from ..ranging.plausibility import require_pairs
 from ..text import counted, some
-from .readings import as_named, measured, strangers
+from .readings import as_named, measured, no_common_anchors
 
-Floats = NDArray[np.float64]
 Kind = Literal["range_m", "rssi_dbm"]
 
 INPUTS: dict[str, tuple[Kind, ...]] = {
@@ -29,6 +30,8 @@ KINDS = {"range_m": "ranges", "rssi_dbm": "RSSI"}
 MAX_ANCHORS = 64
 MIN_PLACES = 4
 PLACE_M = 0.25  # scans in one square of this side are from one place
+BLOCKS = 100  # a dense survey is held out in larger squares, as neighbours are near copies too
+_TEST_SCANS = 1000  # of each fold
 _THINNEST_M = 0.1
 _AREA_M = 2  # the side of the squares over which anchors are spread
 _LEVELS_M = 0.5  # a survey whose heights differ by less is flat
@@ -56,7 +59,7 @@ class Survey:
         values = np.vstack([self.values, other.values])
         return replace(self, values=values, positions=np.vstack([self.positions, other.positions]))
 
-    def places(self, most: int | None = None) -> NDArray[np.intp]:
+    def places(self, most: int | None = None) -> Ints:
         """A number for each scan's place. Places are made larger until there are `most`."""
         from scipy.sparse.csgraph import connected_components  # which `monitor` can do without
         from scipy.spatial import KDTree
@@ -71,17 +74,23 @@ class Survey:
         # A measured truth jitters, so one stop can lie across a square's edge.
         tree = KDTree(means_by(numbers, self.positions))
         near = tree.sparse_distance_matrix(tree, 0.55 * PLACE_M, output_type="coo_matrix")
-        return np.asarray(connected_components(near, directed=False)[1][numbers], np.intp)
+        return np.asarray(connected_components(near, directed=False)[1][numbers], np.int64)
 
-    def means(self, places: NDArray[np.intp]) -> "Survey":
+    def folds(self, seed: int) -> Iterator[tuple["Survey", "Survey"]]:
+        """Cross-validation by place: each training set, and a shuffled sample of the rest."""
+        random = np.random.default_rng(seed)
+        for test in grouped_folds(self.places(most=BLOCKS), random):
+            yield self[~test], self[random.permutation(np.flatnonzero(test))[:_TEST_SCANS]]
+
+    def means(self, places: Ints) -> "Survey":
         """One fingerprint for each place, from the scans that heard each channel."""
         return replace(
             self, values=means_by(places, self.values), positions=means_by(places, self.positions)
         )
 
 
-def means_by(groups: NDArray[np.intp], values: Floats) -> Floats:
-    """Of each column in each group, leaving out NaN."""
+def means_by(groups: Ints, values: Floats) -> Floats:
+    """The mean of each column in each group, ignoring NaN."""
     known = ~np.isnan(values)
     sums = np.transpose([np.bincount(groups, each) for each in np.where(known, values, 0).T])
     counts = np.transpose([np.bincount(groups, each) for each in known.T])
@@ -98,7 +107,7 @@ def fingerprints(scans: Sequence[Scan], channels: Sequence[Channel]) -> Floats:
         if reading.anchor in numbers
     ]
     table = np.array([*found, (len(scans) * len(numbers), np.nan, np.nan)])
-    means = means_by(table[:, 0].astype(np.intp), table[:, 1:])[:-1]
+    means = means_by(table[:, 0].astype(np.int64), table[:, 1:])[:-1]
     columns = [2 * numbers[mac_of(anchor)] + (kind == "rssi_dbm") for anchor, kind in channels]
     return means.reshape(len(scans), 2 * len(numbers))[:, columns]
 
@@ -114,9 +123,7 @@ def survey_of(
         raise UserError(f"There are no inputs {inputs!r}. Choose from: {', '.join(INPUTS)}.")
     macs = by_mac(anchors or ())
     rows = [as_named(row, macs) for row in rows]
-    scans = [
-        scan for scan in scans_of(rows, measured, singly=True) if not is_synthetic(scan.labels)
-    ]
+    scans = [s for s in scans_of(rows, measured, singly=True) if not is_synthetic(s.labels)]
     placed = [scan for scan in scans if "x_m" in scan.labels and "y_m" in scan.labels]
     if not placed:
         raise UserError(
@@ -127,15 +134,15 @@ def survey_of(
         log.warning("Left out %s without x_m and y_m.", counted(unplaced, "scan"))
     spelt = dict.fromkeys(row["anchor"] for row in rows if "anchor" in row)
     names = by_mac(spelt) | macs
-    placed = _swept(_with_heights(placed))
+    placed = _merged(_with_heights(placed))
     channels = _channels(placed, names, INPUTS[inputs], most)
     known = {name: at for name, at in (anchors or {}).items() if name in dict(channels)}
     survey = Survey(channels, known, fingerprints(placed, channels), _positions(placed))
     survey = survey[np.flatnonzero(~np.isnan(survey.values).all(axis=1))]
-    if deaf := len(placed) - len(survey):
-        log.warning("Left out %s that heard no anchor in use.", counted(deaf, "scan"))
+    if unheard := len(placed) - len(survey):
+        log.warning("Left out %s that heard no anchor in use.", counted(unheard, "scan"))
     if anchors and not known:
-        raise UserError(strangers([*dict(channels)], [*anchors]))
+        raise UserError(no_common_anchors([*dict(channels)], [*anchors]))
     if anchors and (unlisted := [name for name in dict(channels) if name not in known]):
         log.warning("The anchors file lacks %s: the survey places them.", some(unlisted))
     points = [*survey.positions[:, :2], *(at[:2] for at in known.values())]
@@ -156,12 +163,12 @@ def survey_of(
 
 
 def _require_possible(survey: Survey) -> None:
-    """Each range beside the distance to its anchor, or else beside the least that this can be."""
+    """Check each range against the true distance, or a lower bound if the anchor is unlisted."""
     pairs = []
     for (anchor, kind), read_m in zip(survey.channels, survey.values.T, strict=True):
         if kind == "range_m" and (read_m > 0).any():
             heard = np.flatnonzero(read_m > 0)
-            nearest = heard[np.argsort(read_m[heard])[len(heard) // 20]]  # past any glitch
+            nearest = heard[np.argsort(read_m[heard])[len(heard) // 20]]  # skips outliers
             at = survey.anchors.get(anchor, survey.positions[nearest])[:2]
             true_m = np.linalg.norm(survey.positions[:, :2] - at, axis=1)
             if anchor not in survey.anchors:  # it is within its shortest range of that scan
@@ -173,7 +180,7 @@ def _require_possible(survey: Survey) -> None:
 
 
 def covering(heard: Floats, most: int) -> list[int]:
-    """The columns to keep, of how often each place hears each anchor. No place is left deaf."""
+    """Greedily choose anchors that cover all places. `heard` is place by anchor, from 0 to 1."""
     kept: list[int] = []
     counts = np.zeros(len(heard))
     while len(kept) < min(most, heard.shape[1]):
@@ -185,7 +192,7 @@ def covering(heard: Floats, most: int) -> list[int]:
 
 
 def _with_heights(scans: list[Scan]) -> list[Scan]:
-    """Where heights differ, a scan with none could be from any floor."""
+    """Where heights differ, drop the scans without one: they could be from any floor."""
     known = [scan for scan in scans if "z_m" in scan.labels]
     if not known or np.ptp([scan.labels["z_m"] for scan in known]) < _LEVELS_M:
         return scans
@@ -194,18 +201,18 @@ def _with_heights(scans: list[Scan]) -> list[Scan]:
     return known
 
 
-def _swept(scans: list[Scan]) -> list[Scan]:
+def _merged(scans: list[Scan]) -> list[Scan]:
     """Of rows with no `scan`, the nth of each anchor at one place make the nth scan there."""
-    swept: dict[Hashable, Scan] = {}
+    merged: dict[Hashable, Scan] = {}
     counts: Counter[Hashable] = Counter()
     for scan in scans:
         if "scan" in scan.labels:
-            swept[len(swept)] = scan
+            merged[len(merged)] = scan
         elif scan.readings:
             place = _cell(scan, PLACE_M)
             counts[key := (place, scan.readings[0].anchor)] += 1
-            swept.setdefault((place, counts[key]), Scan(scan.labels)).readings += scan.readings
-    return [*swept.values()]
+            merged.setdefault((place, counts[key]), Scan(scan.labels)).readings += scan.readings
+    return [*merged.values()]
 
 
 def _cell(scan: Scan, side_m: float) -> tuple[int, ...]:
@@ -240,7 +247,5 @@ def _channels(
 
 
 def _positions(scans: list[Scan]) -> Floats:
-    positions = np.array(
-        [[scan.labels.get(axis, np.nan) for axis in AXES] for scan in scans], float
-    )
+    positions = np.array([[s.labels.get(axis, np.nan) for axis in AXES] for s in scans], float)
     return positions if np.ptp(positions[:, 2]) >= _LEVELS_M else positions[:, :2]

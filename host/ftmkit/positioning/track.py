@@ -10,11 +10,11 @@ from .fixes import Fix
 from .geometry import Geometry
 from .tracker import GAP_S, Tracker
 
-# The filter does not know of errors that last, so its spread is widened: see docs/positioning.md.
+# The filter ignores correlated errors, so its spread is widened: see docs/positioning.md.
 _RADIUS_PER_SPREAD = 2.0
 _LEAST_VARIANCE = 0.1
-_LASTING = 0.9
-_NAP_S = 8
+_PERSISTENT_SHARE = 0.9
+_LONG_PAUSE_S = 8
 
 
 class RangeTrack:
@@ -26,7 +26,7 @@ class RangeTrack:
         """A scan with no range leaves the tag where it was, until the last is `GAP_S` old."""
         places, now_s = self._geometry.places, scan.labels["time_s"]
         first_s = min([now_s, *(each.time_s for each in scan.readings)])
-        waking = is_nap(first_s - max(self._heard_s.values(), default=-math.inf))
+        waking = is_long_pause(first_s - max(self._heard_s.values(), default=-math.inf))
         for anchor, time_s, range_m, sigma_m, _ in sorted(scan.readings, key=attrgetter("time_s")):
             if anchor in places:
                 self._heard_s[anchor] = time_s if time_s == time_s else now_s
@@ -61,14 +61,14 @@ class FixTrack:
             return fix
         self._tracker.add_fix(scan.labels["time_s"], fix.position, fix.uncertainty_m)
         (x, y, _), variance = self._tracker.estimate()
-        # A survey's errors last while the tag is near one place, so they do not average out.
-        radius_m = max(_radius_m(variance), _LASTING * fix.uncertainty_m)
+        # A site's errors persist while the tag is near one place, so they do not average out.
+        radius_m = max(_radius_m(variance), _PERSISTENT_SHARE * fix.uncertainty_m)
         return fix._replace(position=(x, y, *fix.position[2:]), uncertainty_m=radius_m)
 
 
-def is_nap(pause_s: float) -> bool:
+def is_long_pause(pause_s: float) -> bool:
     """Whether the position before this pause says little of the next."""
-    return not -1 < pause_s < _NAP_S
+    return not -1 < pause_s < _LONG_PAUSE_S
 
 
 def _radius_m(variance: float) -> float:

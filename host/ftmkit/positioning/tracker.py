@@ -1,6 +1,6 @@
 """Following one tag: a particle filter that takes a range, or a survey's fix, at a time.
 
-Ranges to two anchors fit two places, and a filter with one guess keeps to the wrong one.
+Ranges to two anchors fit two places, and a Kalman filter can lock on to the wrong one.
 docs/positioning.md has the model.
 """
 
@@ -10,24 +10,24 @@ from functools import partial
 
 import numpy as np
 
-from .survey import Floats
+from ..learning import Floats
 
 GAP_S = 30  # after which a tag may be anywhere
 
-_COUNT = 512
-_SCOUTS = 32  # at each resampling, so many start anew from the latest reading
-_SCOUT_SHARE = 1e-4
+_COUNT = 512  # particles
+_INJECTED = 32  # particles that each resampling draws from the latest reading alone
+_INJECTED_SHARE = 1e-4
 _SURPRISING = 2e-3  # a likelihood. A second one soon after means that the tag may be lost
 _SURPRISE_KEPT = 0.85  # at each reading
 _SPEEDS = np.array([0.15, 1.0])  # in m/s on each axis: lingering, and walking
 _SPEED_CHANGES_HZ = 0.03
 _COURSE_S = 5  # the time for which a tag keeps its velocity
 _DRIFT = np.array([[0.1], [0.1], [0.05]])  # of x, y and z, in metres per root second
-_OFFSET_M, _OFFSET_S = 0.35, 60  # what all ranges may share, and for how long
+_OFFSET_M, _OFFSET_S = 0.35, 60  # the bias that all ranges share, and its correlation time
 _LEAST_STEP_S = 0.1
-# Errors last from one reading to the next, so each counts as this much of an independent one.
+# Successive errors are correlated, so the likelihood is tempered by this exponent.
 _TEMPER = 0.85
-_OPEN_ODDS = (-100, 3)  # so that a few reflections end the belief in an open room
+_OPEN_ODDS = (-100, 3)  # so that a few NLOS ranges end the belief in an open room
 
 
 class Tracker:
@@ -51,19 +51,18 @@ class Tracker:
         short_m = np.minimum(self._state[6], 0)  # an offset that reads long is in the tail below
         errors_m = range_m - short_m - np.sqrt((offsets * offsets).sum(axis=0))
         errors = errors_m / (0.45 * sigma_m)
-        direct = 0.83 / sigma_m * (1 + errors * errors / 4) ** -2.5
+        los = 0.83 / sigma_m * (1 + errors * errors / 4) ** -2.5
         tail_m = 0.5 + 0.25 * max(range_m, 0)
-        reflected = (1 + np.tanh(1.25 * errors)) * np.exp(-np.maximum(errors_m, 0) / tail_m)
-        reflected /= 2 * tail_m
-        # Behind walls the chance of a direct path falls with the distance.
+        nlos = (1 + np.tanh(1.25 * errors)) * np.exp(-np.maximum(errors_m, 0) / tail_m)
+        nlos /= 2 * tail_m
+        # Behind walls the chance of a line of sight falls with the distance.
         chances = 0.98, 2 / (4 + max(range_m, 0))
-        seen = direct @ self._weights, reflected @ self._weights
+        seen = los @ self._weights, nlos @ self._weights
         in_open, behind_walls = (p * seen[0] + (1 - p) * seen[1] + 1e-3 for p in chances)
         chance = chances[1] + (chances[0] - chances[1]) / (1 + math.exp(-self._open))
-        self._open = min(
-            max(self._open + math.log(in_open / behind_walls), _OPEN_ODDS[0]), _OPEN_ODDS[1]
-        )
-        self._weigh(chance * direct + (1 - chance) * reflected + 1e-4, ring)
+        odds = self._open + math.log(in_open / behind_walls)
+        self._open = min(max(odds, _OPEN_ODDS[0]), _OPEN_ODDS[1])
+        self._weigh(chance * los + (1 - chance) * nlos + 1e-4, ring)
 
     def add_fix(self, time_s: float, position: Sequence[float], radius_m: float) -> None:
         around = partial(self._around, position, sigma_m := max(radius_m, 0.1) / 2.5)
@@ -80,15 +79,16 @@ class Tracker:
         offsets = self._state[:2] - mean[:2, None]
         return mean.tolist(), float((offsets * offsets).sum(axis=0) @ self._weights)
 
-    def _advance(self, time_s: float, likely: Callable[[int], Floats]) -> None:
-        """`likely` draws places that the new reading alone would suggest."""
+    def _advance(self, time_s: float, proposal: Callable[[int], Floats]) -> None:
+        """The prediction step. `proposal` draws positions from the new reading alone."""
         elapsed_s = time_s - self._time_s
         if not -1 < elapsed_s < GAP_S:  # a clock that goes back is that of a restarted tag
-            self._state, self._weights = self._at_rest(likely(_COUNT)), np.full(_COUNT, 1 / _COUNT)
+            self._state = self._at_rest(proposal(_COUNT))
+            self._weights = np.full(_COUNT, 1 / _COUNT)
             self._time_s = time_s
             return
         if self._weights @ self._weights > 2 / _COUNT:
-            self._resample(likely, _SCOUTS, _SCOUT_SHARE)
+            self._resample(proposal, _INJECTED, _INJECTED_SHARE)
         if elapsed_s >= _LEAST_STEP_S:
             self._move(elapsed_s)
             self._time_s = time_s
@@ -106,14 +106,14 @@ class Tracker:
         state[6] = kept * state[6] + math.sqrt(1 - kept * kept) * _OFFSET_M * noise[5]
         state[2].clip(*self._heights_m, out=state[2])
 
-    def _resample(self, likely: Callable[[int], Floats], scouts: int, share: float) -> None:
-        kept = _COUNT - scouts
+    def _resample(self, proposal: Callable[[int], Floats], injected: int, share: float) -> None:
+        kept = _COUNT - injected
         marks = (np.arange(kept) + self._random.random()) / kept
         state = self._state[:, self._weights.cumsum()[:-1].searchsorted(marks)]
         blur_m = min(0.1 * math.sqrt(self.estimate()[1]), 0.5)
         state[:2] += blur_m * self._random.standard_normal((2, kept))
-        self._state = np.hstack([state, self._at_rest(likely(scouts))])
-        self._weights = np.repeat([(1 - share) / kept, share / scouts], [kept, scouts])
+        self._state = np.hstack([state, self._at_rest(proposal(injected))])
+        self._weights = np.repeat([(1 - share) / kept, share / injected], [kept, injected])
 
     def _at_rest(self, places: Floats) -> Floats:
         state = np.zeros((7, count := places.shape[1]))
@@ -127,17 +127,16 @@ class Tracker:
         return self._random.normal(np.reshape(position[:2], (2, 1)), sigma_m, (2, count))
 
     def _ring(self, anchor: Sequence[float], range_m: float, count: int) -> Floats:
-        """Half on the circle of the range, and half within, in case it is a reflection's."""
+        """Half on the circle of the range, and half within, in case the range is NLOS."""
         radii_m = range_m * np.minimum(1, self._random.uniform(0.3, 1.7, count))
         angles = self._random.uniform(0, 2 * math.pi, count)
-        return np.array(
-            [anchor[0] + radii_m * np.cos(angles), anchor[1] + radii_m * np.sin(angles)]
-        )
+        x_m, y_m = anchor[:2]
+        return np.array([x_m + radii_m * np.cos(angles), y_m + radii_m * np.sin(angles)])
 
-    def _weigh(self, likelihoods: Floats, likely: Callable[[int], Floats]) -> None:
+    def _weigh(self, likelihoods: Floats, proposal: Callable[[int], Floats]) -> None:
         surprised = likelihoods @ self._weights < _SURPRISING
         self._weights *= likelihoods**_TEMPER
         self._weights /= self._weights.sum()
         if surprised and self._surprises > 0.3:
-            self._resample(likely, 3 * _COUNT // 4, share=0.1)
+            self._resample(proposal, 3 * _COUNT // 4, share=0.1)
         self._surprises = _SURPRISE_KEPT * self._surprises + surprised

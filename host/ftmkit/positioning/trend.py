@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..anchors import Position
-from .survey import Floats, Kind, Survey
+from ..learning import Floats
+from .survey import Kind, Survey
 
 _NEAR_M = 0.5  # within this the signal's strength levels off
 _GROWTH_M = 10  # a range's errors are twice as large this far from its anchor
-_ASTRAY_M = 1  # how far ranges may seem to come from beside their anchor
+_SHIFT_M = 1  # how far ranges may seem to come from beside their anchor
 _STEPS = 15
 
 
@@ -26,17 +27,17 @@ class Trend(NamedTuple):
         terms = _terms(kind, at, places)
         slope, intercept = (float(each[0]) for each in _line(terms[:, 1:2], values))
         weights = np.array([intercept, slope, 0, 0])
-        if kind == "range_m":  # the line is free, and the shift of the anchor is held back
-            rest = values - terms @ weights
-            firmness = (rest.var() + 0.01) * np.array([0.01, 1, 1 / _ASTRAY_M**2, 1 / _ASTRAY_M**2])
-            weights += np.linalg.solve(terms.T @ terms + np.diag(firmness), terms.T @ rest)
+        if kind == "range_m":  # ridge regression, which mainly penalises a shift of the anchor
+            residuals = values - terms @ weights
+            ridge = (residuals.var() + 0.01) * np.array([0.01, 1, _SHIFT_M**-2, _SHIFT_M**-2])
+            weights += np.linalg.solve(terms.T @ terms + np.diag(ridge), terms.T @ residuals)
         return cls(kind, at, float(distances_m(places, at).mean()), weights)
 
     def mean(self, positions: Floats) -> Floats:
         return _terms(self.kind, self.anchor, positions) @ self.weights
 
     def size(self, positions: Floats) -> Floats:
-        """Of the errors there, as a multiple of the usual."""
+        """The scale of the errors at `positions`, relative to the usual one."""
         if self.kind != "range_m":
             return np.ones(len(positions))
         return (distances_m(positions, self.anchor)[:, 0] + _GROWTH_M) / (self.usual_m + _GROWTH_M)
@@ -56,7 +57,7 @@ def distances_m(positions: Floats, anchors: Floats) -> Floats:
 
 
 def _term(kind: Kind, distance_m: Floats) -> Floats:
-    """What the channel is a rising line of."""
+    """The regressor: the distance for a range, and log-distance path loss for RSSI."""
     return distance_m if kind == "range_m" else -np.log(np.hypot(distance_m, _NEAR_M))
 
 
@@ -68,7 +69,7 @@ def _line(terms: Floats, values: Floats) -> tuple[Floats, Floats]:
 
 
 def with_all_anchors(survey: Survey) -> Survey:
-    """An anchor that the user has not placed is put where its readings point."""
+    """Estimate the position of each anchor that the user has not placed."""
     if all(channel.anchor in survey.anchors for channel in survey.channels):
         return survey
     means = survey.means(survey.places(most=300))
@@ -82,6 +83,7 @@ def with_all_anchors(survey: Survey) -> Survey:
 
 
 def _source(kind: Kind, positions: Floats, values: Floats) -> Position:
+    """Where an anchor best explains `values`, by a coarse-to-fine grid search."""
     best = positions[:, :2].mean(axis=0)
     reach_m = 0.75 * np.ptp(positions[:, :2], axis=0).max() + 1
     grid = np.mgrid[-1 : 1 : _STEPS * 1j, -1 : 1 : _STEPS * 1j].reshape(2, -1).T

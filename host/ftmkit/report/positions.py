@@ -1,5 +1,6 @@
 """Positions beside the truth: figures, a table, a map and the errors' distribution."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -9,18 +10,25 @@ import numpy as np
 from .. import __version__
 from ..anchors import Position
 from ..data.messages import PositionRow
-from ..positioning.survey import Floats
-from ..text import printable
+from ..learning import Floats
+from ..learning.metrics import error_figures
+from ..positioning.survey import KINDS
+from ..text import counted, printable
 from .table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from ..positioning.fit import Fitted
+
+_DIGITS = {"scan": 2, "capture": 3}
 _MOST_POINTS = 1500
 _FEW_POINTS = 200
 _MOST_NAMES = 24
 _MOST_RUNS = 10
 _COLOURS = ["#0060a8", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#5d3a9b", "#e69f00", "#402000"]
+
+Anchors = Mapping[str, Position]
 
 
 class Located(NamedTuple):
@@ -44,7 +52,7 @@ class Located(NamedTuple):
 
     @property
     def errors_m(self) -> Floats:
-        """Of those with a truth."""
+        """Of the scans whose true position is known."""
         errors_m = np.linalg.norm(self.estimates - self.truths, axis=1)
         return np.asarray(errors_m[~np.isnan(errors_m)])
 
@@ -52,13 +60,58 @@ class Located(NamedTuple):
         if not len(errors_m := self.errors_m):
             return {"compared": 0}
         radii_m = self.uncertainties_m[~np.isnan(self.truths).any(axis=1)]
-        return {
-            "compared": len(errors_m),
-            "mean_m": float(errors_m.mean()),
-            "median_m": float(np.median(errors_m)),
-            "p90_m": float(np.quantile(errors_m, 0.9)),
-            "coverage": None if np.isnan(radii_m).any() else float(np.mean(errors_m <= radii_m)),
-        }
+        coverage = None if np.isnan(radii_m).any() else float(np.mean(errors_m <= radii_m))
+        return {"compared": len(errors_m), **error_figures(errors_m), "coverage": coverage}
+
+
+class Summary(NamedTuple):
+    """What a command shows of its positions: as text, as JSON and as a page."""
+
+    about: str
+    figures: dict[str, Any]
+    tables: list[Table]
+    found: Mapping[str, Located]  # the map shows the last
+    anchors: Anchors
+    noun: str
+
+    @classmethod
+    def of_positions(
+        cls, rows: Sequence[PositionRow], method: str, anchors: Anchors, noun: str
+    ) -> Self:
+        found, flags = by_run(rows), Counter(row["flag"] for row in rows if row.get("flag"))
+        figures = {f"{noun}s": len(rows), "flags": flags} | found["all"].figures()
+        tables = [table_of("Position error in metres", found, noun)] if figures["compared"] else []
+        about = f"{counted(len(rows), noun)}, by {method}."
+        return cls(about, figures, tables, found, anchors, noun)
+
+    @classmethod
+    def of_held_out(
+        cls, found: Mapping[str, Located], about: str, remark: str, anchors: Anchors, noun: str
+    ) -> Self:
+        table = table_of("Position error in metres at held-out places", found, noun, remark)
+        figures = {"held_out": {name: each.figures() for name, each in found.items()}}
+        return cls(about, figures, [table], found, anchors, noun)
+
+    @classmethod
+    def of_fit(cls, fitted: "Fitted") -> Self:
+        site, truths, held_out, synthesis = fitted
+        found = {name: Located.of_arrays(each, truths) for name, each in held_out.items()}
+        survey = f"{counted(site.survey.scans, 'scan')} at {counted(site.survey.places, 'place')}"
+        kinds = " and ".join(KINDS[kind] for kind in sorted({kind for _, kind in site.channels}))
+        about = f"{site.method}, from {survey}: {kinds} of {counted(len(site.macs), 'anchor')}."
+        remark = "Settings were chosen on these places too, so the figures are a little low."
+        summary = cls.of_held_out(found, about, remark, site.anchors, "scan")
+        figures = {"shares": site.shares, **summary.figures, "synthesis": synthesis}
+        tables = [_synthesis_table(fitted), *summary.tables] if synthesis else summary.tables
+        return summary._replace(figures=site.survey.model_dump() | figures, tables=tables)
+
+    def page(self) -> str:
+        from .page import page  # matplotlib
+
+        plots = {"Map": partial(_map, self), "Distribution of the errors": partial(_ecdf, self)}
+        about = f"By {self.about}" if "held_out" in self.figures else self.about
+        about += f" Computed on the host by ftmkit {__version__}."
+        return page("ftmkit positions", about, self.tables, plots)
 
 
 def by_run(positions: Sequence[PositionRow]) -> dict[str, Located]:
@@ -71,14 +124,8 @@ def by_run(positions: Sequence[PositionRow]) -> dict[str, Located]:
     return each | {"all": Located.of_rows(positions)}
 
 
-def table_of(
-    title: str,
-    found: Mapping[str, Located],
-    remarks: Sequence[str] = (),
-    noun: str = "scan",
-    digits: int = 2,
-) -> Table:
-    lines = []
+def table_of(title: str, found: Mapping[str, Located], noun: str, *remarks: str) -> Table:
+    lines, digits = [], _DIGITS[noun]
     for name, each in found.items():
         if (figures := each.figures())["compared"]:
             lengths = [f"{figures[key]:.{digits}f}" for key in ("mean_m", "median_m", "p90_m")]
@@ -89,36 +136,32 @@ def table_of(
     return Table(title, header, lines, [*covered, *remarks])
 
 
-def page_of(
-    about: str,
-    tables: Sequence[Table],
-    found: Mapping[str, Located],
-    anchors: Mapping[str, Position],
-    noun: str = "scan",
-) -> str:
-    """The map shows the last of `found`."""
-    from .page import page  # matplotlib
-
-    plots = {
-        "Map": partial(_map, located=[*found.values()][-1], anchors=anchors, noun=noun),
-        "Distribution of the errors": partial(_ecdf, found=found, noun=noun),
-    }
-    about += f" Computed on the host by ftmkit {__version__}."
-    return page("ftmkit positions", about, tables, plots)
+def _synthesis_table(fitted: "Fitted") -> Table:
+    sources, errors_m = fitted.site.survey.synthetic, fitted.synthesis
+    used = {"auto": next(iter(sources.values()), "neither")}
+    used |= {name: sources.get(name, "neither") for name in fitted.site.shares}
+    lines = [
+        [name, *(f"{error_m:.2f}" for error_m in each.values()), used.get(name, "-")]
+        for name, each in errors_m.items()
+    ]
+    rule = "Synthetic scans are used only if the whole site gains more than one standard error."
+    unused = ["-: the site does without this method."] * bool(errors_m.keys() - used.keys())
+    title = "Mean error in metres at held-out real places, by the source of synthetic scans"
+    return Table(title, ["", *next(iter(errors_m.values())), "used"], lines, [rule, *unused])
 
 
-def _map(axes: "Axes", located: Located, anchors: Mapping[str, Position], noun: str) -> str:
+def _map(summary: Summary, axes: "Axes") -> str:
     from matplotlib.collections import LineCollection
 
+    located, anchors, noun = [*summary.found.values()][-1], summary.anchors, summary.noun
     some = np.random.default_rng(0).permutation(len(located.truths))[:_MOST_POINTS]
     estimates, truths = located.estimates[some], located.truths[some]
     size = 3 if len(some) > _FEW_POINTS else 8
     axes.plot(*estimates.T, ".", ms=size, alpha=0.6, mew=0, color=_COLOURS[0], label="estimate")
     if compared := len(located.errors_m):
         joins = [*np.stack([estimates, truths], axis=1)]
-        axes.add_collection(
-            LineCollection(joins, colors="#a0a4aa", lw=size / 10, alpha=0.6, zorder=1)
-        )
+        lines = LineCollection(joins, colors="#a0a4aa", lw=size / 10, alpha=0.6, zorder=1)
+        axes.add_collection(lines)
         axes.plot(*truths.T, ".", ms=size, mew=0, color="black", label="truth")
     if anchors:
         places = np.array([at[:2] for at in anchors.values()])
@@ -134,9 +177,10 @@ def _map(axes: "Axes", located: Located, anchors: Mapping[str, Position], noun: 
     return f"A dot for each {noun}{', joined to its true place' * bool(compared)}.{sample}"
 
 
-def _ecdf(axes: "Axes", found: Mapping[str, Located], noun: str) -> str:
+def _ecdf(summary: Summary, axes: "Axes") -> str:
     from .page import Absent
 
+    found, noun = summary.found, summary.noun
     errors_m = {name: each.errors_m for name, each in found.items() if len(each.errors_m)}
     if not errors_m:
         raise Absent("The data have no true positions, in x_m and y_m.")

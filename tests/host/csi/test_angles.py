@@ -35,7 +35,7 @@ def test_one_wave_is_found_exactly(method, azimuth, elevation, delay_ns, decades
     assert angle[:2] == pytest.approx((azimuth, elevation), abs=0.01)
 
 
-def test_smoothing_lets_music_part_three_copies_of_one_signal():
+def test_smoothing_lets_music_resolve_three_coherent_paths():
     capture = waves(line(8), (1, -5), (0.9j, 12), (-0.8, -45))
     degrees = np.linspace(-90, 90, 1801)
     sines = np.column_stack([0 * degrees, np.sin(np.radians(degrees))])
@@ -65,7 +65,7 @@ def test_the_direct_path_is_the_first_of_the_strong_ones(first, direct_deg):
 
 
 def test_a_transmitter_nearby_is_one_path():
-    assert len(paths_of(channel(line(12), np.array([0.1, 0.9, 0]), echo=0))) == 1
+    assert len(paths_of(channel(line(12), np.array([0.1, 0.9, 0]), reflection=0))) == 1
 
 
 def test_one_antenna_has_delays_and_no_angle():
@@ -78,14 +78,14 @@ def test_one_antenna_has_delays_and_no_angle():
 @each_method
 def test_grating_lobes_are_reported(method):
     [clear], [doubtful] = (angles_of(waves(line(4, 1.5), (1, d)), None, method) for d in (10, 60))
-    assert clear.twins_deg == []
+    assert clear.aliases_deg == []
     assert doubtful.azimuth_deg == pytest.approx(np.degrees(np.arcsin(0.866 - 4 / 3)), abs=0.05)
-    assert doubtful.twins_deg == [pytest.approx((60, 0), abs=0.05)]
+    assert doubtful.aliases_deg == [pytest.approx((60, 0), abs=0.05)]
 
 
 @each_method
 def test_a_long_line_takes_the_lobes_that_point_to_one_place(method):
-    capture = channel(line(48, 1.22), place_m := np.array([-0.6, 0.7, 0]), echo=0)
+    capture = channel(line(48, 1.22), place_m := np.array([-0.6, 0.7, 0]), reflection=0)
     true_deg = degrees_of(subarrays_of(capture.antennas_m).towards(place_m))[0]
     assert true_deg.min() < -60
     assert [a.azimuth_deg for a in angles_of(capture, None, method)] == pytest.approx(

@@ -7,10 +7,9 @@ import pytest
 from ftmkit.csi.angles import angles_of, sighting_of
 from ftmkit.csi.calibration import Calibration
 from ftmkit.csi.capture import LIGHT_M_S
-from ftmkit.csi.cleaning import cleaned
-from ftmkit.csi.hardware import Hardware
+from ftmkit.csi.cleaning import sanitised
 from ftmkit.csi.references import calibrated_ahead, calibrated_at
-from ftmkit.csi.simulation import CARD, channel, place_at
+from ftmkit.csi.simulation import CARD, Hardware, channel, place_at
 from ftmkit.errors import UserError
 from support import ROOT
 from support.channels import WIDE_HZ, line, waves
@@ -21,9 +20,9 @@ def heard(*degrees, antennas=3):
     return [replace(each, name=f"{n}.dat") for n, each in enumerate(captures)]
 
 
-def test_cleaning_takes_out_each_packets_line_and_keeps_the_antennas_differences():
+def test_sanitising_removes_the_linear_phase_and_keeps_the_antennas_differences():
     [capture] = Hardware(200, 10, delay_ns=150, jitter_ns=60).measured([waves(line(3), (1, 20))])
-    clean = cleaned(capture).csi
+    clean = sanitised(capture).csi
     assert np.allclose(np.angle(clean[:, 0]), 0, atol=1e-6)
     assert np.allclose(clean / clean[:, :1], capture.csi / capture.csi[:, :1])
     assert np.angle(capture.csi[:, 0]).std() > 1
@@ -32,12 +31,12 @@ def test_cleaning_takes_out_each_packets_line_and_keeps_the_antennas_differences
 def test_the_fit_finds_the_hardwares_errors_and_gives_back_the_time_of_flight():
     hardware = Hardware(45, 1, delay_ns=40, iq_gain=0.7, iq_phase_rad=0.05, iq_skew_ns=20)
     places_m = np.array([place_at(*each) for each in ((-40, 2), (0, 3), (30, 2.5), (15, 6))])
-    *references, new = hardware.measured([channel(line(8), at, echo=0) for at in places_m])
-    calibration, astray_deg = calibrated_at(references, places_m[:3])
+    *references, new = hardware.measured([channel(line(8), at, reflection=0) for at in places_m])
+    calibration, errors_deg = calibrated_at(references, places_m[:3])
     bend = calibration.bend
     assert (bend.iq_gain, bend.iq_skew_ns) == pytest.approx((0.7, 20), rel=0.05)
     assert (bend.iq_phase_rad, bend.delay_ns) == pytest.approx((0.05, 40), rel=0.1)
-    assert astray_deg.max() < 0.05
+    assert errors_deg.max() < 0.05
     [[_, sine, _, delay_ns]] = sighting_of(new, calibration).direct
     assert np.degrees(np.arcsin(sine)) == pytest.approx(15, abs=0.05)
     assert delay_ns == pytest.approx(6e9 / LIGHT_M_S, abs=0.1)
@@ -50,7 +49,7 @@ def test_cables_of_different_lengths_are_found():
     assert found_ns - found_ns[0] == pytest.approx([0, 4, -7], abs=0.01)
 
 
-def test_a_stored_calibration_mends_new_captures(tmp_path):
+def test_a_stored_calibration_corrects_new_captures(tmp_path):
     *references, new = heard(0, 0, -35)
     calibrated_ahead(references)[0].save(path := tmp_path / "cal.json")
     assert angles_of(new, Calibration.load(path))[0].azimuth_deg == pytest.approx(-35, abs=0.3)

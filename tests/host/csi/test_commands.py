@@ -56,6 +56,11 @@ def test_a_stored_calibration_knows_its_receiver(csi):
     assert re.search(r"left.dat +-25.\d +6[45] ", csi("angle left.dat --calibration cal.json"))
 
 
+def test_the_table_of_a_large_array_names_the_option_for_all_its_angles(csi, tmp_path):
+    write_capture(waves(line(13), (1, 20)), tmp_path / "long.npz")
+    assert "--json has them all" in csi("angle long.npz --uncalibrated")
+
+
 def test_a_cut_or_bad_file_does_not_stop_the_others(csi, cli, tmp_path):
     (tmp_path / "cut.dat").write_bytes((tmp_path / "left.dat").read_bytes()[:-100])
     (tmp_path / "notes.txt").write_text("hello")

@@ -8,10 +8,9 @@ from ftmkit.csi import svr
 from ftmkit.csi.angles import sighting_of
 from ftmkit.csi.chain import Chain, fit_chain
 from ftmkit.csi.fit import candidates, fit, trainer_of
-from ftmkit.csi.hardware import Hardware
 from ftmkit.csi.places import folds_of, gap_m
 from ftmkit.csi.references import Survey
-from ftmkit.csi.simulation import channel
+from ftmkit.csi.simulation import Hardware, channel
 from ftmkit.csi.site import Site
 from ftmkit.errors import UserError
 from support import ROOT
@@ -25,11 +24,11 @@ RECEIVER = Hardware(40, 1, cable_ns=1, delay_ns=30)
 
 
 def heard(places_m, antennas_m=ANTENNAS_M):
-    return RECEIVER.measured([channel(antennas_m, at, echo=0) for at in places_m])
+    return RECEIVER.measured([channel(antennas_m, at, reflection=0) for at in places_m])
 
 
-def seen(places_m, antennas_m=ANTENNAS_M, echo=0):
-    return [sighting_of(channel(antennas_m, at, echo), None) for at in places_m]
+def seen(places_m, antennas_m=ANTENNAS_M, reflection=0):
+    return [sighting_of(channel(antennas_m, at, reflection), None) for at in places_m]
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +114,7 @@ def test_the_best_subset_is_kept_with_its_own_uncertainty():
 
 def test_the_search_improves_on_its_start(survey):
     start = {"c": 10, "gamma": 0.5, "epsilon": 5e-3}
-    searched = svr.searched(survey, GRID_M, ["delay"], folds_of(GRID_M, 0), seed=0)
+    searched = svr.tune(survey, GRID_M, ["delay"], seed=0)
     start_m, searched_m = (
         abs(svr.fit_svr(survey, GRID_M, ["delay"], each).locate(seen(OTHERS_M)) - OTHERS_M[:, :2])
         for each in (start, searched)
@@ -145,7 +144,7 @@ def test_held_out_places_are_not_seen(fitted):
 
 def test_the_captures_of_one_place_share_a_fold():
     jitter_m = np.random.default_rng(0).uniform(-0.005, 0.005, (3, *GRID_M.shape))
-    folds = folds_of(np.vstack(GRID_M + jitter_m), 0).reshape(3, -1)
+    folds = np.argmax(folds_of(np.vstack(GRID_M + jitter_m), 0), axis=0).reshape(3, -1)
     assert (folds == folds[0]).all()
     assert gap_m(np.vstack(GRID_M + jitter_m)) == pytest.approx(0.5, abs=0.01)
     assert np.bincount(folds[0]).tolist() == [5] * 5

@@ -318,7 +318,7 @@ def test_a_real_sample_of_ku_leuven_finds_its_antennas(dataset):
     assert_array_equal(capture.csi[0], np.load(files[-1]))
     assert_allclose(capture.antennas_m[[0, 63]], [[-0.175, 0, 1.28], [0.315, 0, 0.79]])
     assert (capture.carrier_hz, *{*np.diff(capture.frequencies_hz)}) == (2.61e9, 200e3)
-    with pytest.raises(UserError, match=r"antenna 1 at \[-0.175, 0.0, 1.28\] m, but `antennas`"):
+    with pytest.raises(UserError, match=r"antenna 1 at \[-0.175, 0.0, 1.28\] m, but `antennas_m`"):
         read_capture(files[-1], Setup(antennas_m=capture.antennas_m + [1, 0, 0] * np.eye(64, 1)))
 
 
@@ -328,7 +328,7 @@ def test_another_array_needs_a_setup(read):
     data = saved(np.save, csi)
     with pytest.raises(UserError, match="Give `carrier` GHZ and `bandwidth` MHZ"):
         read(data, carrier_hz=3e9)
-    with pytest.raises(UserError, match="Give `antennas` FILE"):
+    with pytest.raises(UserError, match="Give `antennas_m` FILE"):
         read(data, carrier_hz=3e9, bandwidth_hz=8e6)
     with pytest.raises(UserError, match="one array to a file"):
         read(data + data)
@@ -427,8 +427,8 @@ def test_what_is_over_a_limit_is_refused_unread(read, path):
         ({"carrier_hz": 5320e9}, "`carrier` 5320 .* in GHz"),
         ({"carrier_hz": np.nan}, "`carrier` nan"),
         ({"bandwidth_hz": 0}, "`bandwidth` 0"),
-        ({"spacing_m": 28}, "`spacing` 28 .* in metres"),
-        ({"spacing_m": -0.028}, "`spacing` -0.028"),
+        ({"spacing_m": 28}, "`spacing_m` 28 .* in metres"),
+        ({"spacing_m": -0.028}, "`spacing_m` -0.028"),
         ({"antennas_m": np.ones((3, 2))}, "x, y and z"),
         ({"transmitter": "router"}, "not a MAC"),
     ],
@@ -446,7 +446,7 @@ def test_an_absurd_setup_is_refused(setup, said):
         ("intel", {"carrier_hz": 5e9, "antennas_m": line_of(4, 0.03)}, "number 3, but .* has 4"),
         ("intel", {"transmitter": SENDER}, "Leave out `transmitter`"),
         ("esp32", {"carrier_hz": 2.442e9}, "2.437 GHz, but `carrier` or the calibration .* 2.442"),
-        ("own", {"spacing_m": 0.06}, "0.03 m apart, but `spacing` says 0.06"),
+        ("own", {"spacing_m": 0.06}, "0.03 m apart, but `spacing_m` says 0.06"),
     ],
 )
 def test_a_setup_must_fit_the_file(read, kind, setup, said):

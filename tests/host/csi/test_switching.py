@@ -7,7 +7,7 @@ from ftmkit.csi.angles import angles_of
 from ftmkit.csi.cleaning import averaged
 from ftmkit.csi.references import calibrated_ahead
 from ftmkit.csi.simulation import CARD
-from ftmkit.csi.switching import WIRINGS, joined, parted, switched, wiring_of
+from ftmkit.csi.switching import WIRINGS, deinterleaved, joined, switched, wiring_of
 from ftmkit.errors import UserError
 from support.channels import line, square, waves
 
@@ -31,7 +31,7 @@ def test_positions_make_one_line(name, positions):
 
 
 @pytest.mark.parametrize("name", WIRINGS)
-def test_the_jumps_are_undone_in_spite_of_an_echo(name):
+def test_the_jumps_are_undone_in_spite_of_multipath(name):
     switch = np.argsort(wiring_of(name, 4), axis=None) // 3
     true = waves(line(12), (1, 20), (0.7j, -25, 5), switch=switch)
     jumps = np.exp(
@@ -65,12 +65,12 @@ def test_a_stored_capture_that_cannot_be_joined_is_refused(antennas_m, switch, w
         joined(waves(antennas_m, (1, 0), switch=switch))
 
 
-def test_one_file_is_dealt_out_unless_packets_are_missing():
+def test_one_file_is_deinterleaved_unless_packets_are_missing():
     capture = replace(CARD.measured([waves(line(3), (1, 0))])[0], times_s=np.arange(20) / 100)
-    assert np.array_equal(parted(capture, 4)[1].csi, capture.csi[[1, 5, 9, 13, 17]])
+    assert np.array_equal(deinterleaved(capture, 4)[1].csi, capture.csi[[1, 5, 9, 13, 17]])
     for lacking in {"times_s": np.delete(np.arange(21), 7) / 100}, {"dropped": {"damaged": 1}}:
         with pytest.raises(UserError, match="lacks packets"):
-            parted(replace(capture, **lacking), 4)
+            deinterleaved(replace(capture, **lacking), 4)
 
 
 @pytest.mark.parametrize(

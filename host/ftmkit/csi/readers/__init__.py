@@ -1,10 +1,11 @@
-"""From the files of receivers to captures. A format is one file, and is told by content."""
+"""From the files of receivers to captures. A format is one file, and is recognised by content."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 
@@ -27,11 +28,18 @@ MAX_ANTENNAS = 256
 MIN_SUBCARRIERS, MAX_SUBCARRIERS = 8, 1024
 _HEAD_BYTES = 1_000_000
 _FORMATS_READ = "ftmkit reads: {}.".format("; ".join(kind.DESCRIPTION for kind in FORMATS))
-_NOTHING_SAID = Setup()
+_NO_SETUP = Setup()
+
+Result = TypeVar("Result")
 
 
-def read_capture(path: Path, setup: Setup = _NOTHING_SAID) -> Capture:
-    """A file's whole packets. One warning says what was dropped."""
+def read_capture(path: Path, setup: Setup = _NO_SETUP) -> Capture:
+    """The complete packets of a file. One warning says what was dropped.
+
+    Args:
+        path: A log of an Intel 5300 or an ESP32, or a NumPy array or archive.
+        setup: What the file does not say of the receiver, such as its carrier and its antennas.
+    """
     if not (kind := _format_of(path)):
         fault = "holds no whole packet of channel state" if path.stat().st_size else "is empty"
         raise UserError(f"{path} {fault}. {_FORMATS_READ}")
@@ -43,7 +51,7 @@ def read_capture(path: Path, setup: Setup = _NOTHING_SAID) -> Capture:
     if setup.transmitter and kind is not esp32:
         raise UserError(f"{path} does not say who sent its packets. Leave out `transmitter`.")
     try:
-        capture = _sound(kind.read(path, setup))
+        capture = _without_bad_packets(kind.read(path, setup))
         _check_size(capture)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
@@ -56,6 +64,20 @@ def read_capture(path: Path, setup: Setup = _NOTHING_SAID) -> Capture:
 def capture_files(paths: Iterable[Path]) -> list[Path]:
     """Files as they are named, and the captures in and below each folder."""
     return [file for path in paths for file in (_captures_in(path) if path.is_dir() else [path])]
+
+
+def map_captures(
+    work: Callable[[Capture], Result], paths: Iterable[Path], setup: Setup
+) -> Iterator[Result]:
+    """A file that fails does not stop the others. The errors are raised at the end."""
+    errors: dict[str, None] = {}
+    for path in capture_files(paths):
+        try:
+            yield work(read_capture(path, setup))
+        except UserError as error:
+            errors[str(error)] = None
+    if errors:
+        raise UserError(*["Some captures gave no result."] * (len(errors) > 1), *errors)
 
 
 def is_capture(path: Path) -> bool:
@@ -92,7 +114,7 @@ def _check_size(capture: Capture) -> None:
         raise UserError("its subcarriers have wide gaps. Keep those of one channel.")
 
 
-def _sound(capture: Capture) -> Capture:
+def _without_bad_packets(capture: Capture) -> Capture:
     finite, heard = np.isfinite(capture.csi).all(axis=(1, 2)), capture.csi.any(axis=(1, 2))
     if (kept := finite & heard).all():
         return capture

@@ -23,7 +23,7 @@ _SHORT = "mac rssi rate noise_floor fft_gain agc_gain channel local_timestamp si
 _TOOL = f"role {_RADIO} real_time_set real_timestamp len".split()
 _ESP_CSI = [f"id {names} len first_word".split() for names in (_RADIO, _SHORT)]
 _NAMES = {len(names): names for names in (_TOOL, *_ESP_CSI)}
-_NOT_WHOLE_NUMBERS = ("role", "mac", "real_timestamp")
+_NOT_INTEGERS = ("role", "mac", "real_timestamp")
 _TOOL_LEGACY_BYTES = 128  # by default it prints no more, whatever `len` says
 
 _VALUES = re.compile(r"\[[-\d,; \t]{100}")
@@ -68,7 +68,7 @@ def _line(text: str) -> Line:
     *texts, _ = (cell.strip('" ') for cell in match[2].split(match[1]))
     names = _NAMES[len(texts)]
     cells = dict(zip(names, texts, strict=True))
-    field = {name: int(cell) for name, cell in cells.items() if name not in _NOT_WHOLE_NUMBERS}
+    field = {name: int(cell) for name, cell in cells.items() if name not in _NOT_INTEGERS}
     numbers = np.array(re.sub("[,;]", " ", match[3]).split(), np.int16)
     is_tool = "role" in cells
     if not (

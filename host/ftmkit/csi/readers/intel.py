@@ -121,7 +121,7 @@ def _turn_of_upper_half(csi: Complexes) -> complex:
 def _antennas(ports: list[int], carrier_hz: float, setup: Setup) -> Floats:
     """Positions may be given for all three ports, or for those in use."""
     if setup.antennas_m is not None and len(setup.antennas_m) == len(ports):
-        setup.check_positions(setup.antennas_m, "`antennas` or the calibration")
+        setup.check_positions(setup.antennas_m, "`antennas_m` or the calibration")
         return setup.antennas_m
     given_m = setup.antennas(3)
     return (line_of(3, LIGHT_M_S / carrier_hz / 2) if given_m is None else given_m)[ports]

@@ -48,7 +48,8 @@ def _antennas(path: Path, count: int, setup: Setup) -> Floats:
         if files[1:] and setup.antennas_m is not None:
             break
         if files[1:]:
-            raise UserError(f"both {files[0]} and {files[1]} lie near it. Name one as `antennas`.")
+            both = f"{files[0]} and {files[1]}"
+            raise UserError(f"both {both} lie near it. Name one as `antennas_m`.")
         if len(antennas_m := read_antennas(files[0])) != count:
             raise UserError(f"its antennas number {count}, but {files[0]} has {len(antennas_m)}.")
         setup.check_positions(antennas_m, str(files[0]))
@@ -56,6 +57,6 @@ def _antennas(path: Path, count: int, setup: Setup) -> Floats:
     if (given_m := setup.antennas(count)) is None:
         raise UserError(
             f"it does not say where its antennas are, and there is no {_POSITIONS} in its folder "
-            "or the one above. Give `antennas` FILE, or `spacing` METRES for a line."
+            "or the one above. Give `antennas_m` FILE, or `spacing_m` METRES for a line."
         )
     return given_m

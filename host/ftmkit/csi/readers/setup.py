@@ -1,12 +1,12 @@
 """What the user knows of a receiver, and whether a file agrees."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...errors import UserError
-from ..capture import Floats, line_of
+from ..capture import Capture, Floats, line_of
 
 MAC = r"[0-9A-Fa-f]{2}(?:[:-][0-9A-Fa-f]{2}){5}"
 
@@ -28,15 +28,24 @@ class Setup:
     def __post_init__(self) -> None:
         _check_range("`carrier`", self.carrier_hz, 1e9, 0.1, 100, "GHz, such as 5.32")
         _check_range("`bandwidth`", self.bandwidth_hz, 1e6, 1, 2500, "MHz, such as 20")
-        _check_range("`spacing`", self.spacing_m, 1, 0.001, 0.9, "metres, such as 0.028")
+        _check_range("`spacing_m`", self.spacing_m, 1, 0.001, 0.9, "metres, such as 0.028")
         if self.carrier_hz and self.bandwidth_hz and self.bandwidth_hz > self.carrier_hz:
             raise UserError("`bandwidth` is wider than `carrier`. They are in MHz and in GHz.")
         if self.antennas_m is not None:
-            check_antennas(self.antennas_m, "`antennas`")
+            check_antennas(self.antennas_m, "`antennas_m`")
         if self.transmitter is not None and not re.fullmatch(MAC, self.transmitter):
             raise UserError(
                 f"`transmitter` {self.transmitter!r} is not a MAC address like 1a:00:00:00:00:00."
             )
+
+    def with_defaults(self, like: Capture) -> "Setup":
+        """What is not given is taken from another capture of the same receiver."""
+        return replace(
+            self,
+            carrier_hz=self.carrier_hz or like.carrier_hz,
+            bandwidth_hz=self.bandwidth_hz or like.bandwidth_hz,
+            antennas_m=like.antennas_m if self.antennas_m is None else self.antennas_m,
+        )
 
     def antennas(self, count: int) -> Floats | None:
         """The positions of so many antennas, if they were given."""
@@ -44,10 +53,10 @@ class Setup:
             return line_of(count, self.spacing_m) if self.spacing_m else None
         if len(self.antennas_m) != count:
             raise UserError(
-                f"its antennas number {count}, but `antennas` or the calibration has "
+                f"its antennas number {count}, but `antennas_m` or the calibration has "
                 f"{len(self.antennas_m)}. Use those of this receiver."
             )
-        self._check_spacing(self.antennas_m, "`antennas` or the calibration")
+        self._check_spacing(self.antennas_m, "`antennas_m` or the calibration")
         return self.antennas_m
 
     def check_carrier(self, carrier_hz: float) -> None:
@@ -74,7 +83,7 @@ class Setup:
         if apart_m[worst := apart_m.argmax()] > _ROUNDING_M:
             raise UserError(
                 f"{source} has antenna {worst + 1} at {antennas_m[worst].round(4).tolist()} m, but "
-                f"`antennas` or the calibration at {given_m[worst].round(4).tolist()} m. "
+                f"`antennas_m` or the calibration at {given_m[worst].round(4).tolist()} m. "
                 "Leave out the option, or calibrate with this array."
             )
 
@@ -82,8 +91,8 @@ class Setup:
         gaps_m = np.linalg.norm(np.diff(antennas_m, axis=0), axis=1)
         if self.spacing_m and (wrong := np.abs(gaps_m - self.spacing_m) > _ROUNDING_M).any():
             raise UserError(
-                f"{source} has antennas {gaps_m[wrong][0]:.4g} m apart, but `spacing` says "
-                f"{self.spacing_m:g} m. Leave out `spacing`."
+                f"{source} has antennas {gaps_m[wrong][0]:.4g} m apart, but `spacing_m` says "
+                f"{self.spacing_m:g} m. Leave out `spacing_m`."
             )
 
 
