@@ -20,8 +20,14 @@ from tables import header, line, percent
 
 
 def first_frames(rows: list[Session], count: int) -> list[Session]:
-    columns = ("frame_rtt_ps", "frame_rssi_dbm")
-    return [row | {name: row[name][:count] for name in columns} for row in rows]
+    return [
+        {
+            **r,
+            "frame_rtt_ps": r["frame_rtt_ps"][:count],
+            "frame_rssi_dbm": r["frame_rssi_dbm"][:count],
+        }
+        for r in rows
+    ]
 
 
 def smallest_frame_error_m(row: Session) -> float:

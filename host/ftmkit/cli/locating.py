@@ -9,9 +9,8 @@ from typer import Context, Option, Typer
 from . import synthesis
 from .groups import grouped
 from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
-from .options import Data, Json, ModelFile, PositionsOut, SameSite, SiteOut
+from .options import Data, Json, ModelFile, PositionsOut, SameSite, Seed, SiteOut
 from .outputs import progress_bar, reserve, show
-from .training import Seed
 
 if TYPE_CHECKING:
     from ..report.positions import Summary

@@ -7,9 +7,8 @@ from typer import Context, Option
 
 from ..report.table import Table
 from .locators import AnchorsFile
-from .options import Data, Json, TableOut
+from .options import Data, Json, Seed, TableOut
 from .outputs import reserve, show
-from .training import Seed
 
 _TITLES = {"rssi_dbm": "RSSI, dB", "range_m": "range, m"}
 

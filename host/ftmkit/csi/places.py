@@ -5,7 +5,8 @@ from scipy.cluster.hierarchy import fclusterdata
 from scipy.spatial import KDTree
 
 from ..errors import UserError
-from ..learning.folds import Mask, grouped_folds
+from ..learning import Mask
+from ..learning.folds import grouped_folds
 from ..positioning.survey import means_by
 from ..text import counted
 from .capture import Floats, Indices

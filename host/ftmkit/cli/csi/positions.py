@@ -9,9 +9,8 @@ from ...errors import UserError, log
 from ...text import counted
 from ..groups import grouped
 from ..locating import Display
-from ..options import PositionsOut, SiteOut
+from ..options import PositionsOut, Seed, SiteOut
 from ..outputs import progress_bar
-from ..training import Seed
 from .options import Receiver, Transmitter, reserve
 
 Captures = Annotated[list[Path] | None, Argument(metavar="[CAPTURE]...", help="Files and folders.")]
