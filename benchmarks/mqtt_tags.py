@@ -38,7 +38,7 @@ def sessions(tag: str, count: int) -> Iterator[Session]:
     for second in range(count):
         scan, turn = divmod(second, len(paths))
         anchor, path = paths[turn]
-        labels = {"tag": tag, "time_s": second, "scan": scan, "anchor": anchor}
+        labels: Session = {"tag": tag, "time_s": second, "scan": scan, "anchor": anchor}
         yield labels | {"x_m": x_m, "y_m": y_m} | path.session()
 
 
