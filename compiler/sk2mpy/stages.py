@@ -208,8 +208,8 @@ class Centres(Record):
         return np.asarray(_between(profile[at], profile[at + 1], part, 12) * (piece < 32))
 
     def prove(self, bounds: Bounds) -> Bounds:
-        whole = len(self.profile) % 16 == 1 and 12 <= self.piece_bits <= 24
-        require(whole, "the profile's table does not match")
+        complete = len(self.profile) % 16 == 1 and 12 <= self.piece_bits <= 24
+        require(complete, "the profile's table does not match")
         farthest = 0
         for (low, high), gain, *centres in zip(bounds, self.gain, *self.centres, strict=True):
             require_small(low * gain, high * gain)

@@ -41,14 +41,7 @@ __all__ = [
     "read",
     "train",
 ]
-_MODULES = {
-    "boards": "flash",
-    "models": "RangeModel calibrate features load_model predict",
-    "positions": "SiteModel fit_site load_site locate",
-    "regressor": "RangeRegressor",
-    "tables": "read",
-    "training": "evaluate folds train",
-}
+_MODULES = ("tables", "models", "positions", "training", "regressor", "boards")  # lightest first
 
 
 def __dir__() -> list[str]:
@@ -58,7 +51,7 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # or mypy would accept any name
 
     def __getattr__(name: str) -> object:
-        for module, names in _MODULES.items():
-            if name in names.split():
-                return getattr(import_module(f".api.{module}", __name__), name)
+        for module in _MODULES if name in __all__ else ():
+            if found := getattr(import_module(f".api.{module}", __name__), name, None):
+                return found
         raise AttributeError(f"module 'ftmkit' has no attribute {name!r}")

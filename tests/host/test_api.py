@@ -1,6 +1,7 @@
 """The Python API, as a user of pandas and scikit-learn calls it."""
 
 import inspect
+import io
 import json
 import pickle
 import re
@@ -24,6 +25,7 @@ import ftmkit
 from ftmkit import readers
 from ftmkit.anchors import write_anchors
 from ftmkit.data.table import write_table
+from ftmkit.learning import parallel
 from ftmkit.monitor.sources import from_virtual_board
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.sessions import session_of
@@ -31,7 +33,7 @@ from ftmtag.features import NAMES, Features
 from sk2mpy import stored
 from support import ROOT
 from support.air import anchor
-from support.sites import ROOM, anywhere, scans_at
+from support.sites import ROOM, anywhere, scans_at, without
 
 EDGE = ["rtt_edge_ps", "rssi_range"]
 LINE = make_pipeline(StandardScaler(), Ridge())
@@ -81,6 +83,38 @@ def test_predict_keeps_the_index_and_the_users_columns_and_changes_no_input(tabl
     assert found[mine.columns[:-1]].equals(before.iloc[:, :-1])
     assert "stale" not in {*found["own_flag"]}
     assert np.array_equal(found["own_est_m"], model.predict(table)["own_est_m"][::-3], True)
+
+
+def test_the_files_of_one_table_keep_their_scans_and_times_apart(tmp_path):
+    for name, at in ("a.csv", (2, 2)), ("b.csv", (9, 6)):
+        rows = without(without(scans_at([at]), "x_m"), "y_m")
+        write_table([row | {"time_s": 0.1 * n} for n, row in enumerate(rows)], tmp_path / name)
+    table = ftmkit.read(tmp_path).sort_values("time_s")
+    assert ftmkit.locate(table, ROOM)["est_x_m"].tolist() == pytest.approx([2, 9], abs=0.05)
+    found = ftmkit.predict(table.assign(time_s=table["time_s"] + table["recording"]))
+    assert found["own_filtered_m"].equals(found["own_est_m"])
+
+
+def test_what_pandas_makes_of_a_table_is_still_read(table):
+    notes = table.assign(**{"a\nnote": "x\ry\ufffd"}, time_s=pd.to_timedelta(table["time_s"], "s"))
+    joined = pd.concat([notes, ftmkit.features(table)], axis=1)
+    as_json = pd.read_json(io.StringIO(table.to_json()), precise_float=True)
+    for data in (joined, as_json):
+        assert ftmkit.predict(data)[ANSWERS].equals(ftmkit.predict(table)[ANSWERS])
+    assert ftmkit.read(table.assign(note="x\ry"))["note"][0] == "x\ry"
+
+
+def test_a_search_gets_the_places_as_groups_and_starts_no_workers(table, monkeypatch):
+    monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
+    search = GridSearchCV(LINE, {"ridge__alpha": [1]}, cv=GroupKFold(2), n_jobs=2)
+    assert ftmkit.train(table[:48], search, EDGE).family == "custom"
+    with pytest.raises(ftmkit.UserError, match="FunctionTransformer is not supported"):
+        ftmkit.train(table[:48], make_pipeline(FunctionTransformer(lambda X: X), Ridge()), EDGE)
+
+
+def test_a_status_that_is_never_ok_is_warned_of(table, caplog):
+    ftmkit.predict(table.assign(status="good"))
+    assert "The first has 'good'" in caplog.text
 
 
 def test_own_columns_of_a_file_are_numbers_only_where_nothing_is_lost(tmp_path):
@@ -229,6 +263,12 @@ def test_saving_loses_no_table_and_no_earlier_model(model, file, tmp_path):
         (lambda t: ftmkit.evaluate(t, estimates="absent"), "column 'absent'"),
         (lambda t: ftmkit.evaluate(t, estimates="anchor"), "must hold metres"),
         (lambda t: ftmkit.RangeRegressor().fit(np.ones((3, 2)), [1, 2, 3]), "must be a DataFrame"),
+        (lambda t: ftmkit.predict(t, Ridge()), "and no Ridge"),
+        (lambda t: ftmkit.read(t.groupby("anchor").agg({"true_m": ["mean"]})), "several levels"),
+        (lambda t: ftmkit.read(pd.concat([t, t[["true_m"]] + 1], axis=1)), "which differ"),
+        (lambda t: ftmkit.train(t, GridSearchCV(LINE, {}, cv=ftmkit.folds(t))), "no list"),
+        (lambda t: ftmkit.train(t, Ridge(alpha=-1)), "fails on .* 'alpha'"),
+        (lambda t: ftmkit.locate(t, [(0, 0)]), "a DataFrame or a dict"),
         (lambda t: ftmkit.locate(t), "either `site`"),
         (lambda t: ftmkit.locate(t, {"a": (0,)}), "`anchors`: .* y_m"),
     ],

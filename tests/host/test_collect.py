@@ -194,7 +194,7 @@ def test_a_redo_replaces_the_old_recording_only_once_it_is_complete(field, caplo
     field.key_after = 2, KeyboardInterrupt
     field.collect([2], 2, redo=True)
     assert field.stored() == {(2, 2.2): 3, (5, 5): 3}
-    assert "still has the old one" in caplog.text
+    assert "keeps the old one" in caplog.text
     assert field.collect([2, 5], 2).recorded == 1
     assert field.stored() == {(2, 2): 3, (5, 5): 3}
 

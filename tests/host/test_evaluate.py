@@ -122,12 +122,17 @@ def verdict_on(hold_out="distance", **errors_m):
         ({"auto": 2}, r"^Use auto, .* 2.00 m off on unseen distances, and the chip 4.00 m\.$"),
         ({"auto": 2, "svr": 1.96}, "^Use auto, .*; svr has 1.96 m, but gains under 5%"),
         ({"auto": 2, "svr": [0, 3.4]}, "^Use auto, .*; svr has 1.70 m, but .* chance"),
-        ({"auto": 2, "svr": 1}, "^Use svr, which `ftmkit train --model svr` makes: .* 1.00 m"),
+        ({"auto": 2, "svr": 1}, "^Use the family svr: .* 1.00 m"),
         ({"auto": 3.5}, "^Use the built-in estimate: .* 3.00 m"),
     ],
 )
 def test_the_verdict_names_a_model_and_why_a_lower_figure_is_passed_over(others, said):
     assert re.search(said, verdict_on(chip=4, builtin=3, **others))
+
+
+def test_the_verdict_says_that_a_model_file_may_have_seen_the_sessions(survey, models):
+    said = verdict_of(score(survey, {"m.json": models["tree"]}))
+    assert said.startswith("Use m.json only if it was made without these sessions")
 
 
 def test_the_verdict_never_rests_on_a_split_by_row():
@@ -141,12 +146,13 @@ def test_the_verdict_never_rests_on_a_split_by_row():
 
 
 def test_the_figures_do_not_depend_on_the_count_of_cores(survey, monkeypatch):
-    alone, shares = evaluate(survey[:60], plan=LINE).figures, []
+    survey = summaries(range(10, 22), range(11, 35, 2))
+    alone, shares = evaluate(survey, plan=LINE).figures, []
     monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
-    assert evaluate(survey[:60], plan=LINE, advance=shares.append).figures == alone
+    assert evaluate(survey, plan=LINE, advance=shares.append).figures == alone
     assert sum(shares) == pytest.approx(1)
     with pytest.raises(UserError, match="No model fits"):
-        evaluate(survey[:60], plan=Plan("linear", budget=100))
+        evaluate(survey, plan=Plan("linear", budget=100))
 
 
 @pytest.mark.slow

@@ -117,7 +117,7 @@ def test_a_table_cut_anywhere_in_its_last_row_says_so(tmp_path, caplog):
         caplog.clear()
         rows = read_text(tmp_path, header + line + line[:cut])
         assert rows[0] == whole
-        assert ("skipped 1 line" if len(rows) == 1 else "check that it is whole") in caplog.text
+        assert ("skipped 1 line" if len(rows) == 1 else "check that it is complete") in caplog.text
 
 
 def test_a_scan_that_pandas_made_a_float_is_the_same_scan(tmp_path):

@@ -61,12 +61,12 @@ class Centred:
             for size, start in zip(sizes, bias, strict=True)
         ]
         scales = np.array([[each.scale / _FULL] for each in exits])
-        whole = rounded(weights * scales)
+        integers = rounded(weights * scales)
         if not keeps_all:
-            bias = bias + (weights - whole / scales) @ self._choice.mean[picks]
+            bias = bias + (weights - integers / scales) @ self._choice.mean[picks]
         stage = self._stage(
             chosen,
-            weights=whole.tolist(),
+            weights=integers.tolist(),
             bias=[each.start(start) for each, start in zip(exits, bias, strict=True)],
             shift=[each.shift for each in exits],
             down=[each.down for each in exits],

@@ -46,8 +46,8 @@ class Pruned:
     def _pruned(self, count: int, kept: int) -> Graph:
         groups = [trees[:kept] for trees in self._trees]
         worths = np.sort(np.concatenate([tree.worth for trees in groups for tree in trees]))
-        bar = worths[-count - 1] if count < len(worths) else -np.inf
-        trees = [[tree.above(bar) for tree in trees] for trees in groups]
+        threshold = worths[-count - 1] if count < len(worths) else -np.inf
+        trees = [[tree.above(threshold) for tree in trees] for trees in groups]
         return self._graph.with_last(self._forest.model_copy(update={"trees": trees}))
 
     def _miss(self, graph: Graph) -> float:
@@ -81,10 +81,10 @@ class _Ranked:
             parent_worth[node + 1] = parent_worth[tree.right[node]] = worth[node]
         return cls(tree, np.array(mean), np.array(worth), np.array(parent_worth))
 
-    def above(self, bar: float) -> Member:
-        """The tree of the splits that are worth more than `bar`."""
-        nodes = np.flatnonzero(self.parent_worth > bar)
-        split, tree = self.worth[nodes] > max(bar, -1), self.tree
+    def above(self, threshold: float) -> Member:
+        """The tree of the splits that are worth more than `threshold`."""
+        nodes = np.flatnonzero(self.parent_worth > threshold)
+        split, tree = self.worth[nodes] > max(threshold, -1), self.tree
         feature, right, value, weight = (
             [column[node] for node in nodes.tolist()]
             for column in (tree.feature, tree.right, tree.value, tree.weight)

@@ -117,8 +117,8 @@ class Search:
         if not (within := [each for each in tried if each.ram_bytes <= budget]):
             return min(tried, key=lambda each: each.ram_bytes)
         passing = [each for each in within if self._keeps(each)] or within
-        bar = _WORTHWHILE * min(each.mean_share for each in passing)
-        return self._halved(next(each for each in passing if each.mean_share <= bar))
+        most = _WORTHWHILE * min(each.mean_share for each in passing)
+        return self._halved(next(each for each in passing if each.mean_share <= most))
 
     def _largest(self, kind: type[Reduction], limit: int) -> Candidate:
         if kind not in self._reductions:

@@ -57,8 +57,8 @@ class Entry:
         return self.stage.run(np.column_stack(codes))
 
 
-def _coding(low: float, high: float, whole: bool) -> Fixed:
-    shift = 0 if whole else fraction_bits(max(abs(low), abs(high)), EXACT)
+def _coding(low: float, high: float, is_integer: bool) -> Fixed:
+    shift = 0 if is_integer else fraction_bits(max(abs(low), abs(high)), EXACT)
     return Fixed(shift=shift, low=math.floor(low * 2.0**shift), high=math.ceil(high * 2.0**shift))
 
 

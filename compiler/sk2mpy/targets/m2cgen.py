@@ -1,4 +1,4 @@
-"""The whole float model as readable Python, written by m2cgen from our float form."""
+"""The unreduced float model as readable Python, written by m2cgen from our float form."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -61,8 +61,8 @@ class _Writer(PythonInterpreter):  # type: ignore[misc]
         return f"part{len(self._parts) - 1}(input)"
 
 
-def emit(whole: FloatModel, order: Order) -> Module:
-    graph, count = whole.graph, len(whole.names)
+def emit(model: FloatModel, order: Order) -> Module:
+    graph, count = model.graph, len(model.names)
     outputs = _outputs(graph)
     parts = [ast.VectorVal(outputs) if outputs[1:] else outputs[0]]
     # Writing one function may add others to the list.
@@ -71,13 +71,13 @@ def emit(whole: FloatModel, order: Order) -> Module:
     ]
     call, scalers = "score(x)", "The scalers are folded into its thresholds."
     if not graph.has_trees:
-        lines = "".join(f"        {_scaled(whole, i)},\n" for i in range(count))
+        lines = "".join(f"        {_scaled(model, i)},\n" for i in range(count))
         call, scalers = f"score([\n{lines}    ])", "It takes the scaled inputs."
     source = _TEMPLATE.format(
         header=header("#", "m2cgen"),
         arguments=", ".join(f"x{i}" for i in range(count)),
         scalers=scalers,
-        names=ascii(tuple(whole.names)),
+        names=ascii(tuple(model.names)),
         meta=literal(order.meta),
         score="\n\n".join(each.removeprefix("import math\n") for each in functions),
         any_nan=" or ".join(f"x{i} != x{i}" for i in range(count)),
@@ -87,10 +87,10 @@ def emit(whole: FloatModel, order: Order) -> Module:
     return Module({f"{order.name}.py": source.encode()}, footprint.of_source(source, []))
 
 
-def _scaled(whole: FloatModel, i: int) -> str:
-    low, high = whole.ranges[i].tolist()
+def _scaled(model: FloatModel, i: int) -> str:
+    low, high = model.ranges[i].tolist()
     text = f"max({low!r}, min({high!r}, x[{i}]))"
-    for scaler in whole.graph.scalers:
+    for scaler in model.graph.scalers:
         if (scaler.centre[i], scaler.scale[i]) != (0, 1):
             text = f"({text} - {scaler.centre[i]!r}) / {scaler.scale[i]!r}"
         if (scaler.gain[i], scaler.shift[i]) != (1, 0):

@@ -1,5 +1,6 @@
 """Features, estimates and calibration."""
 
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ftmtag import features as firmware
 from ftmtag.lines import FILTERED
 
 from ..data.table import succeeded
+from ..errors import UserError
 from ..ranging import calibrate as calibrating
 from ..ranging import model as stored
 from ..ranging import predict as predicting
@@ -54,6 +56,9 @@ def load_model(path: PathLike) -> RangeModel:
 
 
 def model_of(model: stored.Model | PathLike, same_site: bool = False) -> RangeModel:
+    if not isinstance(model, stored.Model | str | os.PathLike):
+        given = type(model).__name__
+        raise UserError(f"`model` takes what ftmkit.train gives, or its file, and no {given}.")
     found = model if isinstance(model, stored.Model) else stored.load_model(Path(model))
     return RangeModel(**dict(found.anywhere() if same_site else found))
 
@@ -92,14 +97,14 @@ def predict(
 
     Returns:
         A copy of the table with `own_est_m`, `own_filtered_m`, their 90% intervals and `own_flag`.
-        They are NaN where a session gives no estimate.
+        They are NaN where a session gives no estimate. The filter takes the rows in their order.
     """
     rows, chosen = sessions_in(data), None if model is None else model_of(model, same_site)
     estimated = predicting.predict(rows, chosen, checked_window_s(window_s, rows))
     predicting.warn_of_flags(Counter(row["own_flag"] for row in estimated if "own_flag" in row))
     found = frame_of(estimated, _ESTIMATES)
     indexed = aligned(found, rows, data)
-    table, found = (table_of(rows), found) if indexed is None else (data, indexed)
+    table, found = (table_of(rows, data), found) if indexed is None else (data, indexed)
     return pd.DataFrame(table).assign(**{name: found[name].array for name in _ESTIMATES})
 
 

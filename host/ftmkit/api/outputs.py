@@ -12,7 +12,8 @@ from .tables import PathLike
 
 @contextmanager
 def reserved(path: PathLike, kind: str) -> Iterator[Path]:
-    """A file of another `kind` is refused. No call can be run again, so each backup stays."""
+    """A file of another `kind` is refused."""
+    # A later backup replaces one of the same command. What a script made may be the only copy.
     with claim(target := Path(path), f"python-{uuid4()}", []):
         require_kind(target, kind)
         yield target

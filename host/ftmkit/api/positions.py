@@ -1,5 +1,6 @@
 """Positions, from anchors or from a survey."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -117,8 +118,10 @@ def _anchors(anchors: Anchors) -> dict[str, Position]:
     if isinstance(anchors, Mapping):
         rows = [{"anchor": a, **dict(zip(AXES, at, strict=False))} for a, at in anchors.items()]
         anchors = pd.DataFrame(rows)
-    if not isinstance(anchors, pd.DataFrame):
+    if isinstance(anchors, str | os.PathLike):
         return read_anchors(Path(anchors))
+    if not isinstance(anchors, pd.DataFrame):
+        raise UserError("`anchors` takes a file, a DataFrame or a dict. For a site, give `site`.")
     with TemporaryDirectory() as folder:
         anchors.to_csv(path := Path(folder, "anchors.csv"), index="anchor" in anchors.index.names)
         try:

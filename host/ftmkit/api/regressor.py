@@ -22,7 +22,7 @@ class RangeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     X is a measurement table, as a DataFrame, and y the true distance in metres. The arguments are
     those of `ftmkit.train`, and `same_site` is that of `ftmkit.predict`. Split by place, as
-    `ftmkit.folds` does: a split by row flatters.
+    `ftmkit.folds` does: a split by row leaks near copies into training.
 
     Attributes:
         model_: The `RangeModel` that `fit` has made, to save or flash.
@@ -55,9 +55,11 @@ class RangeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         found = self.model_.predict(_table(X), window_s=0, same_site=self.same_site)
         return np.asarray(found["own_est_m"], dtype=float)
 
-    def score(self, X: pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R² of `predict(X)` against `y`, over the sessions that give an estimate."""
-        own_m, true_m = self.predict(X), np.ravel(y).astype(float)
+    def score(
+        self, X: pd.DataFrame, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """R² of `predict(X)` against `y` or `true_m`, over the sessions that give an estimate."""
+        own_m, true_m = self.predict(X), np.ravel(X["true_m"] if y is None else y).astype(float)
         known = ~np.isnan(own_m + true_m)
         weights = None if sample_weight is None else np.ravel(sample_weight)[known]
         return float(r2_score(true_m[known], own_m[known], sample_weight=weights))

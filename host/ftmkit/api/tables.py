@@ -2,7 +2,6 @@
 
 import os
 import re
-from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, cast
@@ -10,8 +9,8 @@ from typing import Any, TypeAlias, cast
 import pandas as pd
 
 from .. import readers
-from ..data.table import COLUMNS, Cells, Session, cell_text, columns_of, succeeded
-from ..errors import UserError
+from ..data.table import COLUMNS, FILE, Cells, Session, columns_of, succeeded
+from ..errors import UserError, log
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = pd.DataFrame | PathLike | Iterable[PathLike]
@@ -20,14 +19,13 @@ _ROW = "ftmkit row"  # a session's row in the DataFrame that it came from
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")  # 007 stays text
 
 
-class Frames(array):  # type: ignore[type-arg]
+class Frames(tuple[int, ...]):
     """A session's value for each frame. `to_csv` writes it as a measurement table has it."""
 
-    def __str__(self) -> str:
-        return cell_text(self)
+    __slots__ = ()
 
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(self.tobytes())
+    def __str__(self) -> str:
+        return " ".join(map(str, self))
 
 
 def read(
@@ -51,43 +49,71 @@ def read(
         run: The campaign's name. A log's default is its folder's.
 
     Returns:
-        A row for each session. An empty cell is NaN, and a cell of frames is an `array.array`.
-        Its `to_csv` writes a table that ftmkit reads.
+        A row for each session. An empty cell is NaN, and a cell of frames is a tuple. Of several
+        files, each gets a number in `recording`, so that their scans and times stay apart. The
+        table's `to_csv` writes one that ftmkit reads.
     """
     marks = [*map(str, [missing] if isinstance(missing, str | int | float) else missing)]
-    mapping = [columns] if isinstance(columns, str) else columns
-    rows = sessions_in(
-        data, columns=mapping, missing=marks, distance_m=distance_m, anchor=anchor, run=run
-    )
-    return table_of(rows)
+    options: dict[str, Any] = {"distance_m": distance_m, "anchor": anchor, "run": run}
+    options |= {"columns": [columns] if isinstance(columns, str) else columns, "missing": marks}
+    return table_of(sessions_in(data, by_file=True, **options), data)
 
 
-def sessions_in(data: Data, **options: Any) -> list[Session]:
+def sessions_in(data: Data, by_file: bool = False, **options: Any) -> list[Session]:
     """A DataFrame passes through the reader of tables, and so gives what its CSV would."""
     if not isinstance(data, pd.DataFrame):
-        return readers.read(_paths(data), **options)
-    if data.empty:
-        raise UserError("The table is empty.")
-    options.pop("by_file", None)
-    levels = [name for name in data.index.names if name in COLUMNS and name not in data]
-    plain = (data.reset_index(levels) if levels else data).reset_index(drop=True)
+        return readers.read(_paths(data), by_file=by_file, **options)
     try:
-        return readers.read_text(plain.to_csv(index_label=_ROW, lineterminator="\n"), **options)
+        rows = readers.read_text(_plain(data).to_csv(index_label=_ROW), **options)
     except UserError as error:
         by_row = re.sub(r"^line (\d+)", lambda line: f"row {int(line[1]) - 2}", str(error))
-        raise UserError(f"The DataFrame: {by_row}") from None
+        raise UserError(f"The DataFrame: {by_row.replace(f'{_ROW!r}, ', '')}") from None
+    if not any(map(succeeded, rows)):
+        log.warning("No session has the status ok. The first has %r.", rows[0]["status"])
+    return rows
 
 
-def table_of(rows: Sequence[Session]) -> pd.DataFrame:
+def table_of(rows: Sequence[Session], data: Data) -> pd.DataFrame:
     """Each row gets a status, so that no value is taken for a placeholder when it is read again."""
-    table = frame_of(rows, [name for name in columns_of([*rows, {"status": 0}]) if name != _ROW])
-    table["status"] = ["ok" if succeeded(row) else row["status"] for row in rows]
-    for name in table:
+    table = frame_of(rows, columns_of([*rows, {"status": 0}]))
+    table["status"] = [row.get("status", "ok") for row in rows]
+    if FILE in table and table[FILE].nunique() > 1:
+        parts = table.groupby(
+            table.columns.intersection([FILE, "recording"]).tolist(), dropna=False
+        )
+        table["recording"] = parts.ngroup()
+    shared: dict[int, int] = {}  # few values occur, and a tuple would hold a copy of each
+    for name in table.columns.drop([FILE, _ROW], errors="ignore"):
+        column = table[name]
         if name in COLUMNS and name.startswith("frame_"):
-            table[name] = table[name].map(lambda a: Frames(a.typecode, a), na_action="ignore")
-        elif name not in COLUMNS and all(map(_NUMBER.fullmatch, table[name].dropna().unique())):
-            table[name] = pd.to_numeric(table[name])
-    return table
+            table[name] = column.map(lambda a: Frames(map(shared.setdefault, a, a)), "ignore")
+        elif name not in COLUMNS and isinstance(data, pd.DataFrame) and name in data:
+            table[name] = data[name].iloc[table[_ROW].astype(int)].array
+        elif name not in COLUMNS and all(map(_NUMBER.fullmatch, column.dropna().unique())):
+            table[name] = pd.to_numeric(column)
+    return table.drop(columns=[FILE, _ROW], errors="ignore")
+
+
+def _plain(data: pd.DataFrame) -> pd.DataFrame:
+    """With one line for each row, each column once, and an index that counts the rows."""
+    if data.empty or data.columns.nlevels > 1:
+        raise UserError("it is empty." if data.empty else "its columns have several levels.")
+    levels = [name for name in data.index.names if name in COLUMNS and name not in data]
+    columns: dict[str, pd.Series] = {}
+    for title, column in (data.reset_index(levels) if levels else data).items():
+        column = column.reset_index(drop=True)
+        if column.dtype.kind == "m":
+            column = column.dt.total_seconds()
+        elif column.dtype.kind == "O":
+            column = column.astype(object).map(_one_line, "ignore")
+        first = columns.setdefault(_one_line(title), column)
+        if first is not column and not (first.eq(column) | (first.isna() & column.isna())).all():
+            raise UserError(f"there are two columns named {title}, which differ. Rename one.")
+    return pd.DataFrame(columns)
+
+
+def _one_line(cell: object) -> str:
+    return " ".join(str(cell).replace("\ufffd", "?").splitlines())
 
 
 def frame_of(rows: Sequence[Cells], columns: Sequence[str]) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from ..ranging import splits
 from ..ranging import train as training
 from ..ranging.examples import examples_of
 from ..ranging.filtering import checked_window_s
+from ..ranging.paper import trials_of
 from ..ranging.selection import Plan
 from ..report.range_tables import verdict_of
 from .models import RangeModel, model_of
@@ -73,7 +74,7 @@ def evaluate(
     hold_out: str = "distance",
     repeats: int = 1,
     budget: int = DEFAULT_BUDGET,
-    trials: int = Plan.trials,
+    trials: int | None = None,
     seed: int = 0,
     window_s: float | None = None,
     same_site: bool = False,
@@ -91,7 +92,7 @@ def evaluate(
         hold_out: What a test fold holds: distance, run, or random for a split by row.
         repeats: Of the cross-validation, each with other folds.
         budget: The bytes of a board's RAM that a model may take.
-        trials: Of each fold's hyperparameter search.
+        trials: Of each fold's hyperparameter search: 10, or with `paper` 50 for each model.
         seed: For the folds and the search.
         window_s: Of the range filter: 6 by default, and 0 for none.
         same_site: A held-out run is at the same site, even if it shares no anchor with the rest.
@@ -104,7 +105,7 @@ def evaluate(
     """
     if not isinstance(estimators, Mapping | None):
         raise UserError('`estimators` takes names and estimators, as in {"mine": pipeline}.')
-    rows, plan = sessions_in(data), Plan(family, budget, trials, seed)
+    rows, plan = sessions_in(data), Plan(family, budget, trials_of(trials, paper), seed)
     with reserved(report, "page") if report else nullcontext() as page:
         found = evaluating.evaluate(
             *(rows, hold_out, plan, _named(features), repeats),
@@ -147,4 +148,4 @@ def folds(
 
 
 def _named(features: Features) -> str:
-    return features if isinstance(features, str) else ",".join(features)
+    return features if isinstance(features, str) else ",".join(features or ["auto"])

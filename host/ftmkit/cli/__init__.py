@@ -79,10 +79,9 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
-    gc.set_threshold(
-        100_000
-    )  # at the default of 700, imports and tables are searched over and over
-    atexit.register(gc.freeze)  # and once more at the end
+    # By default the collector would search large imports and tables over and over, and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     log.handlers = [_Notices()]

@@ -10,7 +10,7 @@ from ..errors import UserError, log
 from ..live.sources.serial import Serial
 from .groups import grouped
 from .options import Anchor, Json, TableOut
-from .outputs import show
+from .outputs import rendered, show
 
 if TYPE_CHECKING:
     from ..collecting.points import Point
@@ -83,6 +83,7 @@ def collect(
 ) -> None:
     """Record sessions at known distances or positions, point by point."""
     from ..collecting import campaign
+    from ..collecting.dialogue import Dialogue
     from ..collecting.simulated import SimulatedSite
     from ..device.discovery import choose_port
     from ..monitor.sources import from_port, window_of
@@ -99,7 +100,7 @@ def collect(
         port = board.port or choose_port("initiator")
         source = from_port(port, send=board.send, on_hello=hello.update)
         options["window_s"] = lambda: window_of(hello)
-    summary = campaign.collect(source, plan, output, **options)
+    summary = campaign.collect(source, plan, output, dialogue=Dialogue(render=rendered), **options)
     show(as_json, summary.figures(), summary)
     if summary.trouble:
         raise UserError(summary.trouble)

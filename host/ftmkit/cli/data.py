@@ -79,10 +79,8 @@ def predict(
 
     model = load_model(model_file, same_site) if model_file else None
     reserve(context, output, "table", *data)
-    window = filtering.checked_window_s(window_s)
-    rows = ranging.predict(read(data, output=output), model, window)
-    if window_s:
-        filtering.warn_of_no_times(rows)
+    rows = read(data, output=output)
+    rows = ranging.predict(rows, model, filtering.checked_window_s(window_s, rows))
     write_table(rows, output, columns_of([*rows, {"own_est_m": None}]))
     score = Score.of(rows)
     ranging.warn_of_flags(score.flags)

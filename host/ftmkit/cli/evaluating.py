@@ -69,6 +69,7 @@ def evaluate(
 def _evaluated(rows: "list[Session]", asked: Comparison, search: SearchOptions) -> "Evaluation":
     from ..ranging import evaluate, filtering
     from ..ranging.model import load_model
+    from ..ranging.paper import trials_of
     from ..ranging.selection import Plan
 
     trains = asked.hold_out or asked.repeats > 1 or search.paper
@@ -79,8 +80,7 @@ def _evaluated(rows: "list[Session]", asked: Comparison, search: SearchOptions) 
         )
     window_s = filtering.checked_window_s(asked.window_s, rows)
     options: dict[str, Any] = {"window_s": window_s, "estimates": asked.estimates or ()}
-    trials = Plan.trials if search.trials is None else search.trials
-    plan = Plan(search.family, trials=trials, seed=search.seed)
+    plan = Plan(search.family, trials=trials_of(search.trials, search.paper), seed=search.seed)
     models = {str(path): load_model(path, asked.same_site) for path in asked.model_file or []}
     log.info("Evaluating on %s ...", counted(len(rows), "session"))
     if models:

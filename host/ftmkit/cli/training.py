@@ -35,7 +35,7 @@ class SearchOptions:
     ] = None
     seed: Seed = 0
     paper: Annotated[
-        bool, Option("--paper", help="Follow the published recipe, with no guards.")
+        bool, Option("--paper", help="The paper's four models and recipe, with no guards.")
     ] = False
 
 

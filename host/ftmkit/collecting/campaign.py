@@ -72,27 +72,23 @@ def collect(
     dialogue = dialogue or Dialogue()
     with ExitStack() as stack:
         stack.enter_context(claim(table, "recording", [table]))
-        campaign_table = CampaignTable(table, (run or "").strip() or table.stem.strip(), window_s)
+        stored = CampaignTable(table, (run or "").strip() or table.stem.strip(), window_s)
         reader = stack.enter_context(closing(Reader(_endless(source))))
         dialogue.say("Listening for anchors.")
         heard = listen(reader, points[0], patience_s)
-        campaign_table.check_chip(sample := next(iter(heard.values())))
+        stored.check_chip(sample := next(iter(heard.values())))
         points = with_anchor(points, heard, dialogue)
-        walk = _Walk(points, reader, campaign_table, dialogue, sessions, patience_s, on_placed)
+        walk = _Walk(points, reader, stored, dialogue, sessions, patience_s, on_placed)
         with suppress(KeyboardInterrupt):
             walk.run(redo, yes)
-    for point in filter(campaign_table.is_redoing, points):
-        log.warning(
-            "The new recording at %s is unfinished, so the table still has the old one.", point
-        )
+    for point in filter(stored.is_redoing, points):
+        log.warning("The new recording at %s is unfinished, so the table keeps the old one.", point)
     return Summary(
         table,
-        campaign_table.run,
-        [PointRecording(point, sessions, campaign_table.kept(point)) for point in points],
+        stored.run,
+        [PointRecording(point, sessions, stored.kept(point)) for point in points],
         walk.recorded,
-        distances=len(
-            {row["true_m"] for row in campaign_table.rows if "true_m" in row and is_good(row)}
-        ),
+        distances=len({row["true_m"] for row in stored.rows if "true_m" in row and is_good(row)}),
         simulated=sample.get("chip") == SIMULATED,
         trouble=" ".join(walk.troubles.values()) or None,
     )
@@ -108,7 +104,7 @@ class _Walk:
         self,
         points: list[Point],
         reader: Reader,
-        campaign_table: CampaignTable,
+        table: CampaignTable,
         dialogue: Dialogue,
         sessions: int,
         patience_s: float,
@@ -116,12 +112,7 @@ class _Walk:
     ) -> None:
         self.recorded = 0
         self.troubles: dict[Point, str] = {}
-        self._points, self._reader, self._table, self._dialogue = (
-            points,
-            reader,
-            campaign_table,
-            dialogue,
-        )
+        self._points, self._reader, self._table, self._dialogue = points, reader, table, dialogue
         self._sessions, self._patience_s, self._on_placed = sessions, patience_s, on_placed
         self._to_do: list[Point] = []
         self._anew: set[Point] = set()  # those whose next recording starts from nothing
@@ -158,9 +149,7 @@ class _Walk:
             if self._recording(point).is_complete:
                 self._table.finish_redo(point)
         self._anew = set(self._points if redo else ())
-        self._to_do = [
-            point for point in self._points if redo or not self._recording(point).is_complete
-        ]
+        self._to_do = [p for p in self._points if redo or not self._recording(p).is_complete]
         if finished := [str(point) for point in self._points if point not in self._to_do]:
             self._dialogue.say(
                 f"Run {self._table.run} of {self._table.path} has {', '.join(finished)} already. "
@@ -259,9 +248,8 @@ class _Walk:
             nonlocal typed_step
             for heard in self._reader.fresh():
                 # Before the row is stored: whoever types a command may be moving the tag already.
-                if (typed := self._dialogue.typed()) and (
-                    typed_step := self._command(typed, point)
-                ):
+                typed = self._dialogue.typed()
+                if typed_step := self._command(typed, point) if typed else None:
                     return
                 yield heard and point.labelled(heard)
 

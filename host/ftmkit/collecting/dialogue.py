@@ -17,14 +17,16 @@ from ..text import printable
 class Dialogue:
     """On a terminal, what was typed before a question is no answer to it. In a pipe it is."""
 
-    def __init__(self, stdin: TextIO | None = None) -> None:
-        self._stdin = stdin or sys.stdin
+    def __init__(
+        self, stdin: TextIO | None = None, render: Callable[[str], str] = printable
+    ) -> None:
+        self._stdin, self._render = stdin or sys.stdin, render
         self.at_terminal = bool(self._stdin) and self._stdin.isatty()
         self._lines: SimpleQueue[str] = SimpleQueue()
         self._reader = threading.Thread(target=self._read, daemon=True)
 
     def say(self, text: str) -> None:
-        print(printable(text), file=sys.stderr, flush=True)
+        print(self._render(text), file=sys.stderr, flush=True)
 
     def ask(self, question: str) -> str | None:
         """The answer in lower case, or None at the end of input."""

@@ -31,7 +31,7 @@ METHODS: dict[str, list[Inputs]] = {
     "trilateration": [("amplitude",), ("delay",)],
 }
 _MARGIN_DB = 3
-_REMARK = "The calibration and the settings saw these places too, so the figures are a little low."
+_REMARK = "The calibration and the search saw these places too, so the figures are a little low."
 
 
 class Fitted(NamedTuple):

@@ -48,7 +48,7 @@ def load(kind: type[Kind], path: Path, noun: str, command: str, newest: Mapping[
     try:
         data = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
-        raise UserError(f"{path} is not a {noun} file: its JSON is not whole. {remedy}") from None
+        raise UserError(f"{path} is not a {noun} file: its JSON is broken. {remedy}") from None
     if not isinstance(data, dict) or data.get("format") != f"ftmkit-{noun}":
         raise UserError(f"{path} is not a {noun} file. {remedy}")
     for key, known in newest.items():

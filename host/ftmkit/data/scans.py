@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from .identity import anchor_key
 from .table import FILE, SYNTHETIC, Cells, Session
 
-_KEY = ("run", "tag", "scan", SYNTHETIC, FILE)
+_KEY = ("run", "tag", "scan", "recording", SYNTHETIC, FILE)
 _LABELS = ("scan", "time_s", "run", "tag", "x_m", "y_m", "z_m", SYNTHETIC)
 _LONGEST_SCAN_S = 120
 _WIDEST_SCAN_M = 10
@@ -38,8 +38,8 @@ class Scan:
     def takes(self, row: Session) -> bool:
         """Whether `row` continues this scan.
 
-        It needs the same run, tag, file and `scan`, and a time and place nearby. Without a `scan`,
-        a scan ends where an anchor comes again.
+        It needs the same run, tag, file, recording and `scan`, and a time and place nearby. Without
+        a `scan`, a scan ends where an anchor comes again.
         """
         if not self.anchors:
             return True

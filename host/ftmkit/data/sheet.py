@@ -95,7 +95,7 @@ class Sheet:
                 skips.add(CUT if number == unended else "with a remark", number)
                 continue
             if number == unended:
-                skips.remarks.add("the last line has no line end, so check that it is whole")
+                skips.remarks.add("the last line has no line end, so check that it is complete")
             elif lacking and self.titles[-1]:
                 skips.add("with fewer cells than the header", number, "check")
             yield row | extra if extra else row

@@ -6,11 +6,13 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from threading import Thread
 from typing import Any, TypeVar
 
 from joblib import cpu_count
 
+from ..errors import UserError
 from . import Advance
 
 Result = TypeVar("Result")
@@ -26,28 +28,31 @@ def run_all(tasks: Sequence[Callable[[Advance], Result]], advance: Advance) -> l
     share, workers = 1 / len(tasks), min(len(tasks), cpu_count())
     if sys.platform != "linux" or workers < 2 or multiprocessing.current_process().daemon:
         return [task(lambda done: advance(done * share)) for task in tasks]
-    with ProcessPoolExecutor(
-        workers, multiprocessing.get_context("fork"), _start, (tasks,)
-    ) as pool:
+    lifeline = multiprocessing.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(
+        workers, multiprocessing.get_context("fork"), _start, (tasks, *lifeline)
+    )
+    try:
         results = []
-        for result in pool.map(_run, range(len(tasks))):
-            results.append(result)
+        for future in [pool.submit(_run, number) for number in range(len(tasks))]:
+            results.append(future.result())
             advance(share)
         return results
+    except BrokenProcessPool:
+        raise UserError("A worker was killed. LOKY_MAX_CPU_COUNT=1 takes less memory.") from None
+    finally:
+        lifeline[1].close()
+        pool.shutdown()
 
 
-def _start(tasks: Sequence[Callable[[Advance], Any]]) -> None:
-    """A worker ends silently on Ctrl-C, and with its parent, whose locks it holds too."""
+def _start(tasks: Sequence[Callable[[Advance], Any]], reader: Any, writer: Any) -> None:
+    """A worker ends at once when its parent is done or dead, since it holds the parent's locks."""
     global _tasks
-    _tasks, parent = tasks, multiprocessing.parent_process()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _tasks = tasks
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    Thread(target=_end_with, args=(parent,), daemon=True).start()
-
-
-def _end_with(parent: Any) -> None:
-    parent.join()
-    os._exit(1)
+    writer.close()
+    Thread(target=lambda: reader.poll(None) and os._exit(0), daemon=True).start()
 
 
 def _run(number: int) -> Any:

@@ -1,4 +1,4 @@
-"""The Bayesian search for settings."""
+"""The Bayesian search for hyperparameters."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +10,7 @@ _RANDOM_TRIALS = 5  # before the search has enough to go by
 
 
 class Hyperparameter(NamedTuple):
-    """It is searched on a log scale, and in whole numbers if `first` is one."""
+    """It is searched on a log scale, and among integers if `first` is one."""
 
     low: float
     first: float
@@ -26,11 +26,11 @@ def new_study(seed: int) -> "Study":
 
 
 def suggested(
-    asked: "Trial", settings: Mapping[str, Hyperparameter], prefix: str = ""
+    asked: "Trial", space: Mapping[str, Hyperparameter], prefix: str = ""
 ) -> dict[str, float]:
     return {
         name: asked.suggest_int(prefix + name, int(low), int(high), log=True)
         if isinstance(first, int)
         else float(f"{asked.suggest_float(prefix + name, low, high, log=True):.4g}")
-        for name, (low, first, high) in settings.items()
+        for name, (low, first, high) in space.items()
     }

@@ -46,6 +46,7 @@ class Job:
     # What the parts set.
     source: "Source | None" = None
     sinks: list[Sink] = field(default_factory=list)
+    identity: str = ""  # what tells this process from others, if not its computer and source
     speed: float = 1
     is_simulated: bool = False
     outlasts_source: bool = False

@@ -59,7 +59,7 @@ def paced(rows: Iterable[Session], speed: float = 1) -> Stream:
 
 
 def then_silent(stream: Stream) -> Stream:
-    """Without end, so that a map outlasts its replay."""
+    """`stream`, and then endless silence, so that a map stays open after a replay."""
     yield from stream
     log.info("The replay has ended. Ctrl-C closes the map.")
     while True:

@@ -45,7 +45,7 @@ def session_line(row: Session) -> str:
 
 
 def position_line(row: PositionRow, by_tag: bool = False) -> str:
-    """One that was found `by_tag` stands among its sessions."""
+    """A position that was found `by_tag` is printed among sessions, and is marked as one."""
     words = [f"{name}={row.get(name):.{2 + by_tag}f}" for name in LENGTHS if name in row]
     rest = ("flag", "anchors") if by_tag else ("anchors", "flag")
     words += [f"{name}={row.get(name)}" for name in rest if name in row]

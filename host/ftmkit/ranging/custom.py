@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.base import clone, is_regressor
 
 from ..errors import UserError
-from ..learning import Floats
+from ..learning import Floats, Ints
 from .model import Model
 
 CUSTOM = "custom"
@@ -22,6 +22,8 @@ def seeded_copy(estimator: Any, seed: int) -> Any:
         hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
     ):
         raise UserError(f"{estimator!r:.60} is no scikit-learn regressor or pipeline, as SVR() is.")
+    if isinstance(getattr(estimator, "cv", None), list):
+        raise UserError("A search is fitted on part of the rows. Give it cv=GroupKFold(), no list.")
     unset = [name for name, value in estimator.get_params().items() if value is None]
     return clone(estimator).set_params(**{n: seed for n in unset if n.endswith("random_state")})
 
@@ -32,9 +34,18 @@ class CustomRegressor:
     def __init__(self, estimator: Any, names: Sequence[str]) -> None:
         self._estimator, self._names = clone(estimator), list(names)
 
-    def fit(self, inputs: Floats, targets: Floats) -> Self:
-        with config_context(skip_parameter_validation=False):
-            self._estimator.fit(self._named(inputs), targets)
+    def fit(self, inputs: Floats, targets: Floats, places: Ints) -> Self:
+        """A search with a splitter such as GroupKFold gets the `places` as its groups."""
+        by_group = "Group" in type(getattr(self._estimator, "cv", None)).__name__
+        try:
+            with config_context(skip_parameter_validation=False):
+                self._estimator.fit(
+                    self._named(inputs), targets, **{"groups": places} if by_group else {}
+                )
+        except (ValueError, IndexError) as error:
+            raise UserError(
+                f"The estimator fails on {len(inputs):,} of the sessions: {error}"
+            ) from error
         return self
 
     def predict(self, inputs: Floats) -> Floats:
@@ -50,7 +61,7 @@ class CustomRegressor:
 
 
 def storable(model: Model) -> Model:
-    """Within a model file's limits. A large forest's float form is not, and no board needs it."""
+    """`model`, less its float form if that is over a model file's limits. No board needs it."""
     with suppress(ValidationError):
         return Model.model_validate(model.model_dump())
     try:

@@ -74,23 +74,30 @@ def evaluate(
     beside = "distance" if hold_out == "random" else "random"
     by_site = hold_out == "run" and not same_site
 
-    def tested(test: Mask, seed: int, sited: bool, advance: Advance) -> dict[str, Outcome]:
-        taught, held_out = examples[~test], examples[test]
+    def tested(test: Mask, seed: int, new_sites: bool, advance: Advance) -> dict[str, Outcome]:
+        training, held_out = examples[~test], examples[test]
         # The user's come first, so that one that cannot be compiled is refused at once.
-        models = {name: _own_model(name, taught, replace(p, seed=seed)) for name, p in own.items()}
+        models = {
+            name: _own_model(name, training, replace(p, seed=seed)) for name, p in own.items()
+        }
         trained = (_papers_models if paper else _our_models)(
-            taught, replace(plan, seed=seed), advance
+            training, replace(plan, seed=seed), advance
         )
-        outcomes, heard = _untrained(held_out, columns), [rows[i] for i in held_out.row if sited]
+        outcomes, sessions = (
+            _untrained(held_out, columns),
+            [rows[i] for i in held_out.row if new_sites],
+        )
         for name, (model, ram_bytes) in (dict(trained) | models).items():
-            found = predictions_of(model, held_out, [*map(site_test(model, heard), heard)] or None)
+            found = predictions_of(
+                model, held_out, [*map(site_test(model, sessions), sessions)] or None
+            )
             outcomes[name] = Outcome([found], ram_bytes=[ram_bytes], chosen=Counter([model.family]))
         return outcomes
 
     rounds = [(hold_out, plan.seed + n, by_site) for n in range(repeats)]
     tasks = [
-        [partial(tested, test, seed, sited) for test in splits.folds_of(examples, split, seed)]
-        for split, seed, sited in [*rounds, (beside, plan.seed, False)]
+        [partial(tested, test, seed, new_sites) for test in splits.folds_of(examples, split, seed)]
+        for split, seed, new_sites in [*rounds, (beside, plan.seed, False)]
     ]
     with fitting():
         results = iter(run_all([*chain(*tasks)], advance))

@@ -68,7 +68,7 @@ class Evaluation:
 
     @property
     def trusted(self) -> dict[str, Outcome]:
-        """The outcomes to choose by. A split by row rewards memory."""
+        """The outcomes to choose by. A split by row leaks near copies into training."""
         return self.outcomes_beside if self.hold_out == "random" else self.outcomes
 
     @cached_property

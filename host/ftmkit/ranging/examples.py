@@ -45,9 +45,7 @@ class Examples:
     anchor: Ints  # a number for each of `anchors`
     anchors: list[str]
     set_up: setups.SetUp
-    rssi_only: (
-        bool  # there is then no estimate to correct, and a model predicts the distance directly
-    )
+    rssi_only: bool  # with no estimate to correct, a model predicts the distance directly
 
     def __len__(self) -> int:
         return len(self.true_m)

@@ -15,9 +15,7 @@ from ..learning.search import Hyperparameter
 
 
 class Family(NamedTuple):
-    regressor: Callable[
-        ..., Any
-    ]  # of the leaves that one tree has room for, and the hyperparameters
+    regressor: Callable[..., Any]  # of the leaves that fit the budget, and the hyperparameters
     space: dict[str, Hyperparameter]
     max_rows: int  # beyond this a random sample is fitted, which keeps training quick
 

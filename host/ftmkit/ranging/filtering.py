@@ -72,14 +72,9 @@ def checked_window_s(window_s: float | None, rows: Sequence[Session] = ()) -> fl
         return WINDOW_S
     if not 0 <= window_s <= MAX_WINDOW_S:
         raise UserError(f"The window is from 0 to {MAX_WINDOW_S} seconds, and not {window_s:g}.")
-    if window_s and rows:
-        warn_of_no_times(rows)
-    return window_s
-
-
-def warn_of_no_times(rows: Sequence[Session]) -> None:
-    if not any("time_s" in row for row in rows):
+    if window_s and rows and not any("time_s" in row for row in rows):
         log.warning("The data have no time_s, so nothing is filtered: each session stands alone.")
+    return window_s
 
 
 def link_of(row: Session) -> Hashable:

@@ -19,6 +19,7 @@ from .examples import Examples
 from .families import FAMILIES, PAPER_FAMILIES, Family
 from .guards import STRAY, noise_at
 from .model import MAX_ANCHORS, MAX_SAMPLES, MM, Model, compiled
+from .splits import places
 
 _META_BYTES = 850  # what the model's name, guards and check vectors add to a module
 _ANCHOR_BYTES = 18
@@ -67,7 +68,9 @@ class Fitted:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             if candidate.family == CUSTOM:
                 own = CustomRegressor(candidate.estimator, candidate.inputs)
-                self._regressor = own.fit(inputs.astype(float), residuals_m)
+                self._regressor = own.fit(
+                    inputs.astype(float), residuals_m, places(examples.true_m)
+                )
             elif candidate.family != BUILTIN:
                 self._regressor = self._of_family(np.ptp(residuals_m))
 

@@ -219,7 +219,7 @@ class Model(_Aliased):
     def checked_deviation(
         self, built: sk2mpy.Built, budget: int | None = None, tolerance_m: float | None = None
     ) -> sk2mpy.Deviation | None:
-        """From the fitted model. Its answers never change, so only training can meet a limit."""
+        """How far `built` is from the fitted model. Only training again can meet a limit."""
         if budget is not None and (needed := built.footprint.ram_bytes) > budget:
             remedy = (
                 "train again with `budget`" if built.target == "viper" else "take `target` viper"

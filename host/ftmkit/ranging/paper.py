@@ -65,6 +65,10 @@ def train_as_the_paper(
     return replace(result_of(model, examples, unseen, len(folds), errors_m), chip_by_row_m=chip_m)
 
 
+def trials_of(trials: int | None, paper: bool) -> int:
+    return (ITERATIONS if paper else Plan.trials) if trials is None else trials
+
+
 def papers_features(features: str) -> str:
     if features not in ("auto", "paper"):
         raise UserError("`paper` has its own two features. Leave out `features`.")

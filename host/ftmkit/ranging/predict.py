@@ -46,7 +46,7 @@ def predict(
         window_s: Of the range filter. With None the rows get no filtered range.
     """
     require_inputs(rows, model)
-    warn_of_misfits(rows, model)
+    warn_of_mismatch(rows, model)
     return list(estimates(rows, model, window_s))
 
 
@@ -137,7 +137,7 @@ def require_inputs(rows: Sequence[Session], model: Model | None) -> None:
         )
 
 
-def warn_of_misfits(rows: Sequence[Session], model: Model | None) -> None:
+def warn_of_mismatch(rows: Sequence[Session], model: Model | None) -> None:
     """Say where `model` was made for another set-up, or for other anchors."""
     if not model:
         return

@@ -28,8 +28,7 @@ class Score:
             score.add(row)
         return score
 
-    def add(self, row: Session) -> Session:
-        """Count `row` and pass it on."""
+    def add(self, row: Session) -> None:
         self.sessions += 1
         self.failed += not succeeded(row)
         if "own_flag" in row:
@@ -41,7 +40,6 @@ class Score:
             if "dist_est_m" in row:
                 self._chip_count += 1
                 self._chip_sum_m += abs(row["dist_est_m"] - row["true_m"])
-        return row
 
     @property
     def own_error_m(self) -> float | None:

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from ftmtag import features
@@ -51,7 +52,7 @@ class Plan:
             raise UserError(f"There is no model {self.family!r}. Choose from: {choices}.")
         if not 1 <= self.budget <= MAX_BUDGET:
             raise UserError(f"The budget must be from 1 to {MAX_BUDGET:,} bytes.")
-        if self.trials < 0 or not 0 <= self.seed <= 2**31:
+        if self.trials < 0 or not (isinstance(self.seed, Integral) and 0 <= self.seed <= 2**31):
             raise UserError("`trials` must be 0 or more, and `seed` from 0 to 2**31.")
 
     @property
@@ -82,7 +83,7 @@ def none_fits(budget: int, least: float) -> UserError:
 
 
 class Learner:
-    """It searches when it is made, on nothing but `examples`.
+    """Its constructor runs the search, on `examples` alone.
 
     With `choice_only`, `auto` prunes what is no better than a line, which it would not choose.
     """

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import joblib
 import numpy as np
 import sklearn
 from threadpoolctl import threadpool_limits
@@ -62,18 +63,20 @@ def train(
     examples = trainable(rows, features)
     folds = splits.folds_of(examples, "distance", seed)
 
+    def learnt(some: Examples, advance: Advance) -> tuple[Learner, Model]:
+        learner = Learner(some, plan, advance, choice_only=some is not examples)
+        return learner, learner.model()
+
+    def tested(models: Sequence[Model]) -> Predictions:
+        return Predictions.joined(map(predictions_of, models, (examples[test] for test in folds)))
+
     # Each fold gets a search of its own, so the figure includes every choice.
-    tasks = [partial(Learner, examples[~test], plan, choice_only=True) for test in folds]
+    tasks = [partial(learnt, some) for some in (examples, *(examples[~test] for test in folds))]
     with fitting():
-        learner, *nested = run_all([partial(Learner, examples, plan), *tasks], advance)
-
-        def tested(kind: str) -> Predictions:
-            pairs = zip(nested, folds, strict=True)
-            return Predictions.joined(predictions_of(a.model(kind), examples[t]) for a, t in pairs)
-
-        model, held_out = learner.model(), tested(plan.family)
+        (learner, *nested), (model, *models) = zip(*run_all(tasks, advance), strict=True)
+        held_out = tested(models)
         if plan.family == AUTO and not examples.rssi_only:
-            untrained = tested(BUILTIN)
+            untrained = tested([each.model(BUILTIN) for each in nested])
             if held_out.errors_m.mean() > HARMFUL * untrained.errors_m.mean():
                 model, held_out = learner.model(BUILTIN), untrained
     if learner.too_large and learner.too_large[0] != model.family:
@@ -95,7 +98,8 @@ def trainable(rows: Sequence[Session], features: str) -> Examples:
 def fitting() -> Iterator[None]:
     # Matrices this small are quicker on one thread, and give the same result on any core count.
     unchecked = sklearn.config_context(skip_parameter_validation=True, assume_finite=True)
-    with threadpool_limits(1), unchecked:
+    # The folds have the cores, and an estimator's own workers would hang in a forked process.
+    with threadpool_limits(1), joblib.parallel_config("sequential"), unchecked:
         yield
 
 

@@ -99,7 +99,7 @@ class Summary(NamedTuple):
         survey = f"{counted(site.survey.scans, 'scan')} at {counted(site.survey.places, 'place')}"
         kinds = " and ".join(KINDS[kind] for kind in sorted({kind for _, kind in site.channels}))
         about = f"{site.method}, from {survey}: {kinds} of {counted(len(site.macs), 'anchor')}."
-        remark = "Settings were chosen on these places too, so the figures are a little low."
+        remark = "Hyperparameters were chosen on these places, so the figures are a little low."
         summary = cls.of_held_out(found, about, remark, site.anchors, "scan")
         figures = {"shares": site.shares, **summary.figures, "synthesis": synthesis}
         tables = [_synthesis_table(fitted), *summary.tables] if synthesis else summary.tables

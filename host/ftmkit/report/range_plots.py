@@ -27,7 +27,7 @@ _MOST_POINTS = 3000
 _MOST_RUNS = 8
 _MOST_SESSIONS = 300  # in a row
 _COLOURS = {"chip": "#d55e00", "raw_rtt": "#402000", "builtin": "#009e73", "paper_tree": "#cc79a7"}
-_OURS = ["#0060a8", "#56b4e9", "#5d3a9b", "#000000", "#e69f00"]
+_OURS = ["#0060a8", "#56b4e9", "#000000", "#e69f00", "#5d3a9b"]
 _GREY = "#a0a4aa"
 
 
@@ -171,7 +171,7 @@ PLOTS: dict[str, Callable[..., str]] = {
 
 def _colours(found: Evaluation) -> dict[str, str]:
     """Of the estimators that stand out: the untrained ones, and the user's or the chosen one."""
-    lesser = {*_COLOURS, *(FAMILIES if AUTO in found.outcomes else ())} - {found.recommended}
+    lesser = {*FAMILIES} - {found.recommended} if AUTO in found.outcomes else set()
     ours = [name for name in found.outcomes if name not in lesser and name not in _COLOURS]
     fixed = {name: colour for name, colour in _COLOURS.items() if name in found.outcomes}
     return fixed | {name: _OURS[i % len(_OURS)] for i, name in enumerate(ours)}
@@ -184,9 +184,9 @@ def _ours(found: Evaluation) -> list[str]:
 
 
 def _filtered(found: Evaluation) -> str | None:
-    """The first of ours, if it has a filtered range."""
-    name = _ours(found)[0]
-    return name if name in found.outcomes and found.outcomes[name].filtered else None
+    """The first of ours that has a filtered range, or else the built-in estimate."""
+    names = [name for name in (*_ours(found), "builtin") if name in found.outcomes]
+    return next((name for name in names if found.outcomes[name].filtered), None)
 
 
 def _some(count: int) -> NDArray[np.int64]:

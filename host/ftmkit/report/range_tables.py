@@ -4,6 +4,7 @@ from typing import Any
 
 from ..ranging.builtin import BUILTIN
 from ..ranging.custom import CUSTOM
+from ..ranging.evaluate import PAPER_MODELS
 from ..ranging.evaluation import Evaluation
 from ..ranging.families import FAMILIES
 from ..ranging.selection import AUTO, WORTHWHILE
@@ -13,9 +14,9 @@ from .table import Table
 
 _TITLES = {"raw_rtt": "raw RTT", BUILTIN: "built-in", "paper_tree": "paper's tree"}
 _TITLES |= {f"paper_{name}": f"paper's {name.upper()}" for name in ("svr", "gp", "mlp")}
-_SUBJECTS = {BUILTIN: "the built-in estimate", AUTO: "auto, which `ftmkit train` makes"}
-_SUBJECTS |= {name: f"{name}, which `ftmkit train --model {name}` makes" for name in FAMILIES}
-_SUBJECTS |= {name: f"the {_TITLES[name]}" for name in _TITLES if name != BUILTIN}
+_SUBJECTS = {BUILTIN: "the built-in estimate", AUTO: "auto, the choice of `ftmkit train`"}
+_SUBJECTS |= {name: f"the family {name}" for name in FAMILIES}
+_SUBJECTS |= {name: f"the {_TITLES[name]}, though it has no guards" for name in PAPER_MODELS}
 _MOST_RUNS = 10
 
 
@@ -29,7 +30,7 @@ def tables_of(found: Evaluation) -> list[Table]:
 
 
 def as_text(found: Evaluation) -> str:
-    return "\n\n".join(map(str, [*tables_of(found), verdict_of(found)]))
+    return "\n\n".join(map(str, [verdict_of(found), *tables_of(found)]))
 
 
 def verdict_of(found: Evaluation) -> str:
@@ -38,11 +39,13 @@ def verdict_of(found: Evaluation) -> str:
     what = _SUBJECTS.get(
         name, "your estimator " * (CUSTOM in outcomes[name].chosen) + title_of(name)
     )
-    split = found.beside if found.hold_out == "random" else found.hold_out
-    where = f"on {HOLD_OUTS[split]}" if split else "on these sessions, with none held out"
-    text = f"Use {what}: on average it is {outcomes[name].mean_m:.2f} m off {where}"
-    if "chip" in outcomes and name != "chip":
-        text += f", and the chip {outcomes['chip'].mean_m:.2f} m"
+    off = f"{outcomes[name].mean_m:.2f} m off"
+    chip = f", and the chip {outcomes['chip'].mean_m:.2f} m" if "chip" in outcomes else ""
+    if split := found.beside if found.hold_out == "random" else found.hold_out:
+        text = f"Use {what}: on average it is {off} on {HOLD_OUTS[split]}{chip}"
+    else:  # a model file may have been trained on these very sessions
+        unseen = " only if it was made without these sessions" * bool(outcomes[name].ram_bytes)
+        text = f"Use {what}{unseen}: on average it is {off} here{chip}"
     lowest = min(outcomes, key=lambda each: outcomes[each].mean_m)
     if round(lowest_m := outcomes[lowest].mean_m, 2) < round(outcomes[name].mean_m, 2):
         small = lowest_m >= (1 - WORTHWHILE) * outcomes[name].mean_m
@@ -98,7 +101,7 @@ def _remarks(found: Evaluation) -> list[str]:
     remarks.append(
         "random split: the mean on each third of the rows, whose near copies were trained on."
         if found.beside == "random"
-        else "unseen: the mean on unseen distances. Trust it: a split by row rewards memory."
+        else "unseen: the mean on unseen distances. Trust it: a split by row leaks near copies."
     )
     if any(figures["spread_m"] for figures in found.figures.values()):
         remarks.append("±: the standard deviation between repeats of the cross-validation.")

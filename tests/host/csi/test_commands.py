@@ -69,7 +69,7 @@ def test_a_cut_or_bad_file_does_not_stop_the_others(csi, cli, tmp_path):
     )
     assert angles(result.stdout) == pytest.approx({"cut.dat": -40}, abs=0.4)
     assert "cut.dat: kept 19 packets, dropped 1" in result.stderr
-    assert "Error: notes.txt holds no whole packet" in result.stderr
+    assert "Error: notes.txt holds no complete packet" in result.stderr
 
 
 @pytest.mark.parametrize(

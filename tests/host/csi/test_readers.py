@@ -123,7 +123,7 @@ def test_every_cut_of_an_intel_log_leaves_its_whole_packets(read, between):
     data, size = b"".join(records), len(records[0])
     whole = read(data).csi
     for cut in range(size):
-        with pytest.raises(UserError, match=r"no whole packet|is empty"):
+        with pytest.raises(UserError, match=r"no complete packet|is empty"):
             read(data[:cut])
         capture = read(data[: 2 * size + cut])
         assert np.array_equal(capture.csi, whole[:2])
@@ -387,7 +387,7 @@ def test_a_wrong_archive_is_explained(read, change, said):
 @pytest.mark.parametrize("data", [saved(np.save, noise(2, 3)), saved(np.savez, **OWN)], ids=len)
 def test_a_cut_file_of_numpys_is_an_error(read, data):
     for cut in range(1, len(data), 1 + len(data) // 200):
-        with pytest.raises(UserError, match=r"cut short or damaged|no whole packet"):
+        with pytest.raises(UserError, match=r"cut short or damaged|no complete packet"):
             read(data[:cut])
 
 

@@ -84,7 +84,7 @@ def paths(
     report: Report = None,
     as_json: Json = False,
 ) -> None:
-    """The direct path and the echoes of one capture, by SAGE."""
+    """The direct path and the reflections of one capture, by SAGE."""
     from ...csi.figures import path_summary
     from ...csi.readers import read_capture
 

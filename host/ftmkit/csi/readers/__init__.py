@@ -41,7 +41,7 @@ def read_capture(path: Path, setup: Setup = _NO_SETUP) -> Capture:
         setup: What the file does not say of the receiver, such as its carrier and its antennas.
     """
     if not (kind := _format_of(path)):
-        fault = "holds no whole packet of channel state" if path.stat().st_size else "is empty"
+        fault = "holds no complete packet of channel state" if path.stat().st_size else "is empty"
         raise UserError(f"{path} {fault}. {_FORMATS_READ}")
     if path.stat().st_size > kind.MAX_BYTES:
         raise UserError(

@@ -57,7 +57,7 @@ def read(path: Path, setup: Setup) -> Capture:
             dropped["with subcarriers in an unknown layout"] += 1
     if not by_sender and list(+dropped) == [packets.CUT]:
         raise UserError(
-            "it has no whole packet. Its CSI_DATA lines are cut short, or their columns or "
+            "it has no complete packet. Its CSI_DATA lines are cut short, or their columns or "
             "numbers are not as esp-csi or the ESP32 CSI Tool prints them. Give the log as it came."
         )
     chosen = _of_one_sender(by_sender, setup.transmitter)

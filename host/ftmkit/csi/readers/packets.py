@@ -36,7 +36,9 @@ def stacked(packets: list[Packet], dropped: Counter[str]) -> tuple[Any, Complexe
     """The commonest kind, its packets in √mW, and their times. The rest is added to `dropped`."""
     if not packets:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+dropped).items())
-        raise UserError(f"it has no whole packet that ftmkit can use ({reasons}). Record it again.")
+        raise UserError(
+            f"it has no complete packet that ftmkit can use ({reasons}). Record it again."
+        )
     [(kind, count)] = Counter(packet.kind for packet in packets).most_common(1)
     dropped["of another shape or channel than most"] += len(packets) - count
     packets = [packet for packet in packets if packet.kind == kind]

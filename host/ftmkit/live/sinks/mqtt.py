@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class HomeAssistant(Output):
-    """It comes first, to announce a tag before its position, and to listen from the start."""
+    """It stands before Publisher, as it must subscribe before the connection is opened."""
 
     modes = (POSITIONS,)
 
@@ -36,7 +36,7 @@ class HomeAssistant(Output):
             raise UserError("`home_assistant` needs a broker. Give `mqtt` URL too.")
         from ...mqtt.home_assistant import Discovery
 
-        process = str([platform.node(), job.source, job.tag])
+        process = job.identity or str([platform.node(), job.source, job.tag])
         yield Sink(add_position=Discovery(job.connection, job.prefix, process, root).add_position)
 
 

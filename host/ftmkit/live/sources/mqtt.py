@@ -37,7 +37,7 @@ class Subscription(Source):
         if job.tag:
             raise UserError("Tags on a broker are named by their topics. Leave out `tag`.")
         filters = sorted({*map(checked_filter, self.subscribe or [f"{job.prefix}/{RANGES}/+"])})
-        inbox, losses = Inbox(), job.connection.losses
+        inbox, losses, job.identity = Inbox(), job.connection.losses, str(filters)
 
         def receive(topic: str, payload: bytes, retained: bool) -> None:
             if not is_of_ranges(topic):

@@ -65,7 +65,7 @@ class PacedReplay(Source):
 
 
 def _read(data: list[Path] | None, job: Job) -> "list[Session]":
-    from ...ranging.predict import require_inputs, warn_of_misfits
+    from ...ranging.predict import require_inputs, warn_of_mismatch
     from ...readers import read
     from ..streams import named
 
@@ -74,7 +74,7 @@ def _read(data: list[Path] | None, job: Job) -> "list[Session]":
     rows = read(data or (), output=job.recording)
     if job.model:
         require_inputs(rows, job.model)
-        warn_of_misfits(rows, job.model)
+        warn_of_mismatch(rows, job.model)
     if job.tag and len({row["tag"] for row in rows if "tag" in row}) > 1:
         raise UserError("The data are of several tags, which `tag` would mix. Leave it out.")
     return [*named(rows, job.tag, "replay")] if job.names_tags else rows

@@ -12,7 +12,7 @@ from ..loop import Stream
 class Simulation(Source):
     has_anchors = True
 
-    simulate: Annotated[bool, Help("Run the virtual board on a simulated site.")] = False
+    simulate: Annotated[bool, Help("Run the virtual board on simulated data.")] = False
 
     def open(self, job: Job) -> Stream:
         from ... import simulation, walk
