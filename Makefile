@@ -5,7 +5,7 @@ BIN = .venv/bin
 # The tests start ftmkit hundreds of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo collect train calibrate evaluate firmware flash monitor site locate csi doctor test test-tools test-targets test-slow test-soak test-install lint bench
+.PHONY: demo collect train calibrate evaluate firmware flash monitor site locate csi doctor test test-tools test-board test-targets test-slow test-soak test-install lint bench
 
 demo: .venv/.installed
 	@$(BIN)/ftmkit demo $(ARGS)
@@ -60,6 +60,10 @@ test: .venv/.installed-dev
 # On Debian: the compilers, QEMU, Chromium, mosquitto and MicroPython's source.
 test-tools:
 	tests/board/install-tools
+
+# make test-board [ARGS="3 6 10"], the metres to each anchor
+test-board: .venv/.installed-dev test-tools
+	@PYTHONPATH=tests $(BIN)/python -m support.run_board $(ARGS)
 
 test-targets: .venv/.installed-dev test-tools
 	$(BIN)/pytest -n auto -m targets $(ARGS)

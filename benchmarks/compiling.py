@@ -1,4 +1,4 @@
-"""The figures of docs/benchmarks.md: sk2mpy beside m2cgen and emlearn, on emulated Xtensa."""
+"""The figures of docs/measurements.md: sk2mpy beside m2cgen and emlearn, on emulated Xtensa."""
 
 import json
 import os

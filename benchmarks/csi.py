@@ -1,4 +1,4 @@
-"""The figures of docs/csi-figures.md. To try a setting, add --tuning after the data's folder."""
+"""The figures of docs/measurements.md. To try a setting, add --tuning after the data's folder."""
 
 import sys
 from pathlib import Path

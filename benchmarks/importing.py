@@ -1,4 +1,4 @@
-"""The speed of `ftmkit import`, for docs/formats.md: `python benchmarks/importing.py DATA_FOLDER`.
+"""The speed of `ftmkit import`, for docs/measurements.md: `make bench DATA=... ONLY=importing`.
 
 The logs are made up, so the folder is not read. A second argument sets their size in MB.
 """

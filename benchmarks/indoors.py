@@ -1,4 +1,4 @@
-"""The figures of docs/accuracy.md on the filter, calibration and new sites.
+"""The figures of docs/measurements.md on the filter, calibration and new sites.
 
 Voeth's, UVic's and FUSIC's tables are derived ones, in the folder `prepared` of the data.
 """

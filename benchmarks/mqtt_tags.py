@@ -1,4 +1,4 @@
-"""Many tags through mosquitto and `ftmkit locate live`, for docs/mqtt.md.
+"""Many tags through mosquitto and `ftmkit locate live`, for docs/measurements.md.
 
 `python benchmarks/mqtt_tags.py DATA_FOLDER [TAGS]`. The tags are simulated, so the folder is not
 read. Each stands still and sends one range a second, with frames, as `monitor` publishes it.

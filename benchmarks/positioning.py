@@ -1,4 +1,4 @@
-"""The figures of docs/positioning.md: `make bench DATA=... ONLY=positioning`."""
+"""The figures of docs/measurements.md: `make bench DATA=... ONLY=positioning`."""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""The figures of docs/accuracy.md on training: `make bench DATA=... ONLY=ranging`."""
+"""The figures of docs/measurements.md on training: `make bench DATA=... ONLY=ranging`."""
 
 import logging
 import sys

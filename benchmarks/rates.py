@@ -1,4 +1,4 @@
-"""The table of rate, error and energy in docs/boards.md: `make bench DATA=... ONLY=rates`.
+"""The table of rate, error and energy in docs/measurements.md: `make bench DATA=... ONLY=rates`.
 
 The times are the test board's. The errors are of real frames, regrouped: each placement of the
 bike data has 40 bursts, about half a second apart.

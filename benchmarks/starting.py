@@ -1,4 +1,4 @@
-"""The heap and the start of a tag on the test board, for docs/boards.md: `ONLY=starting`."""
+"""The heap and the start of a tag on the test board, for docs/measurements.md: `ONLY=starting`."""
 
 import logging
 

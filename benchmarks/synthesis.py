@@ -1,4 +1,4 @@
-"""The figures of docs/synthesis.md: short surveys with synthetic scans and without."""
+"""The figures of docs/measurements.md: short surveys with synthetic scans and without."""
 
 import logging
 import sys

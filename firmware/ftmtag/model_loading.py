@@ -20,7 +20,7 @@ NO_ROOM = "there is no room for it"
 LEFT_OUT = "it is left out after repeated crashes"
 
 # An interval reaches so many mm and 1024ths of the estimate below it, and then so many above.
-# These are the built-in estimate's, without frames and with them: see docs/training.md.
+# These are the built-in estimate's, without frames and with them: see docs/methods.md.
 INTERVALS = ((3000, 870, 1000, 0), (3000, 870, 590, 186))
 # The same in the open, where no walls stretch a reading. Model files up to version 3 have these.
 OUTDOOR_INTERVALS = ((850, 515, 1000, 0), (1250, 397, 590, 186))

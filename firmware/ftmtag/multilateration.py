@@ -1,4 +1,4 @@
-"""A position from ranges to anchors in known places. docs/positioning.md has the method.
+"""A position from ranges to anchors in known places. docs/methods.md has the method.
 
 Nothing here branches on a measurement. So the tag passes floats, and the host passes arrays
 that hold one value for each of many scans, through the same code.

@@ -1,4 +1,4 @@
-"""The presets, and the settings that they imply. docs/boards.md has their rates and errors."""
+"""The presets, and the settings that they imply. docs/measurements.md has their figures."""
 
 from .range_filter import WINDOW_S
 

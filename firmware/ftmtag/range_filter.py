@@ -1,4 +1,4 @@
-"""From an anchor's recent estimates to `own_filtered`. docs/ranging.md has the method."""
+"""From an anchor's recent estimates to `own_filtered`. docs/methods.md has the method."""
 
 from array import array
 

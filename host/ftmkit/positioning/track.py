@@ -10,7 +10,7 @@ from .fixes import Fix
 from .geometry import Geometry
 from .tracker import GAP_S, Tracker
 
-# The filter ignores correlated errors, so its spread is widened: see docs/positioning.md.
+# The filter ignores correlated errors, so its spread is widened: see docs/measurements.md.
 _RADIUS_PER_SPREAD = 2.0
 _LEAST_VARIANCE = 0.1
 _PERSISTENT_SHARE = 0.9

@@ -1,7 +1,7 @@
 """Following one tag: a particle filter that takes a range, or a survey's fix, at a time.
 
 Ranges to two anchors fit two places, and a Kalman filter can lock on to the wrong one.
-docs/positioning.md has the model.
+docs/methods.md has the model.
 """
 
 import math

@@ -1,7 +1,7 @@
 """A site's bias, reading = scale * distance + offset, as a posterior over a grid of hypotheses.
 
 One placement cannot tell a scale from an offset, or either from its own multipath. So the prior
-says which kinds of site occur. docs/training.md lists them.
+says which kinds of site occur. docs/methods.md lists them.
 """
 
 from collections.abc import Sequence
