@@ -7,7 +7,8 @@ import logging
 import os
 import signal
 import sys
-from typing import Annotated
+from collections.abc import Container
+from typing import Annotated, Any
 
 import typer
 
@@ -30,30 +31,46 @@ from . import (
 )
 from .outputs import rendered
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command("demo")(demo.demo)
-app.command("collect")(collecting.collect)
-app.command("import")(data.import_)
-app.command("train")(training.train)
-app.command("calibrate")(calibrating.calibrate)
-app.command("evaluate")(evaluating.evaluate)
-app.command("predict")(data.predict)
-app.command("compile")(compiling.compile_)
-app.command("firmware")(hardware.firmware)
-app.command("flash")(hardware.flash)
-app.command("monitor")(live.monitor)
-app.command("doctor")(hardware.doctor)
-app.command("energy")(hardware.energy)
 locating.app.command("live")(live.live)
-app.add_typer(locating.app, name="locate")
-app.add_typer(csi.app, name="csi")
-app.add_typer(datasets.app, name="datasets")
+_COMMANDS: dict[str, Any] = {
+    "demo": demo.demo,
+    "collect": collecting.collect,
+    "import": data.import_,
+    "train": training.train,
+    "calibrate": calibrating.calibrate,
+    "evaluate": evaluating.evaluate,
+    "predict": data.predict,
+    "compile": compiling.compile_,
+    "firmware": hardware.firmware,
+    "flash": hardware.flash,
+    "monitor": live.monitor,
+    "doctor": hardware.doctor,
+    "energy": hardware.energy,
+    "locate": locating.app,
+    "csi": csi.app,
+    "datasets": datasets.app,
+}
+
+
+def app_for(words: Container[str] = _COMMANDS) -> typer.Typer:
+    """Building options takes a third of the start, so a command not among `words` gets none."""
+    app = typer.Typer(
+        callback=_ftmkit,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, each in _COMMANDS.items():
+        is_group = isinstance(each, typer.Typer)
+        if name not in words:
+            app.command(name, help=each.info.help if is_group else each.__doc__)(lambda: None)
+        elif is_group:
+            app.add_typer(each, name=name)
+        else:
+            app.command(name)(each)
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -62,7 +79,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _ftmkit(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
@@ -88,7 +104,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service ends as with Ctrl-C
     try:
-        app(prog_name="ftmkit")
+        app_for(sys.argv[1:])(prog_name="ftmkit")
     except UserError as error:
         sys.exit("Error: " + "\n- ".join(map(rendered, error.args)))
     except OSError as error:

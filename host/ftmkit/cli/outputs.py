@@ -58,9 +58,9 @@ def rendered(message: str) -> str:
 
 @cache
 def _flags() -> set[str]:
-    from . import app
+    from . import app_for
 
-    commands: list[Any] = [get_command(app)]
+    commands: list[Any] = [get_command(app_for())]
     for each in commands:
         commands += getattr(each, "commands", {}).values()
     return {flag for each in commands for p in each.params for flag in p.opts + p.secondary_opts}

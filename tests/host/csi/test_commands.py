@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from ftmkit.cli import app
+from ftmkit.cli import app_for
 from ftmkit.csi.readers import write_capture
 from ftmkit.csi.simulation import CARD, channel
 from ftmkit.errors import UserError
@@ -24,7 +24,9 @@ def csi(tmp_path, monkeypatch):
     heard = CARD.measured([waves(line(3), (1, each)) for each in (0, 0, -40, 25)], seed=1)
     for name, capture in zip(["0a", "0b", "left", "right"], heard, strict=True):
         write_intel(tmp_path / f"{name}.dat", capture.csi)
-    return lambda words: CliRunner().invoke(app, f"csi {words}", catch_exceptions=False).stdout
+    return lambda words: (
+        CliRunner().invoke(app_for(["csi"]), f"csi {words}", catch_exceptions=False).stdout
+    )
 
 
 def angles(text):
