@@ -9,10 +9,10 @@ from ftmkit.data.table import write_table
 from ftmkit.errors import UserError
 from ftmkit.learning import parallel
 from ftmkit.ranging.evaluate import evaluate, score
-from ftmkit.ranging.evaluation import Evaluation, Outcome
 from ftmkit.ranging.examples import examples_of
+from ftmkit.ranging.held_out import Predictions
+from ftmkit.ranging.outcomes import Evaluation, Outcome
 from ftmkit.ranging.predict import predict
-from ftmkit.ranging.predictions import Predictions
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.selection import Plan
 from ftmkit.ranging.train import train
@@ -133,6 +133,16 @@ def test_the_verdict_names_a_model_and_why_a_lower_figure_is_passed_over(others,
 def test_the_verdict_says_that_a_model_file_may_have_seen_the_sessions(survey, models):
     said = verdict_of(score(survey, {"m.json": models["tree"]}))
     assert said.startswith("Use m.json only if it was made without these sessions")
+
+
+def test_a_column_is_scored_on_the_sessions_that_have_it(caplog):
+    cells = "3,5", "4.5", "-", "N/A"
+    rows = [
+        row | {"mine": c} for row, c in zip(summaries([3] * 4, [4, 4, 9, 9]), cells, strict=True)
+    ]
+    figures = evaluate(rows, estimates=["mine"]).figures
+    assert (figures["mine"]["mean_m"], figures["chip"]["mean_m"]) == (1, 1)
+    assert "Left out 2 sessions without mine" in caplog.text
 
 
 def test_the_verdict_never_rests_on_a_split_by_row():

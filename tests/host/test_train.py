@@ -13,10 +13,10 @@ from ftmkit.ranging import train as training
 from ftmkit.ranging.examples import examples_of
 from ftmkit.ranging.families import FAMILIES
 from ftmkit.ranging.fit import Candidate, Fitted
+from ftmkit.ranging.held_out import predictions_of
 from ftmkit.ranging.model import load_model
 from ftmkit.ranging.paper import train_as_the_paper
 from ftmkit.ranging.predict import ESTIMATE_COLUMNS, predict
-from ftmkit.ranging.predictions import predictions_of
 from ftmkit.ranging.score import Score
 from ftmkit.ranging.selection import Learner, Plan, suits_a_board
 from support import ROOT, row_of

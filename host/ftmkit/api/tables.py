@@ -2,6 +2,7 @@
 
 import os
 import re
+from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, cast
@@ -64,10 +65,19 @@ def sessions_in(data: Data, by_file: bool = False, **options: Any) -> list[Sessi
     if not isinstance(data, pd.DataFrame):
         return readers.read(_paths(data), by_file=by_file, **options)
     try:
-        rows = readers.read_text(_plain(data).to_csv(index_label=_ROW), **options)
+        plain = _plain(data)
+        # Frames that `read` gave are checked, and as text they would take most of the time.
+        is_ours = {"status", "dist_est_m"} <= {*plain} and not options.get("columns")
+        aside = {n: plain.pop(n).tolist() for n in [*plain] if is_ours and _has_frames(plain[n])}
+        rows = readers.read_text(plain.to_csv(index_label=_ROW), **options)
     except UserError as error:
         by_row = re.sub(r"^line (\d+)", lambda line: f"row {int(line[1]) - 2}", str(error))
         raise UserError(f"The DataFrame: {by_row.replace(f'{_ROW!r}, ', '')}") from None
+    for name, cells in aside.items():
+        typecode = COLUMNS[name]("0").typecode
+        for row in cast(list[dict[str, Any]], rows):
+            if isinstance(cell := cells[int(row[_ROW])], Frames):
+                row[name] = array(typecode, cell)
     if not any(map(succeeded, rows)):
         log.warning("No session has the status ok. The first has %r.", rows[0]["status"])
     return rows
@@ -104,12 +114,17 @@ def _plain(data: pd.DataFrame) -> pd.DataFrame:
         column = column.reset_index(drop=True)
         if column.dtype.kind == "m":
             column = column.dt.total_seconds()
-        elif column.dtype.kind == "O":
+        elif column.dtype.kind == "O" and not _has_frames(column):
             column = column.astype(object).map(_one_line, "ignore")
         first = columns.setdefault(_one_line(title), column)
         if first is not column and not (first.eq(column) | (first.isna() & column.isna())).all():
             raise UserError(f"there are two columns named {title}, which differ. Rename one.")
     return pd.DataFrame(columns)
+
+
+def _has_frames(column: pd.Series) -> bool:
+    is_of_frames = column.name in COLUMNS and column.name.startswith("frame_")
+    return is_of_frames and {*map(type, column.dropna())} == {Frames}
 
 
 def _one_line(cell: object) -> str:

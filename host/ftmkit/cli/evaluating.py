@@ -15,7 +15,7 @@ from .training import SearchOptions
 
 if TYPE_CHECKING:
     from ..data.table import Session
-    from ..ranging.evaluation import Evaluation
+    from ..ranging.outcomes import Evaluation
 
 
 @dataclass

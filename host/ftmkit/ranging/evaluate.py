@@ -14,6 +14,7 @@ from ftmtag.features import MISSING
 from ftmtag.range_filter import WINDOW_S
 from sk2mpy import DEFAULT_BUDGET
 
+from ..data.layout import EMPTY
 from ..data.table import Session
 from ..errors import UserError, log
 from ..learning import Advance, Floats, Mask
@@ -22,15 +23,15 @@ from ..text import counted
 from . import paper as papers
 from . import setups, splits
 from .builtin import BUILTIN, builtin_model
-from .evaluation import Evaluation, Outcome
 from .examples import Examples, examples_of
 from .families import FAMILIES, PAPER_FAMILIES
 from .filtering import checked_window_s
 from .fit import Fitted
+from .held_out import Predictions, predictions_of
 from .model import Model
+from .outcomes import Evaluation, Outcome
 from .outliers import warn_of_outliers
 from .predict import predict, site_test
-from .predictions import Predictions, predictions_of
 from .selection import AUTO, Learner, Plan, Sized
 from .sessions import M_PER_NS
 from .train import fitting
@@ -145,8 +146,9 @@ def _with_columns(
     """The user's estimates, and the examples that have them all."""
     columns = {}
     for name in names:
+        cells = (str(row.get(name, "")).replace(",", ".").lower() for row in rows)
         try:
-            values = np.array([float(str(r.get(name, nan)).replace(",", ".")) for r in rows])
+            values = np.array([nan if cell in EMPTY else float(cell) for cell in cells])
         except ValueError as error:
             raise UserError(f"The column {name} must hold metres: {error}.") from None
         if not (known := np.isfinite(values[examples.row])).any():

@@ -18,7 +18,7 @@ from .examples import FEATURE_SETS, Examples
 from .families import PAPER_FAMILIES
 from .fit import Candidate, Fitted
 from .guards import held_out_interval
-from .predictions import Predictions, predictions_of
+from .held_out import Predictions, predictions_of
 from .search import SEARCHED_SESSIONS, Search
 from .selection import AUTO, Plan, Sized, none_fits
 from .train import Result, fitting, result_of, trainable

@@ -22,9 +22,9 @@ from . import setups, splits
 from .builtin import BUILTIN
 from .examples import Examples, examples_of
 from .fit import Candidate
+from .held_out import Predictions, predictions_of
 from .model import MM, Model, Training
 from .outliers import warn_of_outliers
-from .predictions import Predictions, predictions_of
 from .selection import AUTO, Learner, Plan
 from .transfer import HARMFUL
 

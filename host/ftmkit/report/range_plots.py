@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from .. import __version__
 from ..ranging import setups
 from ..ranging.evaluate import PAPER_MODELS
-from ..ranging.evaluation import Evaluation
 from ..ranging.families import FAMILIES
 from ..ranging.filtering import link_of
-from ..ranging.predictions import Predictions
+from ..ranging.held_out import Predictions
+from ..ranging.outcomes import Evaluation
 from ..ranging.selection import AUTO
 from ..ranging.splits import HOLD_OUTS
 from ..text import printable

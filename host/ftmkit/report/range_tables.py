@@ -5,8 +5,8 @@ from typing import Any
 from ..ranging.builtin import BUILTIN
 from ..ranging.custom import CUSTOM
 from ..ranging.evaluate import PAPER_MODELS
-from ..ranging.evaluation import Evaluation
 from ..ranging.families import FAMILIES
+from ..ranging.outcomes import Evaluation
 from ..ranging.selection import AUTO, WORTHWHILE
 from ..ranging.splits import HOLD_OUTS
 from ..text import counted, printable

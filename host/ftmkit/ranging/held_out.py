@@ -1,4 +1,4 @@
-"""Estimates for many examples at once, beside the truth."""
+"""Predictions for many held-out examples at once, beside the truth."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self

@@ -13,7 +13,7 @@ from . import splits
 from .builtin import BUILTIN
 from .examples import Examples
 from .filtering import link_of
-from .predictions import Predictions
+from .held_out import Predictions
 from .selection import AUTO, WORTHWHILE
 from .transfer import HARMFUL
 
