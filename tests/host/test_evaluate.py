@@ -138,7 +138,7 @@ def test_the_verdict_says_that_a_model_file_may_have_seen_the_sessions(survey, m
 def test_a_column_is_scored_on_the_sessions_that_have_it(caplog):
     cells = "3,5", "4.5", "-", "N/A"
     rows = [
-        row | {"mine": c} for row, c in zip(summaries([3] * 4, [4, 4, 9, 9]), cells, strict=True)
+        row | {"Mine": c} for row, c in zip(summaries([3] * 4, [4, 4, 9, 9]), cells, strict=True)
     ]
     figures = evaluate(rows, estimates=["mine"]).figures
     assert (figures["mine"]["mean_m"], figures["chip"]["mean_m"]) == (1, 1)

@@ -15,7 +15,7 @@ from ftmtag.range_filter import WINDOW_S
 from sk2mpy import DEFAULT_BUDGET
 
 from ..data.layout import EMPTY
-from ..data.table import Session
+from ..data.table import Session, columns_of, simplified
 from ..errors import UserError, log
 from ..learning import Advance, Floats, Mask
 from ..learning.parallel import run_all
@@ -144,9 +144,11 @@ def _with_columns(
     examples: Examples, rows: Sequence[Session], names: Sequence[str]
 ) -> tuple[Examples, Columns]:
     """The user's estimates, and the examples that have them all."""
-    columns = {}
+    columns, titles = {}, columns_of(rows) if names else []
     for name in names:
-        cells = (str(row.get(name, "")).replace(",", ".").lower() for row in rows)
+        alike = (title for title in titles if simplified(title) == simplified(name))
+        title = name if name in titles else next(alike, name)
+        cells = (str(row.get(title, "")).replace(",", ".").lower() for row in rows)
         try:
             values = np.array([nan if cell in EMPTY else float(cell) for cell in cells])
         except ValueError as error:
