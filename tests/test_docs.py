@@ -31,7 +31,7 @@ PAGES += sorted(ROOT.glob("docs/**/*.md"))
 BLOCKS = {
     "docs/csi.md": 1,
     "docs/guides/compiler.md": 1,
-    "docs/guides/own-model.md": 3,
+    "docs/guides/own-model.md": 4,
     "docs/micropython.md": 4,  # tests/firmware/test_module.py runs these on the test board
     "docs/python.md": 3,
 }
