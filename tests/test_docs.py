@@ -92,7 +92,7 @@ def folder(tmp_path, monkeypatch):
     """The working folder, with simulated data under the names that the examples use."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FTMKIT_CACHE", str(tmp_path / "cache"))
-    spots_m = dict(zip(walk.ANCHORS, (3, 6, 10), strict=False))  # the fewest, for few folds
+    spots_m = dict(zip(walk.ANCHORS, (3, 6, 8, 10), strict=False))  # few, for few folds
     write_table([*simulation.simulate(spots_m, 10, frames=16)], Path("logs/simulated.csv"))
     write_table([*islice(walk.walk(), 24)], Path("walk.csv"))
     write_anchors(walk.ANCHORS, Path("anchors.csv"))
