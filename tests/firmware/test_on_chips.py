@@ -102,7 +102,9 @@ def test_a_chip_answers_as_the_host_and_allocates_nothing(
 
 
 @pytest.mark.parametrize("chip", ["xtensawin"], indirect=True)
-@pytest.mark.parametrize("site", [{}, {"anchors": ["x"], "transfer": 16, "slack_mm": 0}], ids=str)
+@pytest.mark.parametrize(
+    "site", [{}, {"anchors": ["x"], "transfer": 16, "shrinkage_mm": 0}], ids=str
+)
 def test_a_whole_estimate_leaves_a_model_its_share_in_any_order(site, chip, models):
     cost = worst_cost(models["calibrated"].changed(**site), chip)
     assert cost.instructions - cost.model_instructions <= 50_000 - selection.MAX_INSTRUCTIONS
