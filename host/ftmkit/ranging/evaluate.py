@@ -74,6 +74,7 @@ def evaluate(
     warn_of_outliers(examples)
     beside = "distance" if hold_out == "random" else "random"
     by_site = hold_out == "run" and not same_site
+    trained_on = _papers_models if paper else _our_models
 
     def tested(test: Mask, seed: int, new_sites: bool, advance: Advance) -> dict[str, Outcome]:
         training, held_out = examples[~test], examples[test]
@@ -81,17 +82,12 @@ def evaluate(
         models = {
             name: _own_model(name, training, replace(p, seed=seed)) for name, p in own.items()
         }
-        trained = (_papers_models if paper else _our_models)(
-            training, replace(plan, seed=seed), advance
-        )
-        outcomes, sessions = (
-            _untrained(held_out, columns),
-            [rows[i] for i in held_out.row if new_sites],
-        )
+        trained = trained_on(training, replace(plan, seed=seed), advance)
+        outcomes = _untrained(held_out, columns)
+        sessions = [rows[index] for index in held_out.row]
         for name, (model, ram_bytes) in (dict(trained) | models).items():
-            found = predictions_of(
-                model, held_out, [*map(site_test(model, sessions), sessions)] or None
-            )
+            at_site = [*map(site_test(model, sessions), sessions)] if new_sites else None
+            found = predictions_of(model, held_out, at_site)
             outcomes[name] = Outcome([found], ram_bytes=[ram_bytes], chosen=Counter([model.family]))
         return outcomes
 

@@ -9,9 +9,9 @@ from typer import Argument, Context, Option
 from ...errors import UserError
 from ...text import counted
 from ..groups import grouped
-from ..options import Json
+from ..options import Json, Report
 from ..outputs import rendered, show
-from .options import Calibrating, Distance, LineReceiver, Receiver, Report, reserve
+from .options import Calibrating, Distance, LineReceiver, Receiver, reserve
 
 
 def demo(

@@ -21,7 +21,6 @@ Distance = Annotated[
     float | None, Option(metavar="METRES", help="Of the references, for over three antennas.")
 ]
 Transmitter = Annotated[str | None, Option(metavar="MAC", help="Where a log has several.")]
-Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a page with plots.")]
 
 
 class ManyReferences(TyperCommand):
