@@ -1,4 +1,7 @@
-"""A function's statements in C."""
+"""A function's statements in C.
+
+`a // b` becomes `quotient(a, b)`, which the C file must define. `and` and `or` give 0 or 1.
+"""
 
 import ast
 from collections.abc import Iterator
@@ -14,14 +17,22 @@ _SIGNS = {
     ast.RShift: ">>",
     ast.BitAnd: "&",
     ast.BitOr: "|",
+    ast.BitXor: "^",
     ast.Lt: "<",
     ast.LtE: "<=",
     ast.Gt: ">",
+    ast.GtE: ">=",
     ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.And: "&&",
+    ast.Or: "||",
+    ast.Not: "!",
+    ast.USub: "-",
 }
 
 
 def function_body(body: list[ast.stmt]) -> list[str]:
+    """The lines of C for Python statements whose variables are all 32-bit integers."""
     variables = dict.fromkeys(name.id for name in names_in(body, ast.Store))
     return [f"int32_t {', '.join(variables)};"] * bool(variables) + [*_block(body, "")]
 
@@ -37,10 +48,16 @@ def _statement(node: Any) -> Iterator[str]:
             yield "//" + text(node.value).removeprefix("#")
         case ast.Assign():
             yield f"{text(node.targets[0])} = {text(node.value)};"
+        case ast.AugAssign(op=ast.FloorDiv()):
+            yield f"{text(node.target)} = quotient({text(node.target)}, {text(node.value)});"
         case ast.AugAssign():
             yield f"{text(node.target)} {_SIGNS[type(node.op)]}= {text(node.value)};"
         case ast.Return():
             yield f"return {text(node.value)};"
+        case ast.Break():
+            yield "break;"
+        case ast.Continue():
+            yield "continue;"
         case ast.While():
             yield from (f"while ({text(node.test)}) {{", *_block(node.body), "}")
         case ast.For(iter=ast.Call(args=limits)):
@@ -59,12 +76,27 @@ def _statement(node: Any) -> Iterator[str]:
 def _expression(node: Any) -> str:
     text = _operand
     match node:
+        case ast.BinOp(op=ast.FloorDiv()):
+            return f"quotient({_expression(node.left)}, {_expression(node.right)})"
         case ast.BinOp():
             return f"{text(node.left)} {_SIGNS[type(node.op)]} {text(node.right)}"
         case ast.Compare():
-            return f"{text(node.left)} {_SIGNS[type(node.ops[0])]} {text(node.comparators[0])}"
+            links = zip([node.left, *node.comparators], node.ops, node.comparators, strict=False)
+            return " && ".join(
+                f"{text(left)} {_SIGNS[type(op)]} {text(right)}" for left, op, right in links
+            )
         case ast.BoolOp():
-            return " && ".join(map(text, node.values))
+            return f" {_SIGNS[type(node.op)]} ".join(map(text, node.values))
+        case ast.UnaryOp(operand=ast.UnaryOp()):  # two minus signs in a row would decrement
+            return f"{_SIGNS[type(node.op)]}({_expression(node.operand)})"
+        case ast.UnaryOp():
+            return _SIGNS[type(node.op)] + text(node.operand)
+        case ast.IfExp():
+            return f"{text(node.test)} ? {text(node.body)} : {text(node.orelse)}"
+        case ast.Call():
+            return f"{text(node.func)}({', '.join(map(_expression, node.args))})"
+        case ast.Constant(value=bool(truth)):
+            return str(int(truth))
         case ast.Subscript():
             return f"{text(node.value)}[{_expression(node.slice)}]"
         case ast.Attribute():  # a table, whose items are widened: an int may have only 16 bits
@@ -75,4 +107,9 @@ def _expression(node: Any) -> str:
 def _operand(node: ast.expr) -> str:
     """C ranks its operators in another order than Python."""
     text = _expression(node)
-    return f"({text})" if isinstance(node, ast.BinOp | ast.Compare) else text
+    match node:
+        case ast.BinOp(op=ast.FloorDiv()):
+            return text
+        case ast.BinOp() | ast.Compare() | ast.BoolOp() | ast.IfExp() | ast.UnaryOp(op=ast.Not()):
+            return f"({text})"
+    return text
