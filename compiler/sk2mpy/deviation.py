@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .float_model import FloatModel
-from .graph import Graph, as_float32
-from .ir import Floats
+from .graph import Graph
+from .ir import Floats, as_float32
 from .program import Program
 
 CLOSE = 0.01  # of the span of the original's answers: the default tolerance

@@ -5,8 +5,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from .graph import as_float32
-from .ir import Floats, Ints, Record
+from .ir import Floats, Ints, Record, as_float32
 
 # What single precision holds exactly, so that the chip's float entry loses nothing.
 EXACT = 2**24

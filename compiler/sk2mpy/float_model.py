@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .graph import Graph, as_float32
-from .ir import Floats, flattened
+from .graph import Graph
+from .ir import Floats, as_float32, flattened
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,20 @@
 """What the two intermediate representations share: the float form and the integer form."""
 
+from collections.abc import Sequence
+from operator import not_
 from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 _Answers = TypeVar("_Answers", Floats, Ints)
+
+# For a field that a stored form lacks where it is not used.
+OPTIONAL = Field(exclude_if=not_)
 
 LEAF = -1
 _BATCH_CELLS = 2**15  # a batch's matrix then stays in the processor's cache
@@ -49,13 +54,27 @@ class TreeShape(Record):
         """It has one leaf more."""
         return len(self.feature) // 2
 
-    def leaves(self, rows: Floats | Ints, value: Floats | Ints) -> Ints:
+    @property
+    def depth(self) -> int:
+        depths = [0] * len(self.feature)
+        for node, feature in enumerate(self.feature):  # a parent comes first
+            if feature != LEAF:
+                depths[node + 1] = depths[self.right[node]] = depths[node] + 1
+        return max(depths)
+
+    def leaves(
+        self, rows: Floats | Ints, value: Floats | Ints, missing_left: Sequence[bool] = ()
+    ) -> Ints:
         """The node at which each row ends."""
         feature, right = np.array(self.feature), np.array(self.right)
         node = np.zeros(len(rows), dtype=np.int64)
         while (walking := np.flatnonzero(feature[node] != LEAF)).size:
             at = node[walking]
-            node[walking] = np.where(rows[walking, feature[at]] <= value[at], at + 1, right[at])
+            tested = rows[walking, feature[at]]
+            left = tested <= value[at]
+            if missing_left:
+                left |= np.isnan(tested) & np.array(missing_left)[at]
+            node[walking] = np.where(left, at + 1, right[at])
         return node
 
 
@@ -73,3 +92,9 @@ def batches(rows: int, columns: int) -> list[slice]:
 def flattened(answers: _Answers) -> _Answers:
     """As scikit-learn answers: with one output, a number for each row."""
     return answers[:, 0] if answers.shape[1] == 1 else answers
+
+
+def as_float32(values: Floats) -> Floats:
+    """Rounded to single precision, as on the chip and in scikit-learn's trees."""
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import CompileError
-from .graph import Forest, Graph, KernelSum, as_float32
-from .ir import LEAF, Floats, Ints
+from .graph import Graph
+from .ir import LEAF, Floats, Ints, as_float32
+from .nodes import Forest, KernelSum
 
 log = logging.getLogger(__name__)
 

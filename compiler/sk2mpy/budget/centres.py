@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ..graph import Graph, KernelSum
+from ..graph import Graph
 from ..ir import Floats, Ints, batches
+from ..nodes import KernelSum
 from ..program import Program
 from ..quantise.fixed import TINY, Entry, Exit, rounded
 from ..quantise.scope import Scope, proving

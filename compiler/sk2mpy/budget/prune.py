@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..graph import Forest, Graph, Member
+from ..graph import Graph
 from ..ir import LEAF, Floats
+from ..nodes import Forest, Member
 from ..program import Program
 from ..quantise import Scope, quantise
 from .probes import Probes

@@ -2,7 +2,7 @@
 
 import math
 
-from ..graph import KernelSum, Tree
+from ..nodes import KernelSum, Tree
 from .candidate import Candidate, leaves_within, native_bytes
 from .search import Search
 

@@ -6,8 +6,9 @@ from typing import Protocol
 
 from ..codegen import predictor
 from ..deviation import CLOSE, Original
-from ..graph import Forest, Graph, KernelSum
+from ..graph import Graph
 from ..ir import Floats
+from ..nodes import Forest, KernelSum
 from ..program import Program
 from ..quantise import Scope, quantise
 from ..quantise.tree import quantise_trees

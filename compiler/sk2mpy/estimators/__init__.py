@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from ..deviation import CLOSE, Original
 from ..errors import CompileError
-from ..graph import Affine, Graph, as_float32
-from ..ir import Floats
+from ..graph import Graph
+from ..ir import Floats, as_float32
+from ..nodes import Affine
 from . import kernel_machines, linear, mlp, scalers, tree, wrappers
 from .registry import nodes_of
 

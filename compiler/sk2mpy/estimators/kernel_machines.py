@@ -8,8 +8,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.svm import SVR, NuSVR
 
 from ..errors import CompileError
-from ..graph import Dense, KernelSum, Node
 from ..ir import Floats
+from ..nodes import Dense, KernelSum, Node
 from .registry import lowers
 
 

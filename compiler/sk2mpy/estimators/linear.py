@@ -4,7 +4,7 @@ import numpy as np
 from sklearn import linear_model as lm
 from sklearn.svm import LinearSVR
 
-from ..graph import Dense, Node
+from ..nodes import Dense, Node
 from .registry import lowers
 
 

@@ -3,7 +3,7 @@ from typing import Any
 from sklearn.neural_network import MLPRegressor
 
 from ..errors import CompileError
-from ..graph import Dense, Node, Squash
+from ..nodes import Dense, Node, Squash
 from .registry import lowers
 
 

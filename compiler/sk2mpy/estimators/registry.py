@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import CompileError
-from ..graph import Node
+from ..nodes import Node
 
 Lowering = Callable[[Any], list[Node]]
 

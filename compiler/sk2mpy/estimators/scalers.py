@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from ..errors import CompileError
-from ..graph import Affine, Node
+from ..nodes import Affine, Node
 from .registry import lowers
 
 

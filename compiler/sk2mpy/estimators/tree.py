@@ -8,8 +8,8 @@ from sklearn.dummy import DummyRegressor
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from ..errors import CompileError
-from ..graph import Forest, Member, Node, Tree
 from ..ir import LEAF, Floats, Ints
+from ..nodes import Forest, Member, Node, Tree
 from .registry import lowers
 
 

@@ -11,7 +11,7 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 
 from ..errors import CompileError
-from ..graph import Affine, Dense, Forest, KernelSum, Member, Node, Squash, Tree
+from ..nodes import Affine, Dense, Forest, KernelSum, Member, Node, Squash, Tree
 from .registry import lowers, nodes_of
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..encoding import EXACT, Fixed
 from ..errors import CompileError
-from ..graph import Affine
 from ..ir import Floats, Ints
+from ..nodes import Affine
 from ..stages import LIMIT, Rescale
 from .scope import Scope
 

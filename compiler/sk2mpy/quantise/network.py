@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import CompileError
-from ..graph import Dense, Graph, Squash
+from ..graph import Graph
 from ..ir import Floats, Ints
+from ..nodes import Dense, Squash
 from ..program import Program
 from ..stages import LIMIT, Curve, Hinges, IntDense, Rescale, Stage
 from .fixed import TINY, Entry, Exit, Values, bit_length, fraction_bits, rounded

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from ..encoding import EXACT, Encoding, Fixed, FloatOrder
 from ..errors import CompileError
-from ..graph import Forest, Graph, Tree, as_float32
-from ..ir import LEAF, Floats, Ints
+from ..graph import Graph
+from ..ir import LEAF, Floats, Ints, as_float32
+from ..nodes import Forest, Tree
 from ..program import Program
 from ..stages import IntForest, IntTree
 from .fixed import Exit, rounded, step_for

@@ -11,8 +11,9 @@ from .. import footprint
 from ..encoding import FloatOrder
 from ..errors import CompileError
 from ..float_model import FloatModel
-from ..graph import Dense, Forest, Graph, KernelSum, Tree
+from ..graph import Graph
 from ..ir import LEAF
+from ..nodes import Dense, Forest, KernelSum, Tree
 from ..quantise.tree import last_codes_going_left
 from .module import Module, Order, header, literal
 
