@@ -17,6 +17,7 @@ from .graph import Graph, network
 from .mpycross import cross_compile
 from .program import Program
 from .stored import StoredGraph, StoredProgram
+from .targets.c.syntax import c_statements
 
 __all__ = [
     "DEFAULT_BUDGET",
@@ -30,6 +31,7 @@ __all__ = [
     "Program",
     "StoredGraph",
     "StoredProgram",
+    "c_statements",
     "compile",
     "cross_compile",
     "instructions",

@@ -34,7 +34,15 @@ _SIGNS = {
 def function_body(body: list[ast.stmt]) -> list[str]:
     """The lines of C for Python statements whose variables are all 32-bit integers."""
     variables = dict.fromkeys(name.id for name in names_in(body, ast.Store))
-    return [f"int32_t {', '.join(variables)};"] * bool(variables) + [*_block(body, "")]
+    return [f"int32_t {', '.join(variables)};"] * bool(variables) + c_statements(body)
+
+
+def c_statements(body: list[ast.stmt]) -> list[str]:
+    """The lines of C for Python statements on integers and arrays. It declares no variable.
+
+    A statement that is only a name such as `# text` becomes a comment.
+    """
+    return [*_block(body, "")]
 
 
 def _block(body: list[ast.stmt], margin: str = "    ") -> Iterator[str]:
@@ -44,16 +52,18 @@ def _block(body: list[ast.stmt], margin: str = "    ") -> Iterator[str]:
 def _statement(node: Any) -> Iterator[str]:
     text = _expression
     match node:
+        case ast.Expr(ast.Call()):
+            yield f"{text(node.value)};"
         case ast.Expr():
             yield "//" + text(node.value).removeprefix("#")
         case ast.Assign():
-            yield f"{text(node.targets[0])} = {text(node.value)};"
+            yield " = ".join(map(text, [*node.targets, node.value])) + ";"
         case ast.AugAssign(op=ast.FloorDiv()):
             yield f"{text(node.target)} = quotient({text(node.target)}, {text(node.value)});"
         case ast.AugAssign():
             yield f"{text(node.target)} {_SIGNS[type(node.op)]}= {text(node.value)};"
         case ast.Return():
-            yield f"return {text(node.value)};"
+            yield f"return {text(node.value)};" if node.value else "return;"
         case ast.Break():
             yield "break;"
         case ast.Continue():
@@ -93,6 +103,8 @@ def _expression(node: Any) -> str:
             return _SIGNS[type(node.op)] + text(node.operand)
         case ast.IfExp():
             return f"{text(node.test)} ? {text(node.body)} : {text(node.orelse)}"
+        case ast.NamedExpr():
+            return f"({text(node.target)} = {_expression(node.value)})"
         case ast.Call():
             return f"{text(node.func)}({', '.join(map(_expression, node.args))})"
         case ast.Constant(value=bool(truth)):
