@@ -10,6 +10,7 @@ The modules are small, so that a board loads only what it uses and can unload it
     Position    site_loading, locator, locator_by_cascade, locator_by_geometry, multilateration
     Serial      console, lines, lines_paper
     System      clock, heap, rtc_memory, deep_sleep, native (for CPython only)
+    Exported    standalone (for `ftmkit compile`, and not on a flashed board)
 
 `flash` adds generated ones: trained, site, site_ranging, site_placing and the native kernels.
 """

@@ -30,6 +30,8 @@ def test_it_writes_viper_for_each_board_and_says_what_was_run(compile_, board, t
     assert f"It takes {len(content):,} bytes of flash" in report
     assert "equals the host bit for bit" in report
     assert f"the {board.arch} code itself was not run" in report
+    assert "For the distance, call OwnEst" in report
+    assert "model.predict() gives only the bare correction" in report
 
 
 @pytest.mark.parametrize("target", ["python", "m2cgen"])
@@ -46,6 +48,7 @@ def test_it_says_so_where_it_could_not_run_the_module(compile_):
     )
     figures = compile_("--target", "c", "--json")
     assert (figures["file"], figures["ran"]) == ("dir/model.c", False)
+    assert figures["own_est"] == ["dir/own_est.h", "dir/own_est.c"]
 
 
 @pytest.mark.targets

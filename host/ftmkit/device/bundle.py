@@ -23,6 +23,7 @@ Files = dict[str, bytes]
 DIGEST_MODULE = "_ftm_frozen"  # in an image, beside the frozen firmware
 
 _FIRMWARE = Path(ftmtag.__file__).parent
+_HOST_ONLY = ("native", "standalone")
 _OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
 _MPY_FORMAT = 0x306
 _ARCHS = {1: "x86", 2: "x64", 10: "xtensawin", 11: "rv32imc"}
@@ -88,7 +89,7 @@ def write_sources(folder: Path) -> None:
 
 @cache
 def _sources() -> dict[str, str]:
-    files = [file for file in sorted(_FIRMWARE.glob("*.py")) if file.stem != "native"]
+    files = [file for file in sorted(_FIRMWARE.glob("*.py")) if file.stem not in _HOST_ONLY]
     return {file.stem: _for_a_board(file, viper=False) for file in files}
 
 
