@@ -31,6 +31,7 @@ PAGES += sorted(ROOT.glob("docs/**/*.md"))
 BLOCKS = {
     "docs/csi.md": 1,
     "docs/guides/compiler.md": 1,
+    "docs/guides/own-firmware.md": 1,
     "docs/guides/own-model.md": 4,
     "docs/micropython.md": 4,  # tests/firmware/test_module.py runs these on the test board
     "docs/python.md": 3,
@@ -109,7 +110,8 @@ def test_every_python_example_is_run():
     counts = {page.relative_to(ROOT).as_posix(): len(blocks_in(page)) for page in PAGES}
     assert {page: count for page, count in counts.items() if count} == BLOCKS
     here = Path(__file__).read_text(encoding="utf-8")
-    assert {*re.findall(r'run_page\("(.*?)"', here), "docs/micropython.md"} == {*BLOCKS}
+    pages = re.findall(r'(?:run_page|blocks_in)\("(.*?)"', here)
+    assert {*pages, "docs/micropython.md"} == {*BLOCKS}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
@@ -146,6 +148,14 @@ def test_the_guide_to_your_own_model(folder, air, tag, usb):
 def test_the_guide_to_the_compiler(folder):
     run_page("docs/guides/compiler.md")
     assert (folder / "out/model.mpy").exists()
+
+
+@pytest.mark.slow
+def test_the_guide_to_your_own_firmware(cli, tmp_path):
+    cli("compile", ROOT / "tests/stored/model-v4.json", "--target", "python", "-o", ".")
+    [code] = blocks_in("docs/guides/own-firmware.md")
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert 5 < float(printed.split()[0]) < 20
 
 
 def test_the_channel_state_file(folder):
