@@ -2,6 +2,7 @@
 
 Counts are instructions, not cycles. On Xtensa, an overflow or underflow of the register windows
 counts as one, and both floats and the high half of a product are computed in software.
+Native code is kept apart from the heap on ARM too, although ARM's boards take it from the heap.
 """
 
 import fcntl
@@ -13,12 +14,19 @@ from bisect import bisect_left
 from pathlib import Path
 
 ARCHS = ("xtensawin", "rv32imc")
+ARM_ARCHS = ("armv6m", "armv7m", "armv7emsp")
 
 _HERE = Path(__file__).resolve().parent
 _BUILD = _HERE.parents[1] / "build"
 MICROPYTHON_SOURCE = _BUILD / "micropython-source"
 
 _QEMU = {"xtensawin": ("qemu-xtensa", "-cpu", "dc233c"), "rv32imc": ("qemu-riscv32",)}
+# Whole boards, with a Cortex-M0, M3 and M4F: QEMU 7.2's user mode aborts on any Cortex-M.
+_BOARDS = {
+    "armv6m": ("microbit", "-global", "nrf51-soc.sram-size=0x2000000"),
+    "armv7m": ("mps2-an385",),
+    "armv7emsp": ("mps2-an386",),
+}
 _HEAP_BYTES = 4_000_000
 _BLOCK_BYTES = 16
 _PATIENCE_S = 300
@@ -43,7 +51,6 @@ class Chip:
     def __init__(self, arch: str, user_c_modules: Path | None = None) -> None:
         self.arch = arch
         self.cross = f"{_HERE / arch}-"
-        self._qemu = _QEMU[arch]
         build = _BUILD / "emulator" / arch
         self._runtime = build / "lib"
         self._make("runtime", self._runtime)
@@ -61,8 +68,8 @@ class Chip:
     def instructions(self, folder: Path, script: str, heap_bytes: int = _HEAP_BYTES) -> list[int]:
         """The instructions between each call of `chip.mark()` and the next."""
         plugin = "-plugin", self._runtime / "counter.so"
-        counts = self._interpret(folder, script, heap_bytes, *plugin).stderr.split()
-        return [int(count) for count in counts[1:]]
+        lines = self._interpret(folder, script, heap_bytes, *plugin).stderr.splitlines()
+        return [int(line) for line in lines if line.isdigit()][1:]
 
     def import_cost(self, folder: Path, module: str) -> tuple[int, int]:
         """The least free heap with which the import succeeds, and its executable RAM, in bytes."""
@@ -72,10 +79,12 @@ class Chip:
 
     def run_c(self, folder: Path, *arguments: str | Path, stdin: bytes = b"") -> bytes:
         """Build a C program from gcc's `arguments` and run it. Its I/O is in runtime/system.h."""
-        gcc = f"{self.cross}gcc", "-nostdlib", "-Wl,--no-relax", f"-I{_HERE / 'runtime'}"
+        gcc = [f"{self.cross}gcc", "-nostdlib", "-Wl,--no-relax", f"-I{_HERE / 'runtime'}"]
         libraries = self._runtime / "system.o", "-lm", "-lc", "-lgcc"
+        if self.arch in ARM_ARCHS:
+            gcc += f"-T{_HERE / 'runtime/cortex_m.ld'}", f"-L{self._runtime}"
         _call(folder, *gcc, *arguments, *libraries, "-o", "program")
-        return _call(folder, *self._qemu, "program", stdin=stdin).stdout
+        return _call(folder, *self._qemu("program"), stdin=stdin).stdout
 
     def _least_heap(self, folder: Path, script: str) -> int:
         def suffices(heap_bytes: int) -> bool:
@@ -95,7 +104,15 @@ class Chip:
         self, folder: Path, script: str, heap_bytes: int, *options: str | Path
     ) -> subprocess.CompletedProcess[bytes]:
         (folder / "script.py").write_text(script, encoding="utf-8")
-        return _call(folder, *self._qemu, *options, self._micropython, "script.py", str(heap_bytes))
+        qemu, *rest = self._qemu(self._micropython, "script.py", str(heap_bytes))
+        return _call(folder, qemu, *options, *rest)
+
+    def _qemu(self, program: str | Path, *arguments: str) -> tuple[str | Path, ...]:
+        if self.arch in _QEMU:
+            return *_QEMU[self.arch], program, *arguments
+        board = "-M", *_BOARDS[self.arch], "-nodefaults", "-nic", "none", "-display", "none"
+        host = ",arg=".join(["enable=on", "program", *arguments])
+        return "qemu-system-arm", *board, "-semihosting-config", host, "-kernel", program
 
     def _make(self, part: str, build: Path, *settings: str) -> None:
         build.mkdir(parents=True, exist_ok=True)

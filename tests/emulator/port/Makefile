@@ -1,4 +1,4 @@
-# MicroPython for QEMU's user mode, configured as on the ESP32.
+# MicroPython for QEMU, configured as on the ESP32.
 # make ARCH=xtensawin TOP=source BUILD=folder RUNTIME=folder [USER_C_MODULES=folder]
 include $(TOP)/py/mkenv.mk
 
@@ -11,6 +11,13 @@ include $(TOP)/py/py.mk
 # The ESP32 port builds all at -O2, the virtual machine too.
 CSUPEROPT =
 CFLAGS += -I. -I../runtime -I$(BUILD) -I$(TOP) -std=gnu11 -O2 -DNDEBUG -ffunction-sections -Wall -Werror
+
+# The RP2 and STM32 ports build for size, but for the virtual machine and the collector.
+ifneq ($(filter arm%, $(ARCH)),)
+CSUPEROPT = -O2
+CFLAGS += -Os
+LDFLAGS += -T../runtime/cortex_m.ld -L$(RUNTIME)
+endif
 
 SRC = main.c files.c modchip.c threads.c $(addprefix shared/libc/, printf.c string0.c) \
 	$(addprefix extmod/, modbinascii.c modjson.c moductypes.c vfs_reader.c)

@@ -63,13 +63,22 @@ mp_obj_t mp_vfs_open(size_t count, const mp_obj_t *arguments, mp_map_t *keywords
 }
 MP_DEFINE_CONST_FUN_OBJ_KW(mp_builtin_open_obj, 1, mp_vfs_open);
 
-mp_import_stat_t mp_import_stat(const char *path) {
+static bool exists(const char *path) {
     int number = sys_open(path);
-    if (number < 0) {
+    if (number >= 0) {
+        sys_close(number);
+    }
+    return number >= 0;
+}
+
+mp_import_stat_t mp_import_stat(const char *path) {
+    if (!exists(path)) {
         return MP_IMPORT_STAT_NO_EXIST;
     }
-    char byte;
-    bool is_folder = sys_read(number, &byte, 1) == -MP_EISDIR;
-    sys_close(number);
-    return is_folder ? MP_IMPORT_STAT_DIR : MP_IMPORT_STAT_FILE;
+    // Only a folder's name may end in a slash.
+    size_t length = strlen(path);
+    char folder[length + 2];
+    memcpy(folder, path, length);
+    memcpy(folder + length, "/", 2);
+    return exists(folder) ? MP_IMPORT_STAT_DIR : MP_IMPORT_STAT_FILE;
 }

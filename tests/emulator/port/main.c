@@ -1,7 +1,5 @@
 // micropython SCRIPT HEAP_BYTES
 
-#include <setjmp.h>
-
 #include "py/compile.h"
 #include "py/cstack.h"
 #include "py/gc.h"
@@ -37,11 +35,12 @@ int main(int argc, char **argv) {
 }
 
 void gc_collect(void) {
-    // setjmp brings every register to the stack, Xtensa's windows too.
-    jmp_buf registers = { 0 };
-    setjmp(registers);
+    // nlr_push brings every register to the stack, Xtensa's windows too.
+    nlr_buf_t registers = { 0 };
+    nlr_push(&registers);
+    nlr_pop();
     gc_collect_start();
-    gc_collect_root((void **)registers, (void **)MP_STATE_THREAD(stack_top) - (void **)registers);
+    gc_collect_root((void **)&registers, (void **)MP_STATE_THREAD(stack_top) - (void **)&registers);
     gc_collect_end();
 }
 

@@ -25,6 +25,11 @@
 #define MICROPY_EMIT_XTENSAWIN 1
 #define MICROPY_NLR_SETJMP 1
 #define MP_NEED_LOG2 1
+#elif defined(__arm__)
+#define MICROPY_EMIT_THUMB 1
+#define MICROPY_EMIT_THUMB_ARMV7M (__ARM_ARCH >= 7)
+#define MICROPY_MAKE_POINTER_CALLABLE(p) ((void *)((uintptr_t)(p) | 1))
+#define MP_NEED_LOG2 1
 #else
 #define MICROPY_EMIT_RV32 1
 #endif
