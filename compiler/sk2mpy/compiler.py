@@ -84,7 +84,7 @@ def compile(
     scope = Scope(graph.inputs, held, whole_inputs, output_step)
     original = Original(snapped(graph, rows), rows)
     if graph is not estimator:
-        require_agreement(estimator, graph, original)
+        require_agreement(estimator, graph, rows)
     in_floats = FloatModel(original.graph, held)
     _require_room_in_ranges(in_floats, original, tolerance)
 

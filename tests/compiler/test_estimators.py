@@ -9,9 +9,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import RadiusNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, RobustScaler, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 from sklearn.svm import SVR, LinearSVR, NuSVR
 from sklearn.tree import DecisionTreeRegressor
 
@@ -109,9 +109,8 @@ x, y = X[:40], Y[:40]
 @pytest.mark.parametrize(
     ("estimator", "named"),
     [
-        (lambda: KNeighborsRegressor().fit(x, y), "KNeighborsRegressor"),
-        (lambda: lm.PoissonRegressor().fit(x / 100, y), "PoissonRegressor"),
-        (lambda: make_pipeline(PolynomialFeatures(), lm.Ridge()).fit(x, y), "PolynomialFeatures"),
+        (lambda: RadiusNeighborsRegressor().fit(x, y), "RadiusNeighborsRegressor"),
+        (lambda: make_pipeline(Normalizer(), lm.Ridge()).fit(x, y), "Normalizer"),
         (lambda: make_pipeline(MinMaxScaler(clip=True), lm.Ridge()).fit(x, y), "clip=True"),
         (lambda: SVR(kernel="poly").fit(x, y), "kernel poly"),
         (lambda: gp(kernels.RationalQuadratic()).fit(x, y), "RationalQuadratic"),
@@ -119,7 +118,6 @@ x, y = X[:40], Y[:40]
         (lambda: gp(RBF() ** 2).fit(x, y), "Exponentiation"),
         (lambda: gp(RBF() + Matern()).fit(x, y), "one RBF or Matern"),
         (lambda: Boosting(n_estimators=2, init=lm.Ridge()).fit(x, y), "init=Ridge"),
-        (lambda: Histogram("poisson", max_iter=2).fit(x, y), "loss poisson"),
         (lambda: Histogram(categorical_features=[0], max_iter=2).fit(x, y), "categorical"),
         (
             lambda: MultiOutputRegressor(GaussianProcessRegressor(RBF(9), alpha=9)).fit(x, x),

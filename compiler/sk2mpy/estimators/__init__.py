@@ -1,79 +1,67 @@
-"""From a fitted scikit-learn regressor to the float form. Each family has a file here."""
+"""From a fitted estimator to the float form. Each family has a file here."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from pydantic import ValidationError
 
-from ..deviation import CLOSE, Original
 from ..errors import CompileError
 from ..graph import Graph
-from ..ir import Floats, as_float32
-from ..nodes import Affine
-from . import kernel_machines, linear, mlp, scalers, tree, wrappers
-from .registry import nodes_of
+from ..nodes import with_members
+from . import kernel_machines, linear, mlp, multioutput, neighbours, steps, transformed_target, tree
+from .agreement import require_agreement
+from .columns import hoisted
+from .inputs import input_names
+from .lgbm import read_lightgbm
+from .registry import Lowered, lowered
+from .tables import selection
+from .xgb import read_xgboost
 
 __all__ = [
     "kernel_machines",
     "linear",
     "lower",
     "mlp",
+    "multioutput",
+    "neighbours",
+    "read_lightgbm",
+    "read_xgboost",
     "require_agreement",
-    "scalers",
+    "steps",
+    "transformed_target",
     "tree",
-    "wrappers",
 ]
 
-_COMPARED = 300  # rows
 
+def lower(estimator: Any, names: Sequence[str] | None = None, missing: bool = False) -> Graph:
+    """The float form of `estimator`, or of what `read_xgboost` or `read_lightgbm` gave.
 
-def lower(estimator: Any, names: Sequence[str] | None = None) -> Graph:
-    """The float form of `estimator`. Inputs are named as in its data frame, or x0, x1, ..."""
+    Args:
+        names: Of the inputs. The default is the estimator's column names, or x0, x1, ...
+        missing: Trees that can route NaN do so, even if they show no sign of being fitted on it.
+    """
     try:
-        nodes = nodes_of(estimator)
+        model = estimator if isinstance(estimator, Lowered) else lowered(estimator)
+        own = input_names(estimator) or model.inputs
+        if not own:
+            raise CompileError(f"{type(estimator).__name__} does not know how many inputs it has.")
+        if names is not None and len(names) != len(own):
+            raise CompileError(
+                f"The estimator has {len(own)} inputs, but there are {len(names)} names."
+            )
+        return _graph(model, own if names is None else list(names), missing)
     except ValidationError as error:
         reason = error.errors()[0]["msg"]
         raise CompileError(
             f"The estimator's numbers are unusable ({reason}): fit it again."
         ) from None
-    if not nodes or isinstance(nodes[-1], Affine):
-        raise CompileError("There is no regressor after the scalers.")
-    first = _first_step(estimator)
-    count = first.n_features_in_
-    if names is None:
-        names = getattr(first, "feature_names_in_", [f"x{i}" for i in range(count)])
-    if len(names) != count:
-        raise CompileError(f"The estimator has {count} inputs, but there are {len(names)} names.")
-    return Graph(inputs=list(names), nodes=nodes)
 
 
-def require_agreement(estimator: Any, graph: Graph, original: Original) -> None:
-    """`graph` is read from attributes, so it is held against the estimator's own answers."""
-    some = slice(None, None, len(original.samples) // _COMPARED + 1)
-    rows = original.samples[some]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that an array has no column names
-        answers = np.reshape(estimator.predict(rows), (len(rows), -1))
-
-    def share_off(others: Floats) -> float:
-        return float((np.abs(others - answers) / original.spans[some]).mean(axis=0).max())
-
-    if not share_off(graph.run(rows)) <= CLOSE / 10:
-        raise CompileError(
-            f"{type(estimator).__name__} does not answer as its fitted attributes say. It has an "
-            "option that is not supported, or is too ill-conditioned: for a GP, raise alpha."
-        )
-    if not share_off(original.graph.run(as_float32(rows))) <= CLOSE:
-        raise CompileError(
-            "The model needs its inputs in more than single precision, which is what a chip has. "
-            "Subtract their large offsets, and fit it again."
-        )
-
-
-def _first_step(estimator: Any) -> Any:
-    """A Pipeline that starts with "passthrough" does not know its inputs."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    steps = wrappers.steps_of(estimator) if hasattr(estimator, "steps") else []
-    return _first_step(steps[0]) if steps else estimator
+def _graph(model: Lowered, inputs: list[str], missing: bool) -> Graph:
+    columns, nodes = hoisted(model.nodes, len(inputs))
+    if columns != selection(range(len(inputs))):
+        nodes = [columns, *nodes]
+    graph = Graph(inputs=inputs, nodes=nodes, link=model.link, classes=model.classes)
+    if (missing or model.expects_nan) and graph.routes_nan and None in columns.fill:
+        return graph
+    return graph.with_last(with_members(nodes[-1], lambda _: {"missing_left": []}))

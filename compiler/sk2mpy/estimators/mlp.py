@@ -1,16 +1,23 @@
 from typing import Any
 
-from sklearn.neural_network import MLPRegressor
+from ..heads import Link
+from ..nodes import Node, Squash
+from .labels import classes_of
+from .registry import Lowered, lowers
+from .tables import dense
 
-from ..errors import CompileError
-from ..nodes import Dense, Node, Squash
-from .registry import lowers
+
+@lowers("MLPRegressor")
+def _regressor(model: Any) -> Lowered:
+    return Lowered(_layers(model), Link(function="exp") if model.out_activation_ == "exp" else None)
 
 
-@lowers(MLPRegressor)
-def _mlp(model: Any) -> list[Node]:
-    if model.out_activation_ != "identity":
-        raise CompileError(f"The MLP output {model.out_activation_} is not supported.")
+@lowers("MLPClassifier")
+def _classifier(model: Any) -> Lowered:
+    return Lowered(_layers(model), classes=classes_of(model, model.out_activation_))
+
+
+def _layers(model: Any) -> list[Node]:
     nodes: list[Node] = []
     weights, bias = model.coefs_[0].astype(float), model.intercepts_[0].astype(float)
     for next_weights, next_bias in zip(model.coefs_[1:], model.intercepts_[1:], strict=True):
@@ -18,8 +25,8 @@ def _mlp(model: Any) -> list[Node]:
             weights, bias = weights @ next_weights, bias @ next_weights + next_bias
             continue
         relu = model.activation == "relu"
-        nodes.append(Dense(weights=weights.T.tolist(), bias=bias.tolist(), relu=relu))
+        nodes.append(dense(weights.T, bias, relu))
         if not relu:
             nodes.append(Squash(function=model.activation))
         weights, bias = next_weights, next_bias
-    return [*nodes, Dense(weights=weights.T.tolist(), bias=bias.tolist())]
+    return [*nodes, dense(weights.T, bias)]
