@@ -18,6 +18,7 @@ from .tables import selection
 from .xgb import read_xgboost
 
 __all__ = [
+    "inputs_of",
     "kernel_machines",
     "linear",
     "lower",
@@ -55,6 +56,18 @@ def lower(estimator: Any, names: Sequence[str] | None = None, missing: bool = Fa
         raise CompileError(
             f"The estimator's numbers are unusable ({reason}): fit it again."
         ) from None
+    except (AttributeError, LookupError) as error:
+        raise CompileError(
+            f"{type(estimator).__name__} is damaged, or was saved by another version of its "
+            f"library ({type(error).__name__}: {error}): fit it again."
+        ) from error
+
+
+def inputs_of(estimator: Any) -> list[str]:
+    """The names that its graph will have, without lowering it where it knows them."""
+    if isinstance(estimator, Graph):
+        return estimator.inputs
+    return input_names(estimator) or lower(estimator).inputs
 
 
 def _graph(model: Lowered, inputs: list[str], missing: bool) -> Graph:
