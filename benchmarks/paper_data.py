@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ftmkit import datasets, simulation
 from ftmkit.data.table import succeeded
-from sk2mpy.ir import Floats
 
 _TRAIN_ROWS, _HELD_OUT_ROWS = 7000, 2000
 
+Floats = NDArray[np.float64]
 _Reading = tuple[float, float, float]  # the two features, and the true distance
 
 

@@ -1,143 +1,188 @@
-"""Other ways to run `make_pipeline(StandardScaler(), regressor)`, of two features, on a chip.
+"""Other ways to run a scikit-learn model on a chip.
 
-Each writes NAME.mpy into a folder and returns NAME, or raises `Unsupported`. Every module has
-`predict(x0, x1)` for raw features. For scaled ones, m2cgen's has `score([z0, z1])` and the others
-have `bare(z0, z1)`. No peer takes a scaler, so it is added in its cheapest form, without division.
+Each takes a `Pipeline` of an estimator, alone or behind a `StandardScaler`. It yields a title and
+a .mpy for each way in which it can be built, or raises `Unsupported`. Every module has
+`predict(x0, x1, ...)` for raw features, and a classifier's gives the index of the class. No peer
+takes a scaler, so it is added in its cheapest form, without division.
 """
 
 import pickle
-import shutil
-import subprocess
 import sys
 import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
 
+import joblib
 import m2cgen
-import mpy_cross
 import numpy as np
-from sklearn.neural_network import MLPRegressor
+from m2cgen.ast import BinNumExpr
+from sklearn.base import clone, is_classifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import BaseDecisionTree
 
-from emulator import MICROPYTHON_SOURCE, Chip
+from building import GLUE, Unsupported, bytecode, native, step
+from emulator import Chip
 
-LIMIT_S = 30  # for each program that a build runs
+Builds = Iterator[tuple[str, bytes]]
 
-_GLUE = Path(__file__).resolve().with_name("glue")
-_REFUSED, _TIMED_OUT = 3, 124  # exit statuses of export_emlearn.py and timeout(1)
-_TOO_LARGE = {
-    "bytecode overflow": "a branch is longer than the 16 KB that bytecode can jump",
-    "asm_jump_xtensa": "its machine code is longer than a native module's entry can jump",
+NETS = MLPClassifier, MLPRegressor
+FORESTS = RandomForestClassifier, RandomForestRegressor
+
+# mpy-cross takes minutes over m2cgen's forests and SVRs, so its results are kept.
+_CACHE = Path(__file__).resolve().parents[1] / "build" / "peers"
+_kept_bytecode = joblib.Memory(_CACHE / version("mpy-cross"), verbose=0).cache(bytecode)
+
+_LEVELS = "-Os", "-O2", "-O3"  # each with -ffast-math. The last may grow too large
+# emlearn's square root takes distances below 2**15, so an input may lie well outside the box.
+_NEIGHBOURS_BOX = 2**13
+
+
+def emlearn_c(pipeline: Pipeline, chip: Chip) -> Builds:
+    """emlearn's C as a native module, less the functions that `predict` does not call."""
+    estimator, scaling, stored = pipeline[-1], _scaling(pipeline), 0
+    if not isinstance(estimator, (BaseDecisionTree, KNeighborsClassifier, *FORESTS, *NETS)):
+        return
+    if isinstance(estimator, KNeighborsClassifier):
+        estimator, scaling = _in_int16(estimator, scaling)
+        stored = estimator.n_samples_fit_
+    inputs = estimator.n_features_in_
+    features = [f"(X({i}) - {mean:.9e}f) * {gain:.9e}f" for i, (mean, gain) in enumerate(scaling)]
+    features = features or [f"X({i})" for i in range(inputs)]
+    settings = {
+        "NET": int(isinstance(estimator, NETS)),
+        "NEIGHBOURS": stored,
+        "CLASSIFIER": int(is_classifier(estimator)),
+        "FEATURES": ", ".join(x if _reads(estimator, i) else "0" for i, x in enumerate(features)),
+    }
+    with TemporaryDirectory() as temporary:
+        work = Path(temporary)
+        (work / "model.pickle").write_bytes(pickle.dumps(estimator))
+        (work / "settings.h").write_text("".join(f"#define {k} {v}\n" for k, v in settings.items()))
+        headers = step(work, sys.executable, GLUE / "export_emlearn.py")
+        for level in _LEVELS:
+            flags = level, "-ffast-math", f"-I{headers}", f"-I{work}"
+            yield f"emlearn `{level}`", native(chip, "emlearn_module.c", inputs, *flags)
+
+
+def m2cgen_python(pipeline: Pipeline, chip: Chip) -> Builds:
+    """m2cgen's Python as bytecode, which also has its own `score(scaled)`."""
+    estimator = pipeline[-1]
+    if isinstance(estimator, (KNeighborsClassifier, *NETS)):
+        return
+    source = _m2cgen_source(estimator)
+    arguments, score = "*x", "score(x)"
+    if _scaling(pipeline):
+        arguments = _names("x", pipeline.n_features_in_)
+        score = f"score(({', '.join(_scaled(pipeline))},))"  # a tuple is made sooner than a list
+    source += f"\ndef predict({arguments}):\n"
+    if is_classifier(estimator):
+        classes = len(estimator.classes_)
+        source += f"    {_names('y', classes)} = {score}\n{_argmax(classes)}"
+    else:
+        source += f"    return {score}\n"
+    if isinstance(estimator, BaseDecisionTree):  # faster, and builds where its own may not
+        returning = source.replace("var0 = ", "return ").replace("return var0", "")
+        yield "m2cgen, leaves return", _kept_bytecode(returning)
+    yield "m2cgen", _kept_bytecode(source)
+
+
+def float_bytecode(pipeline: Pipeline, chip: Chip) -> Builds:
+    """A network with one hidden layer, as one would write it in plain MicroPython."""
+    net = pipeline[-1]
+    if not isinstance(net, NETS):
+        return
+    if net.n_layers_ != 3 or net.activation != "relu":
+        raise Unsupported("only for a network with one hidden layer of ReLU")
+    inputs, outputs = net.n_features_in_, net.n_outputs_
+    units = np.column_stack([net.coefs_[0].T, net.intercepts_[0], net.coefs_[1]])
+    label = _argmax(outputs) if outputs > 1 else "    return 1 if y0 > 0.0 else 0"
+    source = Template((GLUE / "float_mlp.py.in").read_text()).substitute(
+        units=tuple(tuple(float(f"{each:.7g}") for each in unit) for unit in units),
+        arguments=_names("x", inputs),
+        scaling="; ".join(f"x{i} = {each}" for i, each in enumerate(_scaled(pipeline))),
+        starts="; ".join(f"y{k} = {each}" for k, each in enumerate(net.intercepts_[1])),
+        weights=_names("w", inputs),
+        weights_out=_names("v", outputs),
+        products=" + ".join(f"w{i} * x{i}" for i in range(inputs)),
+        sums="; ".join(f"y{k} += v{k} * activation" for k in range(outputs)),
+        answer=label if is_classifier(net) else "    return y0",
+    )
+    yield "Float bytecode", bytecode(source)
+
+
+PEERS: dict[str, Callable[[Pipeline, Chip], Builds]] = {
+    "emlearn": emlearn_c,
+    "m2cgen": m2cgen_python,
+    "Float bytecode": float_bytecode,
 }
 
 
-class Unsupported(Exception):
-    """The peer cannot convert this model. The message says why."""
+def _reads(estimator: Any, feature: int) -> bool:
+    """An input that no tree tests need not be converted."""
+    parts = getattr(estimator, "estimators_", [estimator])
+    return any(not hasattr(each, "tree_") or feature in each.tree_.feature for each in parts)
 
 
-def m2cgen_python(pipeline: Pipeline, folder: Path, chip: Chip) -> str:
-    """m2cgen's Python, as bytecode. Its time grows as the square of the support vectors."""
-    return _bytecode(folder, "peer_m2cgen", _m2cgen_source(pipeline))
+def _in_int16(
+    neighbours: Any, scaling: list[tuple[float, float]]
+) -> tuple[Any, list[tuple[float, float]]]:
+    """The same with whole coordinates, and the scaling that leads to them."""
+    rows = neighbours._fit_X
+    centres, zoom = rows.mean(axis=0), _NEIGHBOURS_BOX / np.linalg.norm(np.ptp(rows, axis=0))
+    whole = clone(neighbours).fit(np.rint((rows - centres) * zoom), neighbours._y)
+    pairs = zip(scaling or [(0.0, 1.0)] * len(centres), centres, strict=True)
+    return whole, [(mean + centre / gain, gain * zoom) for (mean, gain), centre in pairs]
 
 
-def m2cgen_returning(pipeline: Pipeline, folder: Path, chip: Chip) -> str:
-    """m2cgen's tree with a `return` in each leaf, for when its own is too large for bytecode."""
-    if not isinstance(pipeline[-1], DecisionTreeRegressor):
-        raise Unsupported("only for a single tree")
-    source = _m2cgen_source(pipeline).replace("var0 = ", "return ").replace("return var0", "")
-    return _bytecode(folder, "peer_m2cgen_returning", source)
-
-
-def float_bytecode(pipeline: Pipeline, folder: Path, chip: Chip) -> str:
-    """A network with one hidden layer, as one would write it in plain MicroPython."""
-    net = pipeline[-1]
-    if not (isinstance(net, MLPRegressor) and net.n_layers_ == 3 and net.activation == "relu"):
-        raise Unsupported("only for a network with one hidden layer of ReLU")
-    units = np.column_stack([net.coefs_[0].T, net.intercepts_[0], net.coefs_[1]])
-    source = Template((_GLUE / "float_mlp.py.in").read_text()).substitute(
-        units=tuple(tuple(float(f"{each:.7g}") for each in unit) for unit in units),
-        intercept=net.intercepts_[1].item(),
-    )
-    return _bytecode(folder, "peer_float", source + _predict(pipeline, "bare({})"))
-
-
-def emlearn_c(pipeline: Pipeline, folder: Path, chip: Chip) -> str:
-    """emlearn's C, as a native module."""
-    name, regressor = "peer_emlearn", pipeline[-1]
-    flags = ["-Wno-error", f"-DNET={isinstance(regressor, MLPRegressor):d}"]
-    for i, (mean, gain) in enumerate(_scaling(pipeline)):
-        flags += f"-DMEAN{i}={mean:.9e}f", f"-DGAIN{i}={gain:.9e}f"
-    with TemporaryDirectory() as temporary:
-        work = Path(temporary)
-        (work / "model.pickle").write_bytes(pickle.dumps(regressor))
-        headers = _step(work, sys.executable, _GLUE / "export_emlearn.py")
-        shutil.copy(_GLUE / "emlearn_module.c", work)
-        (work / "Makefile").write_text("include $(MPY_DIR)/py/dynruntime.mk\n")
-        settings = {
-            "MPY_DIR": MICROPYTHON_SOURCE,
-            "PYTHON": f"{sys.executable} -B",
-            "ARCH": chip.arch,
-            "CROSS": chip.cross,
-            "MOD": name,
-            "SRC": "emlearn_module.c",
-            "MICROPY_FLOAT_IMPL": "float",
-            "LINK_RUNTIME": 1,
-            "CFLAGS_EXTRA": " ".join([f"-I{headers}", *flags]),
-        }
-        _step(work, "make", *(f"{key}={value}" for key, value in settings.items()))
-        shutil.copy(work / f"{name}.mpy", folder)
-    return name
-
-
-def _m2cgen_source(pipeline: Pipeline) -> str:
+def _m2cgen_source(estimator: Any) -> str:
     # It recurses for each support vector, deeper than Python's limit and the main thread's stack.
     usual_limit, usual_stack = sys.getrecursionlimit(), threading.stack_size(512 << 20)
     sys.setrecursionlimit(1_000_000)
     try:
-        with ThreadPoolExecutor() as pool:
-            source: str = pool.submit(m2cgen.export_to_python, pipeline[-1]).result()
+        with ThreadPoolExecutor() as pool, patch.object(BinNumExpr, "__hash__", _hash_once):
+            return str(pool.submit(m2cgen.export_to_python, estimator).result())
     except NotImplementedError as error:
         raise Unsupported(str(error)) from error
     finally:
         sys.setrecursionlimit(usual_limit)
         threading.stack_size(usual_stack)
-    return source + _predict(pipeline, "score([{}])")
+
+
+def _hash_once(term: Any) -> int:
+    """m2cgen hashes a sum anew at each of its terms, which takes minutes for an SVR."""
+    if "hashed" not in vars(term):
+        term.hashed = hash((term.left, term.right, term.op))
+    return int(term.hashed)
 
 
 def _scaling(pipeline: Pipeline) -> list[tuple[float, float]]:
+    """The mean and the gain of each input. Without a scaler it is empty."""
+    if len(pipeline) == 1:
+        return []
     scaler = pipeline[0]
     return [*zip(scaler.mean_.tolist(), (1 / scaler.scale_).tolist(), strict=True)]
 
 
-def _predict(pipeline: Pipeline, call: str) -> str:
-    scaled = (f"(x{i} - {mean}) * {gain}" for i, (mean, gain) in enumerate(_scaling(pipeline)))
-    return f"\ndef predict(x0, x1):\n    return {call.format(', '.join(scaled))}\n"
+def _scaled(pipeline: Pipeline) -> list[str]:
+    scaled = [f"(x{i} - {mean}) * {gain}" for i, (mean, gain) in enumerate(_scaling(pipeline))]
+    return scaled or [f"x{i}" for i in range(pipeline.n_features_in_)]
 
 
-def _bytecode(folder: Path, name: str, source: str) -> str:
-    with TemporaryDirectory() as temporary:
-        work = Path(temporary)
-        (work / f"{name}.py").write_text(source)
-        _step(work, mpy_cross.mpy_cross, "-X", "heapsize=256M", f"{name}.py")
-        shutil.copy(work / f"{name}.mpy", folder)
-    return name
+def _names(letter: str, count: int) -> str:
+    return ", ".join(f"{letter}{i}" for i in range(count))
 
 
-def _step(folder: Path, *command: str | Path) -> str:
-    # Unlike subprocess's own time-out, timeout(1) also ends the compiler that make has started.
-    result = subprocess.run(
-        ["timeout", str(LIMIT_S), *command], cwd=folder, capture_output=True, text=True
-    )
-    if result.returncode == _TIMED_OUT:
-        raise Unsupported(f"it takes more than {LIMIT_S} s to build")
-    if result.returncode == _REFUSED:
-        raise Unsupported(result.stdout.strip())
-    for symptom, reason in _TOO_LARGE.items():
-        if symptom in result.stderr:
-            raise Unsupported(reason)
-    if result.returncode:
-        raise RuntimeError(result.stdout + result.stderr)
-    return result.stdout
+def _argmax(count: int) -> str:
+    """Lines that return the index of the first largest of y0, y1, ..."""
+    tests = (" and ".join(f"y{k} >= y{j}" for j in range(k + 1, count)) for k in range(count - 1))
+    lines = (f"    if {test}:\n        return {k}\n" for k, test in enumerate(tests))
+    return "".join(lines) + f"    return {count - 1}\n"

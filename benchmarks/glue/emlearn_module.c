@@ -1,36 +1,36 @@
-// emlearn's model.h as a native module. The build defines NET, MEAN0, MEAN1, GAIN0 and GAIN1.
+// `predict` for emlearn's model.h. settings.h defines NET, NEIGHBOURS (how many rows it stores),
+// CLASSIFIER, and FEATURES, which makes the model's inputs from X(0), X(1) and so on.
 
-#include "py/dynruntime.h"
-
-#if NET
-#include <eml_net.h>
-// A native module can have no .data section.
-static EmlNet model __attribute__((section(".data.rel.ro.net")));
-#define REGRESS model_regress1
-#else
-#define REGRESS model_predict
-#endif
+#include "predict.h"
+#include "settings.h"
 
 #include "model.h"
 
-// One copy of the model serves both entries.
-static MP_NOINLINE mp_obj_t regress(const float *scaled) {
-    return mp_obj_new_float(REGRESS(scaled, 2));
+#if CLASSIFIER
+// For the votes. A native module has no C library.
+KEPT void *memset(void *bytes, int value, size_t count) {
+    return mp_fun_table.memset_(bytes, value, count);
 }
+#endif
 
-static mp_obj_t bare(mp_obj_t z0, mp_obj_t z1) {
-    return regress((float[]) { mp_obj_get_float(z0), mp_obj_get_float(z1) });
-}
-static MP_DEFINE_CONST_FUN_OBJ_2(bare_obj, bare);
+#define X(i) mp_obj_get_float(ARGUMENTS[i])
 
-static mp_obj_t predict(mp_obj_t x0, mp_obj_t x1) {
-    return regress((float[]) { (mp_obj_get_float(x0) - MEAN0) * GAIN0, (mp_obj_get_float(x1) - MEAN1) * GAIN1 });
+static mp_obj_t predict(PARAMETERS) {
+    #if NEIGHBOURS
+    static EmlNeighborsDistanceItem distances[NEIGHBOURS];
+    const int16_t features[] = { FEATURES };
+    int16_t label = -1;
+    eml_neighbors_predict((EmlNeighborsModel *)&model, features, INPUTS, distances, NEIGHBOURS, &label);
+    return MP_OBJ_NEW_SMALL_INT(label);
+    #else
+    const float features[] = { FEATURES };
+    #if CLASSIFIER
+    return MP_OBJ_NEW_SMALL_INT(model_predict(features, INPUTS));
+    #elif NET
+    return mp_obj_new_float(model_regress1(features, INPUTS));
+    #else
+    return mp_obj_new_float(model_predict(features, INPUTS));
+    #endif
+    #endif
 }
-static MP_DEFINE_CONST_FUN_OBJ_2(predict_obj, predict);
-
-mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *args) {
-    MP_DYNRUNTIME_INIT_ENTRY
-    mp_store_global(MP_QSTR_bare, MP_OBJ_FROM_PTR(&bare_obj));
-    mp_store_global(MP_QSTR_predict, MP_OBJ_FROM_PTR(&predict_obj));
-    MP_DYNRUNTIME_INIT_EXIT
-}
+DEFINE_PREDICT;
