@@ -9,9 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from .deviation import Deviation, Original
+from .budget import DEFAULT_BUDGET, MAX_BUDGET
+from .deviation import Deviation, Original, percent
 from .errors import CompileError
 from .float_model import FloatModel
 from .folder import write
@@ -35,9 +36,11 @@ class Built:
     arch: str = "xtensawin"
     # JSON data: the module's META. With None it has no INPUTS, OUTPUT_STEP or META, to save heap.
     meta: Mapping[str, Any] | None = field(default_factory=dict)
-    deviations: Deviation | None = None  # from the estimator, on `compile`'s samples
+    deviations: Deviation | None = None  # from the estimator's answers or probabilities
     floats: bool = True  # without, viper and Python have only `predict_int`, and less code
     graph: Graph | None = None  # the float form that `compile` made it from
+    agreement: float | None = None  # the share of a classifier's labels that are the estimator's
+    budget: int | None = DEFAULT_BUDGET  # within which the target python unrolls a tree
 
     def __post_init__(self) -> None:
         require_target(self.target)
@@ -48,6 +51,9 @@ class Built:
     def __str__(self) -> str:
         arch = f" for {self.arch}" * (self.target in ("viper", "c"))
         off = f" Off by {self.deviations}." if self.deviations else ""
+        if self.agreement is not None:
+            agree = f" {percent(self.agreement)} of the labels agree."
+            off = agree + off.replace("Off", "Probabilities are off")
         return f"{self.program.summary}, as {self.target}{arch}: {self.footprint}.{off}"
 
     @property
@@ -62,9 +68,16 @@ class Built:
     def deviation_from(self, graph: Graph, samples: Floats) -> Deviation:
         return Deviation.of(Original(graph, samples).misses(self.program))
 
-    def predict(self, rows: ArrayLike) -> Floats:
-        """What the chip will answer for each row."""
+    def predict(self, rows: ArrayLike) -> NDArray[Any]:
+        """What the chip will answer for each row: numbers or labels, and NaN or None for none."""
         return self.program.predict(as_rows(rows, self.program.names))
+
+    def predict_proba(self, rows: ArrayLike) -> Floats:
+        """The chip's probabilities for each row, with a column for each class."""
+        program = self.program
+        if not (isinstance(program, Program) and program.has_probabilities):
+            raise CompileError("The model has no probabilities.")
+        return program.predict_proba(as_rows(rows, program.names))
 
     def files(self, name: str = "model") -> dict[str, bytes]:
         """The files of the module `name`. The one to use comes first."""
@@ -98,7 +111,7 @@ class Built:
         ):
             raise CompileError(f"{name!r} cannot be the name of a module.")
         if name not in self._modules:
-            order = Order(name, self.arch, self.meta, self.floats)
+            order = Order(name, self.arch, self.meta, self.floats, self.budget or MAX_BUDGET)
             if isinstance(self.program, FloatModel):
                 from .targets import m2cgen  # slow to import
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,25 +11,39 @@ from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from .budget import (
-    DEFAULT_BUDGET,
+    MAX_BUDGET,
     Search,
+    default_budget,
     native_bytes,
-    require_budget,
     require_passes,
     source_bytes,
+    table_bytes,
 )
-from .budget.refusal import rounded_up
 from .built import Built
-from .deviation import CLOSE, Deviation, Original
+from .deviation import CLOSE, Deviation, Original, percent
 from .errors import CompileError
 from .float_model import FloatModel
 from .graph import Graph
-from .mpycross import word_bits
+from .ir import Floats
+from .parts import Parts
+from .program import Program
 from .quantise import Scope
-from .samples import as_floats, as_rows, default_ranges, snapped
-from .targets import FLOAT_TARGET, require_target
+from .quantise.fronts import merged
+from .ranges import NARROW, Ranges, margin_for, ranges_of
+from .requirements import (
+    require_floats_within,
+    require_options,
+    require_room_in_ranges,
+    require_samples,
+    require_single_precision,
+    require_tolerance,
+)
+from .samples import as_rows, snapped
+from .targets import FLOAT_TARGET
 
 log = logging.getLogger(__name__)
+
+_AGREEING = 0.995  # of a classifier's labels, below which there is a warning
 
 
 def compile(
@@ -39,110 +54,139 @@ def compile(
     *,
     budget: int | None = None,
     tolerance: float | None = None,
-    ranges: ArrayLike | None = None,
+    ranges: Ranges | None = None,
+    clamp: bool = False,
     whole_inputs: bool = False,
     output_step: float | None = None,
     names: Sequence[str] | None = None,
     strict: bool = True,
     fastest: bool = False,
 ) -> Built:
-    """Compile a fitted regressor. `print` the result for a report.
+    """Compile a fitted regressor or classifier. `print` the result for a report.
 
     Args:
-        estimator: A scikit-learn regressor, bare or behind scalers in a Pipeline, or a `Graph`.
-        samples: A 2-D array of typical inputs.
+        estimator: Of scikit-learn, XGBoost or LightGBM, bare or in a Pipeline; or a `Graph`.
+        samples: A 2-D array or data frame of typical inputs, best the training rows.
         target: viper, python, c or m2cgen.
         arch: The architecture of machine code, as mpy-cross names it.
-        budget: Bytes of RAM. Kernel models and ensembles are reduced to it.
+        budget: Bytes of RAM. Kernel models and ensembles are reduced to it. The default is 16,384
+            for an ESP32 and 65,536 for ARM. C and a computer have none.
         tolerance: A result that is further than this from the estimator on a sample is refused.
-        ranges: A (low, high) for each input, within which all but trees hold it. The default is
-            the samples' span, widened by half of it on each side.
+            For a classifier it is the share of the samples' labels that may differ.
+        ranges: A (low, high) for each input, or a dict of them for some by name. Past it the
+            answer is NaN. The default reaches ten spans of the samples past them for linear
+            models and networks, two for neighbours, and half a span for the rest. Trees need none.
+        clamp: Hold each input within its range instead. All defaults then reach half a span.
         whole_inputs: The inputs are integers, and each is its own code.
-        output_step: The worth of one unit of the integer answer.
+        output_step: The worth of one unit of a regressor's integer answer.
         names: Of the inputs. The default is the estimator's column names, or x0, x1, ...
         strict: If false, the closest integer form is returned even where it misses the budget or
             the tolerance, for the caller to judge.
         fastest: Make a kernel model of few inputs a grid, even where a sum would be closer.
     """
-    require_target(target)
-    word_bits(arch)
-    if budget is not None:
-        require_budget(budget)
-    if tolerance is not None and not tolerance >= 0:
-        raise CompileError("The tolerance must be 0 or more.")
-    graph = estimator
-    if not isinstance(estimator, Graph):
-        from .estimators import lower, require_agreement  # scikit-learn is slow to import
-
-        graph = lower(estimator, names)
-    rows = as_rows(samples, graph.inputs)
-    if not len(rows) or not np.isfinite(rows).all():
-        raise CompileError("The samples must hold at least one row, and no NaN or infinity.")
-    if whole_inputs and (rows % 1).any():
-        raise CompileError("whole_inputs would drop the fractions that the samples have.")
-    held = default_ranges(graph, rows) if ranges is None else as_floats(ranges, "ranges")
-    scope = Scope(graph.inputs, held, whole_inputs, output_step)
-    original = Original(snapped(graph, rows), rows)
+    require_options(target, arch, budget, tolerance)
+    graph, rows = _lowered(estimator, samples, names)
+    require_samples(graph, rows, whole_inputs)
+    original = Original(snapped(merged(graph), rows), rows)
     if graph is not estimator:
-        require_agreement(estimator, graph, rows)
-    in_floats = FloatModel(original.graph, held)
-    _require_room_in_ranges(in_floats, original, tolerance)
+        require_single_precision(graph, original)
+
+    def held(margin: float) -> Floats:
+        result = ranges_of(original.graph, rows, ranges, margin)
+        require_room_in_ranges(original, result, tolerance, clamp)
+        return result
 
     if target == FLOAT_TARGET:
-        built = Built(
-            in_floats,
-            target,
-            arch,
-            deviations=Deviation.of(original.misses(in_floats)),
-            graph=graph,
-        )
-        _require_within(built, budget, tolerance)
+        floats = FloatModel(original.graph, held(NARROW) if clamp else None)
+        built = _measured(Built(floats, target, arch, graph=graph), estimator, original)
+        require_floats_within(built, budget, tolerance)
         return built
-    # By default all targets get one integer form, though source takes more RAM to import.
+
+    limit = budget or default_budget(target, arch)
+    # Within one budget all targets get one integer form, though source takes more RAM to import.
     measure = source_bytes if target == "python" and budget else native_bytes
-    search, limit = Search(original, scope, tolerance, measure), int(budget or DEFAULT_BUDGET)
-    with _thread_pools().limit(limits=1):  # the same result on any count of cores
+
+    def in_integers(margin: float) -> tuple[Program, bool]:
+        """And whether it was reduced."""
+        scope = Scope(graph.inputs, held(margin), whole_inputs, output_step, wide=margin > NARROW)
+        parts = Parts.of(original.graph, rows, scope, clamp)
+        size = measure if limit else table_bytes
+        core = original if parts.core == original.graph else Original(parts.core, parts.samples)
+        allowed = None if graph.link or graph.classes else tolerance
+        search = Search(core, parts.scope, allowed, lambda each: size(parts.around(each)))
         best = search.fastest(limit) if fastest else search.best(limit)
         if strict:
-            require_passes(search, best, limit)
-    built = Built(best.program, target, arch, deviations=Deviation.of(best.misses), graph=graph)
-    if strict and tolerance is None and best.p99_share > CLOSE:
-        log.warning(
-            "%s takes the place of the model, and is off by %s.",
-            best.program.summary,
-            built.deviations,
-        )
+            require_passes(search, best, limit or MAX_BUDGET)
+        return parts.around(best.program), best.reduced
+
+    margin = NARROW if clamp else margin_for(graph)
+    with _thread_pools().limit(limits=1):  # the same result on any count of cores
+        try:
+            program, reduced = in_integers(margin)
+        except CompileError:
+            if margin == NARROW:
+                raise
+            program, reduced = in_integers(NARROW)
+            log.warning("To stay precise, it answers only up to half a span past the samples.")
+    built = _measured(Built(program, target, arch, graph=graph, budget=limit), estimator, original)
+    if strict and tolerance is not None:
+        require_tolerance(built, tolerance)
+    elif strict:
+        _warn(built, original, limit if reduced and budget is None else None)
     return built
+
+
+def _lowered(
+    estimator: Any, samples: ArrayLike, names: Sequence[str] | None
+) -> tuple[Graph, Floats]:
+    if isinstance(estimator, Graph):
+        return estimator, as_rows(samples, estimator.inputs)
+    from .estimators import lower, require_agreement  # scikit-learn is slow to import
+
+    graph = lower(estimator, names)
+    rows = as_rows(samples, graph.inputs)
+    if np.isnan(rows).any():
+        graph = lower(estimator, names, missing=True)
+    require_agreement(estimator, graph, rows[~np.isinf(rows).any(axis=1)])
+    return graph, rows
+
+
+def _measured(built: Built, estimator: Any, original: Original) -> Built:
+    graph, rows = original.graph, original.samples
+    if not (graph.classes and isinstance(built.program, Program)):
+        return replace(built, deviations=Deviation.of(original.misses(built.program)))
+    labels, off = graph.predict(rows).tolist(), None
+    if not isinstance(estimator, Graph):
+        from .estimators import own_labels
+
+        labels = own_labels(estimator, graph, rows)
+    if graph.classes.probabilities:
+        off = Deviation.of(np.abs(built.predict_proba(rows) - graph.predict_proba(rows)))
+    same = [
+        ours == theirs for ours, theirs in zip(built.predict(rows).tolist(), labels, strict=True)
+    ]
+    return replace(built, deviations=off, agreement=float(np.mean(same)))
+
+
+def _warn(built: Built, original: Original, default: int | None) -> None:
+    """`default` is the budget to which it was reduced, if the caller did not choose that."""
+    if built.agreement is not None:
+        is_off, how = (
+            built.agreement < _AGREEING,
+            f"agrees on {percent(built.agreement)} of the labels",
+        )
+    else:
+        assert built.deviations
+        is_off, how = (
+            built.deviations.p99 > CLOSE * original.spans.min(axis=0).max(),
+            f"is off by {built.deviations}",
+        )
+    if is_off or (default and original.graph.has_trees):
+        why = f" The default budget is {default:,} bytes: give a larger one." if default else ""
+        log.warning("%s takes the place of the model, and %s.%s", built.program.summary, how, why)
 
 
 @cache
 def _thread_pools() -> ThreadpoolController:
     """Finding them takes longer than compiling a small model."""
     return ThreadpoolController()
-
-
-def _require_room_in_ranges(
-    in_floats: FloatModel, original: Original, tolerance: float | None
-) -> None:
-    rows, (low, high) = original.samples, in_floats.ranges.T
-    outside = ((rows < low) | (rows > high)).any(axis=1)
-    misses = np.abs(in_floats.run(rows[outside]) - original.answers[outside])
-    if (misses > (CLOSE * original.spans[outside] if tolerance is None else tolerance)).any():
-        raise CompileError(
-            f"{outside.sum():,} samples lie outside the ranges, which puts the model up to "
-            f"{rounded_up(misses.max()):g} off on the samples. Widen the ranges, or drop those."
-        )
-
-
-def _require_within(in_floats: Built, budget: int | None, tolerance: float | None) -> None:
-    needed = in_floats.footprint.ram_bytes  # what m2cgen does not cover is refused here
-    if budget is not None and needed > budget:
-        raise CompileError(
-            f"m2cgen writes the whole model, which takes {needed:,} bytes of RAM, and the "
-            f"budget is {budget:,}. Give a budget of {needed}, or take another target."
-        )
-    if tolerance is not None and (off := in_floats.deviation or 0) > tolerance:
-        raise CompileError(
-            f"With its inputs in single precision the model is off by more than {tolerance:g}. "
-            f"Give a tolerance of {rounded_up(off):g}."
-        )

@@ -1,5 +1,6 @@
 """How far a compiled form is from the original, on the samples."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,11 @@ from .ir import Floats, as_float32
 from .program import Program
 
 CLOSE = 0.01  # of the span of the original's answers: the default tolerance
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that only all is 100%."""
+    return f"{math.floor(round(share * 1000, 6)) / 10:g}%"
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,9 @@ class Original:
     def __init__(self, graph: Graph, samples: Floats) -> None:
         self.graph, self.samples = graph, samples
         # Rounding may carry a row over a threshold, and the chip only ever sees the rounded one.
-        self.answers = graph.run(as_float32(samples) if graph.has_trees else samples)
+        self.answers = graph.run(
+            as_float32(samples) if graph.has_trees and graph.is_direct else samples
+        )
         # What each miss is judged by. An outlier widens only its own span.
         low, middle, high = np.percentile(self.answers, [1, 50, 99], axis=0)
         size = np.abs(self.answers).max(axis=0) + 1e-30

@@ -3,12 +3,14 @@
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from .ir import Floats, Ints, Record, as_float32
 
 # What single precision holds exactly, so that the chip's float entry loses nothing.
 EXACT = 2**24
+MISSING = 2**30 - 1  # the code of NaN, in an input that may be missing
 
 
 class Fixed(Record):
@@ -20,8 +22,14 @@ class Fixed(Record):
     high: int = Field(ge=-EXACT, le=EXACT)
 
     def encode(self, values: Floats) -> Ints:
-        scaled = np.ldexp(as_float32(values), self.shift)
-        return np.clip(scaled, self.low, self.high).astype(np.int64)
+        return np.clip(self._scaled(values), self.low, self.high).astype(np.int64)
+
+    def holds(self, values: Floats) -> NDArray[np.bool_]:
+        scaled = self._scaled(values)
+        return (self.low <= scaled) & (scaled <= self.high)
+
+    def _scaled(self, values: Floats) -> Floats:
+        return np.asarray(np.trunc(np.ldexp(as_float32(values), self.shift)))
 
     def decode(self, codes: Ints) -> Floats:
         return np.ldexp(codes.astype(np.float64), -self.shift)

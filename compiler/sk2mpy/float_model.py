@@ -11,17 +11,24 @@ from .ir import Floats, as_float32, flattened
 @dataclass(frozen=True)
 class FloatModel:
     graph: Graph
-    ranges: Floats
+    ranges: Floats | None = None  # within which all but trees hold their inputs
     summary = "The whole model in floats"
 
     @property
     def names(self) -> list[str]:
         return self.graph.inputs
 
+    @property
+    def held(self) -> Floats | None:
+        return None if self.graph.has_trees else self.ranges
+
     def run(self, rows: Floats) -> Floats:
-        low, high = (-1e30, 1e30) if self.graph.has_trees else self.ranges.T
-        answers = self.graph.run(np.clip(np.nan_to_num(as_float32(rows)), low, high))
-        return np.where(np.isnan(rows).any(axis=1, keepdims=True), np.nan, answers)
+        low, high = (-np.inf, np.inf) if self.held is None else self.held.T
+        with np.errstate(invalid="ignore"):
+            answers = self.graph.run(np.clip(as_float32(rows), low, high))
+        return np.where(
+            (np.isnan(rows) & self.graph.needed).any(axis=1, keepdims=True), np.nan, answers
+        )
 
     def predict(self, rows: Floats) -> Floats:
         return flattened(self.run(rows))

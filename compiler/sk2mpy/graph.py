@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
-from .heads import Classes, Link
+from .heads import Classes, Link, labelled
 from .ir import OPTIONAL, Floats, Record, flattened, require
 from .nodes import Affine, Columns, Dense, Node, Squash, Trees, members, outputs_of
 
@@ -61,10 +61,14 @@ class Graph(Record):
         return Columns(source=[*range(len(self.inputs))], fill=[None] * len(self.inputs))
 
     @property
+    def is_direct(self) -> bool:
+        """Whether only columns and scalers come before its last node."""
+        return all(isinstance(node, Columns | Affine) for node in self.nodes[:-1])
+
+    @property
     def routes_nan(self) -> bool:
         """Whether NaN can reach its trees, and they know where to send it."""
-        passed = all(isinstance(node, Columns | Affine) for node in self.nodes[:-1])
-        return passed and any(tree.missing_left for tree in members(self.nodes[-1]))
+        return self.is_direct and any(tree.missing_left for tree in members(self.nodes[-1]))
 
     @property
     def needed(self) -> NDArray[np.bool_]:
@@ -95,7 +99,7 @@ class Graph(Record):
     def predict(self, rows: Floats) -> NDArray[Any]:
         """As the estimator's. A classifier's are labels."""
         if self.classes:
-            return np.array(self.classes.labels)[self.classes.indices(self.run(rows))]
+            return labelled(self.classes.labels, self.classes.indices(self.run(rows)))
         return flattened(self.run(rows))
 
     def predict_proba(self, rows: Floats) -> Floats:

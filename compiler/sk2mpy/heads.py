@@ -1,9 +1,10 @@
 """What becomes of a model's scores: a regressor's link, or a classifier's labels."""
 
 from itertools import combinations
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from .ir import OPTIONAL, Floats, Ints, Record
@@ -11,8 +12,12 @@ from .ir import OPTIONAL, Floats, Ints, Record
 Label = bool | int | float | str
 
 
+def labelled(labels: list[Label], indices: Ints) -> NDArray[Any]:
+    return np.asarray(np.array(labels)[indices])
+
+
 def logistic(values: Floats) -> Floats:
-    return (1 + np.tanh(values / 2)) / 2
+    return np.asarray((1 + np.tanh(values / 2)) / 2)
 
 
 class Link(Record):
@@ -48,9 +53,8 @@ class Classes(Record):
     labels: list[Label] = Field(min_length=1)
     pairwise: bool = False
     probabilities: Literal["shares", "softmax", "logistic", "huber", "platt"] | None = None
-    platt: Annotated[
-        list[tuple[float, float]], OPTIONAL
-    ] = []  # a gain and an offset for each score
+    # A gain and an offset for each score.
+    platt: Annotated[list[tuple[float, float]], OPTIONAL] = Field(default=[])
 
     @property
     def pairs(self) -> list[tuple[int, int]]:

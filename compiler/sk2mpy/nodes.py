@@ -77,7 +77,7 @@ class Tree(TreeShape):
     kind: Literal["tree"] = "tree"
     value: list[float]
     # For each node, whether NaN goes left. It is empty if the model takes no NaN.
-    missing_left: Annotated[list[bool], OPTIONAL] = []
+    missing_left: Annotated[list[bool], OPTIONAL] = Field(default=[])
 
     def run(self, rows: Floats) -> Floats:
         return self.answers(as_float32(rows))[:, None]
@@ -110,15 +110,6 @@ class Forest(Record):
             sum(tree.answers(rows) for tree in trees) * self.share(trees) for trees in self.trees
         ]
         return np.asarray(np.column_stack(sums) + self.bias)
-
-    @property
-    def is_ensemble(self) -> bool:
-        """Or else one tree with several outputs."""
-        return any(len(trees) > 1 for trees in self.trees)
-
-    @property
-    def splits(self) -> int:
-        return sum(tree.splits for trees in self.trees for tree in trees)
 
     def share(self, trees: list[Member]) -> float:
         return 1 / len(trees) if self.averaged else 1
@@ -239,6 +230,11 @@ def members(node: Node) -> list[Tree]:
     if isinstance(node, Forest):
         return [tree for trees in node.trees for tree in trees]
     return [*node.trees] if isinstance(node, ClassForest) else [node] * isinstance(node, Tree)  # type: ignore[list-item]
+
+
+def is_ensemble(node: Node) -> bool:
+    """One tree with several outputs is none."""
+    return len(members(node)) > (len(node.bias) if isinstance(node, Forest) else 1)
 
 
 def with_members(node: Node, change: Callable[[Tree], dict[str, Any]]) -> Node:

@@ -4,25 +4,32 @@ A program proves, whenever it is made or loaded, that no input can overflow it.
 """
 
 from itertools import chain, pairwise
-from typing import Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from numpy.typing import NDArray
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
-from .encoding import EXACT, Encoding, Fixed
-from .ir import Floats, Ints, Record, flattened, require
+from .encoding import EXACT, MISSING, Encoding, Fixed
+from .heads import Label, labelled
+from .ir import OPTIONAL, Floats, Ints, Record, flattened, require
 from .stages import (
+    SHARE_BITS,
     Bounds,
     Centres,
     Curve,
     Grid,
     Hinges,
+    IntColumns,
     IntDense,
-    IntForest,
-    IntTree,
+    IntNeighbours,
+    IntProducts,
     Rescale,
     Stage,
+    proved,
     require_small,
+    through,
+    trees_of,
 )
 
 MAX_INPUTS = 64
@@ -31,25 +38,62 @@ MAX_INPUTS = 64
 class Input(Record):
     name: str
     coding: Encoding
+    optional: Annotated[bool, OPTIONAL] = False  # NaN has the code MISSING, and gets an answer
+    checked: Annotated[bool, OPTIONAL] = False  # past its range, `predict` has no answer
+
+    def encode(self, values: Floats) -> Ints:
+        codes = self.coding.encode(np.nan_to_num(values))
+        return np.where(np.isnan(values), MISSING, codes) if self.optional else codes
+
+    def accepts(self, values: Floats) -> NDArray[np.bool_]:
+        held = (
+            self.coding.holds(values) if self.checked and isinstance(self.coding, Fixed) else True
+        )
+        return np.where(np.isnan(values), self.optional, held)
+
+
+class Classifier(Record):
+    """The stages from the scores to the index of a label, and to the probabilities, if any."""
+
+    labels: list[Label]
+    choice: list[Stage] = Field(min_length=1)
+    probabilities: list[Stage]
 
 
 class Program(Record):
-    inputs: list[Input] = Field(min_length=1, max_length=MAX_INPUTS)
+    inputs: list[Input] = Field(min_length=1)
     stages: list[Stage] = Field(min_length=1)
-    # What one unit of the integer answer is worth. Several outputs have a list.
+    # What one unit of the integer answer, or of a score, is worth. Several outputs have a list.
     output_step: PositiveFloat | list[PositiveFloat]
+    # If it is not 0, an integer answer of this size is past the range, and `predict` gives NaN.
+    ceiling: Annotated[NonNegativeInt, OPTIONAL] = 0
+    classifier: Annotated[Classifier | None, OPTIONAL] = None
 
     @model_validator(mode="after")
     def _proven(self) -> Self:
         require(len({each.coding.kind for each in self.inputs}) == 1, "the codings differ in kind")
-        answers, first = self.bounds()[-1], self.stages[0]
-        for i, each in enumerate(self.inputs):  # a module leaves the ranges to its first stage
+        answers = self.bounds()[-1]
+        self._require_held_inputs()
+        require(len(answers) == len(self.output_steps), "the outputs do not match their steps")
+        require_small(self.ceiling, *chain(*answers), limit=EXACT)
+        if head := self.classifier:
+            [(first, last)] = proved(head.choice, answers)[-1]
+            require(first >= 0 and last < len(head.labels), "a class has no label")
+            shares = proved(head.probabilities, answers)[-1]
+            fit = not head.probabilities or len(shares) == len(head.labels)
+            require(fit, "the probabilities do not match the labels")
+        return self
+
+    def _require_held_inputs(self) -> None:
+        """A module leaves it to the first stages to hold each code within its range."""
+        sources, (first, *rest) = [*range(len(self.inputs))], self.stages
+        if isinstance(first, IntColumns) and rest:
+            sources, first = first.source, rest[0]
+        for i, each in enumerate(self.inputs[source] for source in sources):
             held = (first.low[i], first.high[i]) if isinstance(first, Rescale) else (-EXACT, EXACT)
             same = not isinstance(each.coding, Fixed) or (each.coding.low, each.coding.high) == held
             require(same, "an input's range is not that of the first stage")
-        require(len(answers) == len(self.output_steps), "the outputs do not match their steps")
-        require_small(*chain(*answers), limit=EXACT)
-        return self
+            require(not each.checked or max(map(abs, held)) < EXACT, "a range is too wide to check")
 
     def __hash__(self) -> int:
         """So that the code of a program is generated once. Equality decides the rest."""
@@ -64,52 +108,79 @@ class Program(Record):
         return self.output_step if isinstance(self.output_step, list) else [self.output_step]
 
     @property
+    def answers(self) -> int:
+        """How many `predict` gives."""
+        return 1 if self.classifier else len(self.output_steps)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return bool(self.classifier and self.classifier.probabilities)
+
+    @property
     def summary(self) -> str:
         """What it is, in a few words."""
-        match self.stages[-1]:
-            case Grid(points=points):
-                return f"A grid of {' x '.join(map(str, points))} points"
-            case Centres(centres=centres):
-                return f"A kernel sum on {len(centres):,} centres"
-            case IntTree(splits=splits):
-                return f"A tree of {splits + 1:,} leaves"
-            case IntForest(trees=groups):
-                leaves = [tree.splits + 1 for tree in chain(*groups)]
-                return f"A sum of {len(leaves):,} trees with {sum(leaves):,} leaves"
-            case Hinges(bias=bias):
-                return f"A network of {len(bias):,} hidden units"
+        classes = f" for {len(self.classifier.labels)} classes" if self.classifier else ""
+        return self._form + classes
+
+    @property
+    def _form(self) -> str:
+        for stage in self.stages:
+            match stage, [tree.splits + 1 for tree in trees_of(stage)]:
+                case Grid(points=points), _:
+                    return f"A grid of {' x '.join(map(str, points))} points"
+                case Centres(centres=centres), _:
+                    return f"A kernel sum on {len(centres):,} centres"
+                case IntNeighbours(k=k, points=known), _:
+                    return f"The {k} nearest of {len(known):,} points"
+                case Hinges(bias=bias), _:
+                    return f"A network of {len(bias):,} hidden units"
+                case _, [leaves]:
+                    return f"A tree of {leaves:,} leaves"
+                case _, [_, *_] as sizes:
+                    return f"A sum of {len(sizes):,} trees with {sum(sizes):,} leaves"
         units = sum(
             len(stage.bias)
             for stage, after in pairwise(self.stages)
             if isinstance(stage, IntDense) and (stage.relu or isinstance(after, Curve))
         )
-        return f"A network of {units:,} hidden units" if units else "A linear model"
+        if units:
+            return f"A network of {units:,} hidden units"
+        is_polynomial = any(isinstance(stage, IntProducts) for stage in self.stages)
+        return "A polynomial" if is_polynomial else "A linear model"
 
     def bounds(self) -> list[Bounds]:
         """The bounds of each stage's outputs, for any 32-bit inputs."""
-        bounds = [[(-(2**31), 2**31 - 1)] * len(self.inputs)]
-        for stage in self.stages:
-            bounds.append(stage.prove(bounds[-1]))
-        return bounds[1:]
+        return proved(self.stages, [(-(2**31), 2**31 - 1)] * len(self.inputs))[1:]
 
     def encode(self, rows: Floats) -> Ints:
         columns = zip(self.inputs, rows.T, strict=True)
-        return np.column_stack([each.coding.encode(column) for each, column in columns])
+        return np.column_stack([each.encode(column) for each, column in columns])
+
+    def accepts(self, rows: Floats) -> NDArray[np.bool_]:
+        """For each row, whether the module answers."""
+        columns = zip(self.inputs, rows.T, strict=True)
+        return np.asarray(np.all([each.accepts(column) for each, column in columns], axis=0))
 
     def predict_int(self, codes: Ints) -> Ints:
         """What the module's `predict_int` answers for each row."""
-        return flattened(self._run(codes))
+        stages = self.stages + (self.classifier.choice if self.classifier else [])
+        return flattened(through(stages, np.asarray(codes, dtype=np.int64)))
 
     def run(self, rows: Floats) -> Floats:
-        """What the module's `predict` answers for each row, with a column for each output."""
-        answers = self._run(self.encode(np.nan_to_num(rows))) * self.output_steps
-        return np.where(np.isnan(rows).any(axis=1, keepdims=True), np.nan, answers)
+        """A regressor's answers or a classifier's scores, with a column for each."""
+        answers = through(self.stages, self.encode(rows))
+        known = self.accepts(rows)[:, None] & (np.abs(answers) < (self.ceiling or np.inf))
+        return np.where(known, answers * self.output_steps, np.nan)
 
-    def predict(self, rows: Floats) -> Floats:
-        return flattened(self.run(rows))
+    def predict(self, rows: Floats) -> NDArray[Any]:
+        """What the module's `predict` answers for each row."""
+        if not self.classifier:
+            return flattened(self.run(rows))
+        labels = labelled(self.classifier.labels, self.predict_int(self.encode(rows)))
+        known = self.accepts(rows)
+        return labels if known.all() else np.where(known, labels.astype(object), None)  # type: ignore[call-overload]
 
-    def _run(self, codes: Ints) -> Ints:
-        codes = np.asarray(codes, dtype=np.int64)
-        for stage in self.stages:
-            codes = stage.run(codes)
-        return codes
+    def predict_proba(self, rows: Floats) -> Floats:
+        assert self.classifier
+        shares = through(self.stages + self.classifier.probabilities, self.encode(rows))
+        return np.where(self.accepts(rows)[:, None], shares / 2**SHARE_BITS, np.nan)

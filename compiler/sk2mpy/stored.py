@@ -9,12 +9,14 @@ from pydantic import BeforeValidator
 from pydantic_core import PydanticCustomError
 
 from .graph import Graph
-from .program import Program
+from .program import MAX_INPUTS, Program
 
 MAX_STAGES = 16  # or nodes
 MAX_UNITS = 512  # of a layer
 MAX_TREES = 256
-MAX_WEIGHTS = 10_000  # of all its layers, or its centres. Each takes time in every answer
+MAX_WEIGHTS = (
+    10_000  # of all its layers, its centres or its neighbours. Each takes time in every answer
+)
 MAX_VALUES = 200_000  # in all its tables
 
 
@@ -25,8 +27,11 @@ def _within_limits(form: Any) -> Any:
         part = waiting.pop()
         if isinstance(part, dict):
             _require(_length(part.get("stages") or part.get("nodes")), MAX_STAGES, "stages")
+            _require(_length(part.get("inputs")), MAX_INPUTS, "inputs")
+            for key in ("source", "left", "powers"):
+                _require(_length(part.get(key)), MAX_UNITS, "terms")
             _require(_length(part.get("bias")), MAX_UNITS, "units in a layer")
-            if isinstance(rows := part.get("weights"), list):
+            if isinstance(rows := part.get("weights") or part.get("points"), list):
                 _require(weights := weights + sum(map(_length, rows)), MAX_WEIGHTS, "weights")
             if "feature" in part:
                 _require(trees := trees + 1, MAX_TREES, "trees")

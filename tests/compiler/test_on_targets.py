@@ -96,20 +96,29 @@ def test_plain_c_is_strict_c99_and_has_no_undefined_behaviour(key, tmp_path, mon
         ["nm", "-u", "m.so"], cwd=tmp_path, capture_output=True, text=True
     ).stdout
     assert " U " not in needs  # so it allocates nothing
-    library, outputs = ctypes.CDLL(tmp_path / "m.so"), len(program.output_steps)
+    library, (rows, codes) = ctypes.CDLL(tmp_path / "m.so"), cases_of(program, samples)
+    floats, codes, head = rows.astype(float), codes.astype(np.int32), program.classifier
 
-    def answers(function, rows):
-        out = np.empty((len(rows), outputs), rows.dtype)
+    def answers(function, rows, count):
+        out = np.empty((len(rows), count), rows.dtype)
         for row, answer in zip(rows, out, strict=True):
             function(row.ctypes, answer.ctypes)
         return out
 
-    rows, codes = cases_of(program, samples)
-    np.testing.assert_array_equal(
-        answers(library.model_predict, rows), program.run(rows.astype(float))
-    )
-    whole = answers(library.model_predict_int, codes.astype(np.int32))
-    assert whole.ravel().tolist() == program.predict_int(codes).ravel().tolist()
+    if head:
+        labels = [[*head.labels, None][library.model_predict(row.ctypes)] for row in rows]
+        assert labels == program.predict(floats).tolist()
+        whole = [library.model_predict_int(row.ctypes) for row in codes]
+        texts = (ctypes.c_char_p * len(head.labels)).in_dll(library, "model_classes")
+        assert [text.decode() for text in texts] == [*map(str, head.labels)]
+    else:
+        ours = answers(library.model_predict, rows, program.answers)
+        np.testing.assert_array_equal(ours, program.run(floats))
+        whole = answers(library.model_predict_int, codes, program.answers).ravel().tolist()
+    assert whole == program.predict_int(codes).ravel().tolist()
+    if program.has_probabilities:
+        shares = answers(library.model_predict_proba, rows, len(head.labels))
+        np.testing.assert_array_equal(shares, program.predict_proba(floats))
 
 
 @pytest.mark.parametrize("arch", ARCHS[:1])

@@ -5,16 +5,27 @@ from functools import cache
 
 import numpy as np
 from sklearn import ensemble
+from sklearn import linear_model as lm
+from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import HuberRegressor, Ridge
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.neural_network import MLPRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
-from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    PolynomialFeatures,
+    RobustScaler,
+    StandardScaler,
+)
+from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import sk2mpy
 
@@ -73,9 +84,60 @@ KINDS = {
 }
 
 
+def classes(count, labels, rows=200, seed=0):
+    x, y = smooth(count, len(labels), rows, seed)
+    noise = np.random.default_rng(seed).normal(0, 0.2, y.shape)
+    return x, np.array(labels)[(y / y.std(axis=0) + noise).argmax(axis=1)]
+
+
+def with_gaps(x, y):
+    """Whether the first input is missing tells of the answer."""
+    missing = np.random.default_rng(0).random(x.shape) < 0.1
+    missing[:, 0] &= y > np.median(y)
+    return np.where(missing, np.nan, x), y
+
+
+def positive(x, y):
+    return x, np.exp(y)
+
+
+TWO, THREE, FIVE = [False, True], ["walk", "run's", "sit µ"], [-7, 0, 3, 40, 2**31]
+_COLUMNS = ColumnTransformer(
+    [
+        ("filled", make_pipeline(SimpleImputer(), MaxAbsScaler()), [4, 0]),
+        ("products", PolynomialFeatures(include_bias=False), [1, 2]),
+    ]
+)
+_NET = MLPClassifier(hidden_layer_sizes=(12,), solver="lbfgs", max_iter=25, random_state=0)
+# The same for classifiers, links, missing values and the steps before a model.
+KINDS |= {
+    "logistic": (lm.LogisticRegression(), classes(3, TWO)),
+    "softmax": (lm.LogisticRegression(), classes(6, FIVE)),
+    "one against the rest": (lm.SGDClassifier("log_loss", random_state=0), classes(4, THREE)),
+    "huber": (lm.SGDClassifier("modified_huber", random_state=0), classes(4, THREE)),
+    "class tree": (DecisionTreeClassifier(max_depth=6, random_state=0), classes(5, THREE)),
+    "votes": (ensemble.RandomForestClassifier(6, random_state=0), classes(3, [1.0, 2.0])),
+    "shares": (ensemble.RandomForestClassifier(5, max_depth=4, random_state=0), classes(4, FIVE)),
+    "class boosting": (ensemble.HistGradientBoostingClassifier(max_iter=8), classes(3, THREE)),
+    "class network": (_NET, classes(4, THREE)),
+    "pairs": (SVC(probability=True, random_state=0), classes(4, THREE, rows=90)),
+    "margin": (SVC(), classes(2, TWO, rows=90)),
+    "neighbours": (KNeighborsClassifier(), classes(7, THREE, rows=90)),
+    "weighted neighbours": (KNeighborsRegressor(weights="distance"), smooth(2, 2, rows=90)),
+    "manhattan": (KNeighborsRegressor(3, p=1), smooth(3, rows=90)),
+    "poisson": (lm.PoissonRegressor(alpha=0), positive(*smooth(3))),
+    "routing tree": (DecisionTreeRegressor(max_depth=7, random_state=0), with_gaps(*smooth(3))),
+    "routing": (ensemble.HistGradientBoostingRegressor(max_iter=8), with_gaps(*smooth(3))),
+    "cubic": (make_pipeline(PolynomialFeatures(3), Ridge()), smooth(3)),
+    "projected": (make_pipeline(PCA(3), KNeighborsClassifier(3)), classes(8, TWO, rows=90)),
+    "columns": (make_pipeline(_COLUMNS, Ridge()), smooth(6)),
+}
+
+
 def fitted(regressor, x, y, scaler=StandardScaler):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", FutureWarning)  # SVC's probability is deprecated
         return make_pipeline(scaler(), regressor).fit(x, y)
 
 

@@ -2,28 +2,22 @@
 
 from ..errors import CompileError
 from . import refusal
-from .candidate import Candidate, leaves_within, native_bytes, source_bytes
+from .candidate import Candidate, leaves_within, native_bytes, source_bytes, table_bytes
+from .limits import DEFAULT_BUDGET, MAX_BUDGET, default_budget, require_budget
 from .search import Search
 
 __all__ = [
     "DEFAULT_BUDGET",
     "MAX_BUDGET",
     "Search",
+    "default_budget",
     "leaves_within",
     "native_bytes",
     "require_budget",
     "require_passes",
     "source_bytes",
+    "table_bytes",
 ]
-
-# With ftmkit's firmware, this fits the 64 KB heap that an ESP32-S2 starts with.
-DEFAULT_BUDGET = 16_384
-MAX_BUDGET = 2**22
-
-
-def require_budget(budget: float) -> None:
-    if not 1 <= budget <= MAX_BUDGET:
-        raise CompileError(f"The budget must be from 1 to {MAX_BUDGET:,} bytes.")
 
 
 def require_passes(search: Search, best: Candidate, budget: int) -> None:

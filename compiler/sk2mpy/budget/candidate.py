@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..codegen import predictor
 from ..deviation import Original
 from ..ir import Floats
 from ..program import Program
@@ -23,6 +24,10 @@ def native_bytes(program: Program) -> int:
 
 def source_bytes(program: Program) -> int:
     return python.emit(program, Order("model", "", {})).footprint.ram_bytes
+
+
+def table_bytes(program: Program) -> int:
+    return sum(table.size for table in predictor(program).tables.values())
 
 
 def leaves_within(budget: int, inputs: int, span_steps: float) -> int:

@@ -55,12 +55,8 @@ class Centred:
             picks, weights, bias = self._choice.best(count)
             chosen = self._pool[picks]
         sizes = np.abs(weights)
-        exits = [
-            Exit.of(
-                size.sum() + abs(start), _FULL**2 / (size.max() + TINY), self._scope.output_step
-            )
-            for size, start in zip(sizes, bias, strict=True)
-        ]
+        largest, scale = sizes.sum(axis=1) + np.abs(bias), _FULL**2 / (sizes.max(axis=1) + TINY)
+        exits = Exit.each(largest, scale, self._scope)
         scales = np.array([[each.scale / _FULL] for each in exits])
         integers = rounded(weights * scales)
         if not keeps_all:

@@ -53,7 +53,7 @@ class Gridded:
         ]
         warp = Curve(lines=lines, bits=_PIECE_BITS)
         answers = self._corrected(self._sampled(points), points, warp.run(self._values))
-        steps = [self._scope.output_step or step_for(column) for column in answers.T]
+        steps = self._scope.steps([step_for(column) for column in answers.T])
         grid = Grid(points=points, values=rounded(answers / steps).T.tolist())
         return self._scope.program(self._entry.codings, [self._entry.stage, warp, grid], steps)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..graph import Graph
 from ..ir import Floats
 from ..quantise import Scope
-from ..samples import typical_rows
+from ..ranges import typical_rows
 
 _NEAR, _FAR = 5000, 1000
 _BLUR = 0.2  # standard deviations
@@ -23,7 +23,7 @@ class Probes:
     def of(cls, graph: Graph, samples: Floats, scope: Scope) -> "Probes":
         """Typical inputs, some of them blurred, and a few from all over the ranges."""
         random, (low, high) = np.random.default_rng(0), scope.ranges.T
-        samples = typical_rows(graph, samples)
+        samples = typical_rows(graph, np.where(np.isinf(samples), samples.clip(low, high), samples))
         near = np.resize(random.permutation(samples), (_NEAR, len(low)))
         sharp = min(len(samples), _NEAR // 2)
         near[sharp:] += random.normal(0, _BLUR, near[sharp:].shape) * near.std(axis=0)

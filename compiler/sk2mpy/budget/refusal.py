@@ -15,9 +15,10 @@ def too_large(search: Search, best: Candidate, budget: int) -> str:
     if best.reduced:
         return f"Even at its smallest the model {takes} {_larger(search, best, best.ram_bytes)}"
     remedy = "fit a smaller one"
-    if isinstance(search.graph.nodes[-1], Tree) and search.measure is native_bytes:
+    if isinstance(search.graph.nodes[-1], Tree):
         [(least, greatest)] = best.program.bounds()[-1]
-        if (leaves := leaves_within(budget, len(search.graph.inputs), greatest - least)) > 1:
+        leaves = leaves_within(budget, len(search.graph.inputs), greatest - least)
+        if leaves > 1 and native_bytes(best.program) + 1000 > best.ram_bytes:  # as viper
             remedy = f"fit it with max_leaf_nodes={leaves}"
     return f"The model {takes} Give a budget of {best.ram_bytes}, or {remedy}."
 

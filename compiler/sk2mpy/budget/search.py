@@ -1,18 +1,21 @@
 """Finding the integer form that keeps to a budget in bytes, and to a tolerance."""
 
+from contextlib import suppress
 from functools import cached_property
 from itertools import product
 from typing import Protocol
 
-from ..codegen import predictor
 from ..deviation import CLOSE, Original
+from ..errors import CompileError
 from ..graph import Graph
 from ..ir import Floats
-from ..nodes import Forest, KernelSum
+from ..nodes import Dense, KernelSum, Neighbours, is_ensemble, members
 from ..program import Program
 from ..quantise import Scope, quantise
+from ..quantise.network import quantise_network
 from ..quantise.tree import quantise_trees
-from .candidate import Candidate, Measure, native_bytes
+from .candidate import Candidate, Measure, native_bytes, table_bytes
+from .limits import DEFAULT_BUDGET, MAX_BUDGET
 from .probes import Probes
 from .prune import Pruned
 
@@ -47,18 +50,24 @@ class Search:
         self._reductions: dict[type[Reduction], Reduction] = {}
         self._found: dict[tuple[type[Reduction], int], Candidate] = {}
 
-    def best(self, budget: int) -> Candidate:
+    def best(self, budget: int | None) -> Candidate:
         """The closest within the budget, or where none is within it, the smallest."""
         node = self.graph.nodes[-1]
+        if budget is None and isinstance(node, KernelSum):
+            # All its centres would be hundreds of times slower, and mostly recall noise.
+            small = self._kernel(DEFAULT_BUDGET)
+            if small.mean_share <= CLOSE and self._keeps(small):
+                return small
+        budget = budget or MAX_BUDGET
         if isinstance(node, KernelSum):
             return self._kernel(budget)
-        if isinstance(node, Forest) and node.is_ensemble:
-            could_fit = 2 * node.splits <= budget
+        if is_ensemble(node):
+            could_fit = 2 * sum(tree.splits for tree in members(node)) <= budget
             if not (could_fit and self._exact.ram_bytes <= budget):
                 return self._largest(Pruned, budget)
         return self._exact
 
-    def fastest(self, budget: int) -> Candidate:
+    def fastest(self, budget: int | None) -> Candidate:
         """As `best`, but a kernel model of few inputs is a grid, however close a sum would be."""
         from . import grid
 
@@ -66,7 +75,9 @@ class Search:
             isinstance(self.graph.nodes[-1], KernelSum)
             and len(self.graph.inputs) <= grid.MAX_INPUTS
         ):
-            return self._halved(self._largest(grid.Gridded, min(budget, _FIRST_TRY_BYTES)))
+            return self._halved(
+                self._largest(grid.Gridded, min(budget or MAX_BUDGET, _FIRST_TRY_BYTES))
+            )
         return self.best(budget)
 
     def passes(self, candidate: Candidate, budget: int) -> bool:
@@ -75,7 +86,8 @@ class Search:
     def _keeps(self, candidate: Candidate) -> bool:
         if self.tolerance is not None:
             return bool(candidate.misses.max() <= self.tolerance)
-        if not candidate.reduced:
+        # Where two neighbours are all but equally near, any rounding can take the other.
+        if not (candidate.reduced or isinstance(self.graph.nodes[-1], Neighbours)):
             return bool(candidate.shares.max() <= CLOSE)
         # The samples may be training rows, whose noise the original recalls and a reduction drops.
         return candidate.mean_share <= _REDUCED_MEAN or bool(
@@ -90,10 +102,21 @@ class Search:
 
     @cached_property
     def _exact(self) -> Candidate:
+        if self._scope.wide and isinstance(self.graph.nodes[-1], Dense):
+            return self._balanced()
         exact = self._candidate(quantise(self.graph, self._scope))
         if self.graph.has_trees and not self._scope.output_step and not self._keeps(exact):
             return self._candidate(quantise_trees(self.graph, self._scope, leaf_bits=24))
         return exact
+
+    def _balanced(self) -> Candidate:
+        """In wide ranges the values need more of a sum's bits. The samples show how many."""
+        best = self._candidate(quantise_network(self.graph, self._scope))
+        with suppress(CompileError):
+            for extra_bits in range(1, 6):
+                other = self._candidate(quantise_network(self.graph, self._scope, extra_bits))
+                best = min(best, other, key=lambda each: each.mean_share)
+        return best
 
     @cached_property
     def _probes(self) -> Probes:
@@ -128,8 +151,8 @@ class Search:
         room = max(limit - reduction.fixed_bytes, limit // 4)
         count = max(1, min(reduction.most, room // reduction.item_bytes))
         while (excess := (found := self._reduced(kind, count)).ram_bytes - limit) > 0 and count > 1:
-            table_bytes = sum(table.size for table in predictor(found.program).tables.values())
-            count = max(1, count // 8, int(count * (0.99 - excess / max(table_bytes, 1))))
+            kept = 0.99 - excess / max(table_bytes(found.program), 1)
+            count = max(1, count // 8, int(count * kept))
         return found
 
     def _halved(self, candidate: Candidate) -> Candidate:

@@ -1,4 +1,4 @@
-"""A program as two functions in no particular language: its kernels, joined and specialised."""
+"""A program as functions in no particular language: its kernels, joined and specialised."""
 
 import ast
 from collections import Counter
@@ -10,11 +10,15 @@ from typing import Any
 import numpy as np
 
 from ..program import Program
+from ..stages import Stage, proved
 from .calls import Call, Scratch, coding_call, stage_call
 from .specialise import copied, names_in, nodes_in, number, specialised
 from .tables import Table
 
 ANSWER = "out_0"  # where a function with one output leaves it
+# Those of a single-precision float, where a whole `word` is an integer.
+WORD_FIELDS = {"exponent": "word >> 23 & 255", "fraction": "word & 0x7FFFFF", "sign": "word < 0"}
+SCORES = "scores"  # the buffer in which `predictor` leaves them for `probabilities`
 
 
 @dataclass(frozen=True)
@@ -48,21 +52,43 @@ class Function:
 
 @lru_cache(4)
 def encoder(program: Program) -> Function:
-    """From `halves` to `codes`."""
-    return _joined([(coding_call(program), {"halves": "halves", "codes": "codes"})], {})
+    """From `words` to `codes`."""
+    return _joined([(coding_call(program), {"words": "words", "codes": "codes"})], {})
 
 
 @lru_cache(4)
 def predictor(program: Program) -> Function:
-    """From `x` to ANSWER, or with several outputs to `out`."""
+    """From `x` to ANSWER, or with several outputs to `out`. A classifier's is a class's index."""
+    head = program.classifier
+    stages = program.stages + (head.choice if head else [])
+    names = ["x", *(f"v{i}" for i in range(1, len(stages))), "out"]
+    if head and head.probabilities:
+        names[len(program.stages)] = SCORES
     sizes = [len(program.inputs), *map(len, program.bounds())]
-    names = ["x", *(f"v{i}" for i in range(1, len(program.stages))), "out"]
+    sizes += map(len, proved(stages[len(program.stages) :], program.bounds()[-1])[1:])
+    return _chained(stages, names, sizes, first=1)
+
+
+@lru_cache(4)
+def probabilities(program: Program) -> Function | None:
+    """From SCORES to `shares`."""
+    head = program.classifier
+    if not (head and head.probabilities):
+        return None
+    first, stages = 1 + len(program.stages + head.choice), head.probabilities
+    names = [SCORES, *(f"v{first + i}" for i in range(len(stages) - 1)), "shares"]
+    return _chained(stages, names, [*map(len, proved(stages, program.bounds()[-1]))], first)
+
+
+def _chained(stages: list[Stage], names: list[str], sizes: list[int], first: int) -> Function:
+    """`names` and `sizes` are those of the arrays before, between and after the stages."""
     calls = [
         (stage_call(stage, sizes[i]), {"x": names[i], "out": names[i + 1]})
-        for i, stage in enumerate(program.stages)
+        for i, stage in enumerate(stages)
     ]
-    own = slice(1, None if sizes[-1] == 1 else -1)
-    return _joined(calls, dict(zip(names[own], sizes[own], strict=True)), first=1)
+    given = {"x", "shares"} | ({"out"} if sizes[-1] > 1 else set())
+    buffers = {name: size for name, size in zip(names, sizes, strict=True) if name not in given}
+    return _joined(calls, buffers, first)
 
 
 def _joined(
@@ -81,7 +107,7 @@ def _joined(
         body += specialised(kernel, given, tables)
 
     items: Any = [node for node in nodes_in(body) if isinstance(node, ast.Subscript)]
-    indexed = {item.value.id for item in items if number(item.slice) is None}
+    indexed = {item.value.id for item in items if number(item.slice) is None} | {SCORES}
     tables = {name: table for name, table in tables.items() if name in indexed}
     lookups = {name: pair for name, table in tables.items() if (pair := table.as_lookup())}
     for name, (indices, distinct) in lookups.items():
@@ -146,6 +172,6 @@ class _Reads(ast.NodeTransformer):
 
     def visit_Subscript(self, node: Any) -> Any:
         self.generic_visit(node)
-        if isinstance(node.ctx, ast.Store):
+        if isinstance(node.ctx, ast.Store) or not isinstance(node.value, ast.Name):
             return node
         return ast.parse(self._load(node.value.id, ast.unparse(node.slice)), mode="eval").body

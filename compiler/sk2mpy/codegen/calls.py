@@ -9,11 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding import Fixed, FloatOrder
+from ..encoding import EXACT, MISSING, Fixed, FloatOrder
 from ..ir import LEAF
-from ..kernels import encodings, stages
+from ..kernels import classes, encodings, neighbours, stages, trees
 from ..program import Program
-from ..stages import Centres, Curve, Grid, Hinges, IntDense, IntForest, IntTree, Rescale
+from ..stages import (
+    SHARE_BITS,
+    ArgMax,
+    Centres,
+    Coupling,
+    Curve,
+    Grid,
+    Hinges,
+    IntColumns,
+    IntDense,
+    IntForest,
+    IntNeighbours,
+    IntProducts,
+    IntTree,
+    Normalise,
+    Rescale,
+    SubtractMax,
+    Votes,
+)
 
 
 @dataclass(frozen=True)
@@ -26,19 +44,39 @@ Call = tuple[Callable[..., object], dict[str, Any]]
 
 
 def coding_call(program: Program) -> Call:
-    count = len(program.inputs)
-    fixed = [each.coding for each in program.inputs if isinstance(each.coding, Fixed)]
+    inputs = program.inputs
+    shared = dict(count=len(inputs), optional=[each.optional for each in inputs], missing=MISSING)
+    fixed = [each.coding for each in inputs if isinstance(each.coding, Fixed)]
     if not fixed:
-        floor = FloatOrder.floor_bits >> 16
-        return encodings.float_order, dict(count=count, floor=floor, high=FloatOrder.high)
-    # A float is its 24-bit mantissa times 2**(exponent - 150).
-    return encodings.fixed, dict(count=count, point=[150 - each.shift for each in fixed])
+        order = dict(floor=FloatOrder.floor_bits >> 23, high=FloatOrder.high)
+        return encodings.float_order, shared | order
+    checked = [each.checked for each in inputs]
+    limits = np.transpose([(each.low, each.high) for each in fixed])
+    return encodings.fixed, shared | dict(
+        # A float is its 24-bit mantissa times 2**(exponent - 150).
+        point=[150 - each.shift for each in fixed],
+        lenient=any(each.optional or not each.checked for each in inputs),
+        checked=any(checked),
+        limits=np.where(checked, limits, [[-EXACT], [EXACT]]),
+    )
 
 
 @singledispatch
 def stage_call(stage: object, count: int) -> Call:
     """`count` is that of the stage's inputs."""
     raise NotImplementedError(type(stage))
+
+
+@stage_call.register
+def _columns(stage: IntColumns, count: int) -> Call:
+    tables = stage.model_dump(exclude={"kind"})
+    return stages.columns, dict(count=len(stage.source), missing=MISSING) | tables
+
+
+@stage_call.register
+def _products(stage: IntProducts, count: int) -> Call:
+    tables = stage.model_dump(exclude={"kind"})
+    return stages.products, dict(count=count, size=len(stage.left)) | tables
 
 
 @stage_call.register
@@ -100,25 +138,76 @@ def _centres(stage: Centres, count: int) -> Call:
 
 @stage_call.register
 def _tree(stage: IntTree, count: int) -> Call:
-    return _forest(IntForest(trees=[[stage]], bias=[0], shift=[0]), count)
+    return _walk([[stage]], count, bias=[0], shift=[0])
 
 
 @stage_call.register
 def _forest(stage: IntForest, count: int) -> Call:
-    trees = [tree for group in stage.trees for tree in group]
-    feature = np.concatenate([tree.feature for tree in trees])
-    value = np.concatenate([tree.value for tree in trees])
+    return _walk(stage.trees, count, bias=stage.bias, shift=stage.shift)
+
+
+@stage_call.register
+def _votes(stage: Votes, count: int) -> Call:
+    shares = np.array(stage.shares)
+    total = int(shares[0].sum())
+    kernel, arguments = _walk([stage.trees], count, bias=[total * len(stage.trees)], shift=[0])
+    arguments |= dict(classes=shares.shape[1], mixed=total != 1, shares=shares[:, :-1])
+    if total == 1:
+        arguments["leaf"] = shares.argmax(axis=1)[arguments["leaf"]]
+    return kernel, arguments
+
+
+def _walk(groups: list[list[IntTree]], count: int, **sums: list[int]) -> Call:
+    members = [tree for group in groups for tree in group]
+    feature = np.concatenate([tree.feature for tree in members])
+    value = np.concatenate([tree.value for tree in members])
     # A subtree of n leaves has 2n - 1 nodes.
-    on_left = np.concatenate([np.subtract(t.right, range(len(t.right))) // 2 for t in trees])
+    on_left = np.concatenate([np.subtract(t.right, range(len(t.right))) // 2 for t in members])
     split, bits = feature != LEAF, (count - 1).bit_length()
-    return stages.trees, dict(
-        outputs=len(stage.trees),
-        first_tree=np.cumsum([0, *map(len, stage.trees)]),
-        first_leaf=np.cumsum([0, *(tree.splits + 1 for tree in trees)]),
+    return trees.trees, sums | dict(
+        groups=len(groups),
+        first_tree=np.cumsum([0, *map(len, groups)]),
+        first_leaf=np.cumsum([0, *(tree.splits + 1 for tree in members)]),
         link=(on_left << bits | feature)[split],
         bits=bits,
         threshold=value[split],
         leaf=value[~split],
-        bias=stage.bias,
-        shift=stage.shift,
+        classes=0,
+        mixed=0,
+        shares=[],
     )
+
+
+@stage_call.register
+def _neighbours(stage: IntNeighbours, count: int) -> Call:
+    return neighbours.neighbours, dict(
+        place=Scratch(count),
+        near=Scratch(stage.k),
+        who=Scratch(stage.k),
+        count=count,
+        outputs=stage.classes or len(stage.bias),
+        size=len(stage.points),
+        reach=stage.REACH,
+        bits=stage.WEIGHT_BITS,
+    ) | stage.model_dump(exclude={"kind"})
+
+
+@stage_call.register
+def _argmax(stage: ArgMax, count: int) -> Call:
+    return classes.argmax, dict(count=count)
+
+
+@stage_call.register
+def _subtract_max(stage: SubtractMax, count: int) -> Call:
+    return classes.subtract_max, dict(count=count, ceiling=stage.ceiling)
+
+
+@stage_call.register
+def _normalise(stage: Normalise, count: int) -> Call:
+    return classes.normalise, dict(count=count, bits=SHARE_BITS)
+
+
+@stage_call.register
+def _coupling(stage: Coupling, count: int) -> Call:
+    sizes = dict(classes=stage.classes, bits=stage.BITS, sweeps=stage.SWEEPS)
+    return classes.coupling, sizes | dict(pair=stage.pair)

@@ -114,14 +114,35 @@ class _Specialiser(ast.NodeTransformer):
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
         self.generic_visit(node)
-        first, second = node.values  # kernels have only `a and b`
-        return node if number(first) is None else second if number(first) else first
+        first, *rest = node.values
+        if number(first) is None:
+            return node
+        if bool(number(first)) == isinstance(node.op, ast.Or):
+            return first
+        return ast.BoolOp(node.op, rest) if rest[1:] else rest[0]
 
-    def visit_If(self, node: ast.If) -> Any:
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Not) and (operand := number(node.operand)) is not None:
+            return ast.Constant(int(not operand))
+        return node
+
+    def visit_If(self, node: ast.If | ast.IfExp) -> Any:
         self.generic_visit(node)
         return (
             node if number(node.test) is None else node.body if number(node.test) else node.orelse
         )
+
+    def visit_IfExp(self, node: ast.IfExp) -> Any:
+        return self.visit_If(node)
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        super().generic_visit(node)
+        body = getattr(node, "body", None)
+        for place, statement in enumerate(body if isinstance(body, list) else [], 1):
+            if isinstance(statement, ast.Return):  # what follows it is never reached
+                del body[place:]  # type: ignore[union-attr]
+        return node
 
     def visit_Assign(self, node: Any) -> Any:
         value, [target] = self.visit(node.value), node.targets
@@ -146,6 +167,7 @@ class _Specialiser(ast.NodeTransformer):
             statements = []
             for self._known[counter] in range(*constants):
                 statements += self.block(node.body)
+            self._known.pop(counter, None)
             return statements
         self._known.pop(counter, None)
         node.iter, node.body = ast.Call(ast.Name("range"), limits, []), self.block(node.body)

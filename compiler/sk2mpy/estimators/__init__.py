@@ -9,7 +9,7 @@ from ..errors import CompileError
 from ..graph import Graph
 from ..nodes import with_members
 from . import kernel_machines, linear, mlp, multioutput, neighbours, steps, transformed_target, tree
-from .agreement import require_agreement
+from .agreement import own_labels, require_agreement
 from .columns import hoisted
 from .inputs import input_names
 from .lgbm import read_lightgbm
@@ -25,6 +25,7 @@ __all__ = [
     "mlp",
     "multioutput",
     "neighbours",
+    "own_labels",
     "read_lightgbm",
     "read_xgboost",
     "require_agreement",

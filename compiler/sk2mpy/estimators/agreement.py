@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..deviation import CLOSE, Original
 from ..errors import CompileError
 from ..graph import Graph
+from ..heads import Label
 from ..ir import Floats
 from ..nodes import Neighbours
 from .inputs import column_names
@@ -28,9 +29,7 @@ def require_agreement(estimator: Any, graph: Graph, rows: Floats) -> None:
     rows = rows[~np.isnan(rows[:, graph.needed]).any(axis=1)]
     if not len(rows := rows[:: len(rows) // _COMPARED + 1]):
         return
-    # A selector may refuse NaN even in a column that it drops.
-    is_read = np.isin(range(len(graph.inputs)), graph.columns.source)
-    rows = np.where(np.isnan(rows) & ~is_read, 0, rows)
+    rows = _with_unread_filled(graph, rows)
     misses, tied = _misses(estimator, graph, rows), _has_tied_neighbours(graph, rows)
     if not ((misses * ~tied[:, None]).mean(axis=0) <= 1).all():
         raise CompileError(
@@ -44,6 +43,17 @@ def require_agreement(estimator: Any, graph: Graph, rows: Floats) -> None:
             differing.sum(),
             len(rows),
         )
+
+
+def own_labels(estimator: Any, graph: Graph, rows: Floats) -> list[Label]:
+    """Those of the estimator itself, which may break a tie otherwise than its graph."""
+    return [*map(plain, _answers(estimator, graph, _with_unread_filled(graph, rows))[0])]
+
+
+def _with_unread_filled(graph: Graph, rows: Floats) -> Floats:
+    """A selector may refuse NaN even in a column that it drops."""
+    is_read = np.isin(range(len(graph.inputs)), graph.columns.source)
+    return np.where(np.isnan(rows) & ~is_read, 0, rows)
 
 
 def _misses(estimator: Any, graph: Graph, rows: Floats) -> Floats:

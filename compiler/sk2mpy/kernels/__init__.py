@@ -2,7 +2,8 @@
 
 `codegen/` joins a program's kernels into one function, with its constants in place, and
 each target spells that in its own language. So a kernel keeps to what viper and C share: integers,
-indexing, `if`, `while`, and `for` over a range. Its docstring becomes a comment.
+indexing, `if`, `while`, and `for` over a range. It divides nothing negative. Its docstring becomes
+a comment.
 """
 
 from collections.abc import MutableSequence, Sequence

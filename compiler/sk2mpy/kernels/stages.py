@@ -3,6 +3,30 @@
 from . import Buffer, Table, hot, unrolled
 
 
+def columns(x: Table, out: Buffer, count: int, source: Table, fill: Table, missing: int) -> None:
+    """Take the inputs that the model uses, and fill in those that are missing."""
+    for i in unrolled(count):
+        value = x[source[i]]
+        out[i] = fill[i] if value == missing else value
+
+
+def products(
+    x: Table,
+    out: Buffer,
+    count: int,
+    size: int,
+    centre: Table,
+    left: Table,
+    right: Table,
+    shift: Table,
+) -> None:
+    """Centre the values, and append the products of earlier ones."""
+    for i in unrolled(count):
+        out[i] = x[i] - centre[i]
+    for j in unrolled(size):
+        out[j + count] = out[left[j]] * out[right[j]] >> shift[j]
+
+
 def rescale(
     x: Table, out: Buffer, count: int, low: Table, high: Table, up: Table, down: Table
 ) -> None:
@@ -145,37 +169,3 @@ def centres(
                 out[k] += weights[j + k * size] * near >> shift[k]
     for k in unrolled(outputs):
         out[k] >>= down[k]
-
-
-def trees(
-    x: Table,
-    out: Buffer,
-    outputs: int,
-    first_tree: Table,
-    first_leaf: Table,
-    link: Table,
-    bits: int,
-    threshold: Table,
-    leaf: Table,
-    bias: Table,
-    shift: Table,
-) -> None:
-    """Walk each tree. A split's link holds its input, and the count of leaves on its left."""
-    for k in range(outputs):
-        total = bias[k]
-        for tree in range(first_tree[k], first_tree[k + 1]):
-            at = first_leaf[tree]
-            others = first_leaf[tree + 1] - at - 1
-            split = at - tree
-            while others:
-                left = link[split]
-                if x[left & (1 << bits) - 1] <= threshold[split]:
-                    others = (left >> bits) - 1
-                    split += 1
-                else:
-                    left >>= bits
-                    others -= left
-                    split += left
-                    at += left
-            total += leaf[at]
-        out[k] = total >> shift[k]

@@ -58,7 +58,7 @@ class Entry:
 
 
 def _coding(low: float, high: float, is_integer: bool) -> Fixed:
-    shift = 0 if is_integer else fraction_bits(max(abs(low), abs(high)), EXACT)
+    shift = 0 if is_integer else fraction_bits(max(abs(low), abs(high)), EXACT - 1)
     return Fixed(shift=shift, low=math.floor(low * 2.0**shift), high=math.ceil(high * 2.0**shift))
 
 
@@ -80,6 +80,13 @@ class Exit:
             finest = max(1 / scale, largest / EXACT)
             raise CompileError(f"output_step must be at least {finest:.2g} for these ranges.")
         return cls(step, bits - down, down)
+
+    @classmethod
+    def each(cls, largest: Floats, scale: Floats, scope: Scope) -> list["Exit"]:
+        """One for each output."""
+        rows = [*zip(largest.tolist(), scale.tolist(), strict=True)]
+        steps = scope.steps([cls.of(*row, scope.output_step).step for row in rows])
+        return [cls.of(*row, step) for row, step in zip(rows, steps, strict=True)]
 
     @property
     def scale(self) -> float:

@@ -26,8 +26,9 @@ _HEADROOM = 4
 
 
 @proving()
-def quantise_network(graph: Graph, scope: Scope) -> Program:
-    entry = Entry.of(scope, _value_bits(len(scope.names)))
+def quantise_network(graph: Graph, scope: Scope, extra_bits: int = 0) -> Program:
+    """`extra_bits` go from the weights to the inputs and the ReLU units."""
+    entry = Entry.of(scope, _value_bits(len(scope.names)) + extra_bits)
     values = entry.values.through(graph.scalers)
     *hidden, last = graph.nodes[len(graph.scalers) :]
     assert isinstance(last, Dense)
@@ -44,12 +45,11 @@ def quantise_network(graph: Graph, scope: Scope) -> Program:
                 more, values = _squashed(sums, after)
             else:
                 reach = np.abs(layer.model_copy(update={"relu": False}).run(probes)).max(axis=0)
-                more, values = _rectified(sums, _HEADROOM * reach)
+                more, values = _rectified(sums, _HEADROOM * reach, extra_bits)
             stages += more
         probes = layer.run(probes)
     sums = _Sums.of(last, values)
-    exits = [Exit.of(*row, scope.output_step) for row in zip(sums.largest, sums.scale, strict=True)]
-    steps = [each.step for each in exits]
+    steps = [each.step for each in Exit.each(sums.largest, sums.scale, scope)]
     return scope.program(entry.codings, stages + _answers(sums, steps), steps)
 
 
@@ -131,10 +131,11 @@ def _probes(values: Values) -> Floats:
     return np.asarray(values.offset + values.step * values.top * shares)
 
 
-def _rectified(sums: _Sums, ceiling: Floats) -> tuple[list[Stage], Values]:
+def _rectified(sums: _Sums, ceiling: Floats, extra_bits: int) -> tuple[list[Stage], Values]:
     """Worst-case bounds grow tenfold with each layer. Where they are far too wide, a cap holds."""
     count, scale = len(sums.bias), sums.scale
-    bits = _value_bits(count) + 2  # a ReLU's bound is further still from its usual values
+    # A ReLU's bound is further still from its usual values.
+    bits = _value_bits(count) + 2 + extra_bits
     capped = bool((sums.greatest > 2 * ceiling).any())
     greatest = np.clip(sums.greatest, 0, ceiling if capped else None) * scale
     shift = np.maximum(bit_length(greatest) - bits, 0)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from ..encoding import Encoding
 from ..errors import CompileError
 from ..ir import Floats
-from ..program import MAX_INPUTS, Input, Program
+from ..program import Input, Program
 from ..stages import Stage
 
 
@@ -20,17 +20,18 @@ class Scope:
     ranges: Floats  # a (low, high) row for each input
     whole_inputs: bool = False  # whether an input's code is the input itself
     output_step: float | None = None  # the worth of one unit; by default, a power of two
+    one_step: bool = (
+        False  # the outputs are scores for a link or a classifier, and share their step
+    )
+    wide: bool = False  # usual inputs take up only a small part of the ranges
 
     def __post_init__(self) -> None:
-        count = len(self.names)
-        if count > MAX_INPUTS:
-            raise CompileError(f"{count} inputs are too many: the limit is {MAX_INPUTS}.")
-        if self.ranges.shape != (count, 2) or not np.isfinite(self.ranges).all():
-            raise CompileError(f"Give a finite (low, high) for each of the {count} inputs.")
-        if (self.ranges[:, 0] > self.ranges[:, 1]).any():
-            raise CompileError("A range has its low above its high.")
         if self.output_step is not None and not 0 < self.output_step < np.inf:
             raise CompileError("output_step must be above 0.")
+
+    def steps(self, finest: Sequence[float]) -> list[float]:
+        """Those of the outputs, given the finest that each could have."""
+        return [self.output_step or (max(finest) if self.one_step else each) for each in finest]
 
     def program(
         self, codings: Sequence[Encoding], stages: Sequence[Stage], steps: Sequence[float]

@@ -13,7 +13,7 @@ from ..errors import CompileError
 from ..float_model import FloatModel
 from ..graph import Graph
 from ..ir import LEAF
-from ..nodes import Dense, Forest, KernelSum, Tree
+from ..nodes import Columns, Dense, Forest, KernelSum, Tree
 from ..quantise.tree import last_codes_going_left
 from .module import Module, Order, header, literal
 
@@ -26,7 +26,7 @@ _ADD, _SUB, _MUL = ast.BinNumOpType.ADD, ast.BinNumOpType.SUB, ast.BinNumOpType.
 _TEMPLATE = """\
 {header}
 #
-# predict({arguments}) answers in the estimator's units, and with NaN if an input is NaN.
+# predict({arguments}) answers in the estimator's units, and with NaN if an input that it needs is.
 # score(input) is m2cgen's function. {scalers}
 import math
 from array import array
@@ -81,7 +81,7 @@ def emit(model: FloatModel, order: Order) -> Module:
         names=ascii(tuple(model.names)),
         meta=literal(order.meta),
         score="\n\n".join(each.removeprefix("import math\n") for each in functions),
-        any_nan=" or ".join(f"x{i} != x{i}" for i in range(count)),
+        any_nan=" or ".join(f"x{i} != x{i}" for i in np.flatnonzero(graph.needed)) or "False",
         nan=f'(float("nan"),) * {len(outputs)}' if outputs[1:] else 'float("nan")',
         answer=f"tuple({call})" if outputs[1:] else call,
     )
@@ -89,8 +89,10 @@ def emit(model: FloatModel, order: Order) -> Module:
 
 
 def _scaled(model: FloatModel, i: int) -> str:
-    low, high = model.ranges[i].tolist()
-    text = f"max({low!r}, min({high!r}, x[{i}]))"
+    text = f"x[{i}]"
+    if model.held is not None:
+        low, high = model.held[i].tolist()
+        text = f"max({low!r}, min({high!r}, {text}))"
     for scaler in model.graph.scalers:
         if (scaler.centre[i], scaler.scale[i]) != (0, 1):
             text = f"({text} - {scaler.centre[i]!r}) / {scaler.scale[i]!r}"
@@ -100,7 +102,9 @@ def _scaled(model: FloatModel, i: int) -> str:
 
 
 def _outputs(graph: Graph) -> list[Any]:
-    match graph.nodes[len(graph.scalers) :]:
+    match [] if graph.link or graph.classes else graph.nodes[len(graph.scalers) :]:
+        case _ if isinstance(graph.nodes[0], Columns):
+            pass
         case [Dense() as node]:
             inputs = [ast.FeatureRef(i) for i in range(len(graph.inputs))]
             return [_weighed(inputs, *row) for row in zip(node.weights, node.bias, strict=True)]
@@ -116,8 +120,10 @@ def _outputs(graph: Graph) -> list[Any]:
             _require_small(len(node.centres) * (len(node.length) + 1) * len(node.bias))
             terms = [_rbf(centre, node.length) for centre in node.centres]
             return [_weighed(terms, *row) for row in zip(node.weights, node.bias, strict=True)]
-    what = "the Matern kernel" if isinstance(graph.nodes[-1], KernelSum) else "an MLP"
-    raise CompileError(f"m2cgen does not cover {what}. Take the target viper, python or c.")
+    raise CompileError(
+        "m2cgen covers only linear, tree and RBF regressors behind scalers: no classifier, link "
+        "or other step, no Matern kernel, and not an MLP. Take the target viper, python or c."
+    )
 
 
 def _require_small(numbers: int) -> None:
@@ -129,13 +135,9 @@ def _require_small(numbers: int) -> None:
 
 
 def _require_shallow(tree: Tree) -> None:
-    depths = [0] * len(tree.feature)
-    for node, feature in enumerate(tree.feature):
-        if feature != LEAF:
-            depths[node + 1] = depths[tree.right[node]] = depths[node] + 1
-    if max(depths) > MAX_DEPTH:
+    if tree.depth > MAX_DEPTH:
         raise CompileError(
-            f"m2cgen would write a tree {max(depths):,} levels deep, and the limit is "
+            f"m2cgen would write a tree {tree.depth:,} levels deep, and the limit is "
             f"{MAX_DEPTH:,}. Take the target viper, python or c."
         )
 
@@ -179,10 +181,13 @@ def _tree(graph: Graph, tree: Tree) -> Any:
         # Some ports parse a long decimal inexactly, so the shorter of the two edges is written.
         last_left, first_right = edges[node]
         edge, sign = min((last_left, "LTE"), (first_right, "LT"), key=lambda e: len(repr(e[0])))
+        children = [made.pop(node + 1), made.pop(tree.right[node])]
+        if tree.missing_left and tree.missing_left[node]:  # NaN fails every test
+            sign, children = {"LTE": "GT", "LT": "GTE"}[sign], children[::-1]
         test = ast.CompExpr(
             ast.FeatureRef(tree.feature[node]), ast.NumVal(edge), ast.CompOpType[sign]
         )
-        branches, sizes, depths = zip(made.pop(node + 1), made.pop(tree.right[node]), strict=True)
+        branches, sizes, depths = zip(*children, strict=True)
         made[node] = ast.IfExpr(test, *branches), 1 + sum(sizes), 1 + max(depths)
         if node and (made[node][1] > _MOST_NODES or made[node][2] > _MOST_LEVELS):
             made[node] = Part(made[node][0]), 1, 1

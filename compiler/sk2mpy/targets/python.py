@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import footprint
-from ..codegen import Function, encoder, predictor
+from ..codegen import Function, encoder, predictor, probabilities
 from ..codegen.tables import Table, plus
 from ..program import Program
 from .module import (
@@ -14,48 +14,81 @@ from .module import (
     function,
     module_source,
     predict_int_parts,
+    predict_proba_source,
+    predict_source,
     sizes,
 )
+from .unrolled import Unrolled, unrolled
 
 # An array is a copy of its literal, and the heap keeps both. So a larger table is read from bytes.
 _LARGEST_ARRAY_BYTES = 1024
 
 
+# A word is the upper half of a float, which stays a small integer.
+_FIELDS = {
+    "words": "halves[2 * {0} + 1]",
+    "exponent": "word >> 7 & 255",
+    "fraction": "(word & 127) << 16 | halves[2 * {0}]",
+    "sign": "word >> 15",
+}
+
+
 def emit(program: Program, order: Order) -> Module:
-    source, arrays = source_of(program, order)
+    if order.floats and (tree := unrolled(program, order.budget)):
+        module = _module(program, order, tree)
+        if module.footprint.ram_bytes <= order.budget:
+            return module
+    return _module(program, order, None)
+
+
+def _module(program: Program, order: Order, tree: Unrolled | None) -> Module:
+    source, arrays = source_of(program, order, tree)
     return Module({f"{order.name}.py": source.encode()}, footprint.of_source(source, arrays))
 
 
-def source_of(program: Program, order: Order) -> tuple[str, list[int]]:
-    """With the sizes of the arrays that it makes."""
+def source_of(
+    program: Program, order: Order, tree: Unrolled | None = None
+) -> tuple[str, list[int]]:
+    """With the sizes of the objects that it makes."""
     encode, predict = encoder(program), predictor(program)
-    tables = encode.tables | predict.tables
+    shares = probabilities(program) if order.floats else None
+    encodes = order.floats and bool(shares or not tree)
+    used = [*[encode] * encodes, predict, *[shares] * bool(shares)]
+    tables = {name: table for code in used if code for name, table in code.tables.items()}
     spelt = {name: _spelt(name, table) for name, table in tables.items()}
 
     def load(array: str, index: str) -> str:
+        if array in _FIELDS:
+            return _FIELDS[array].format("i" if program.inputs[1:] else 0)
         return spelt[array][1].format(index) if array in spelt else f"{array}[{index}]"
 
-    def as_locals(code: Function) -> list[str]:
+    def defined(signature: str, first: list[str], code: Function, last: list[str]) -> str:
         names = [part for name in code.tables for part in spelt[name][0]] + [*code.buffers]
-        return [f"{name} = _{name.upper()}" for name in names]
+        as_locals = [f"{name} = _{name.upper()}" for name in names]
+        return function(signature, first + as_locals, code.spelt(load), last)
 
-    unpacked = [f'halves = unpack("<{2 * len(program.inputs)}H", floats)']
     parameters, checks, last = predict_int_parts(program, "x", "out")
-    functions = [
-        function("_encode(floats, codes)", unpacked + as_locals(encode), encode.spelt(load), []),
-        function(
-            f"predict_int({parameters})", checks + as_locals(predict), predict.spelt(load), last
-        ),
-    ][not order.floats :]
+    functions = [defined(f"predict_int({parameters})", checks, predict, last)]
+    classify = "_classify" if tree else "predict"
+    if encodes:
+        unpacked = [f'halves = unpack("<{2 * len(program.inputs)}H", floats)']
+        functions += [defined("_encode(floats, codes)", unpacked, encode, [])]
+        functions += [predict_source(program, classify)]
+    if shares:
+        functions += [defined("_probabilities(shares)", [], shares, [])]
+        functions += [predict_proba_source(program, classify)]
+    functions += [tree.source] if tree else []
     constants = [
         f"_{n.upper()} = {text}\n" for parts, _ in spelt.values() for n, text in parts.items()
     ]
-    middle = LEN + "".join(constants) + "".join(f"\n\n{each}" for each in functions)
-    buffers = buffers_of(program, order.floats) | {
-        f"_{n.upper()}": ("i", k) for n, k in predict.buffers.items()
+    body = LEN + "".join(constants) + "".join(f"\n\n{each}" for each in functions)
+    buffers = buffers_of(program, encodes) | {
+        f"_{n.upper()}": ("i", k) for code in used if code for n, k in code.buffers.items()
     }
-    source = module_source(program, order, "python", buffers, middle, "from struct import unpack\n")
-    return source, sizes(buffers) + [table.size for table in tables.values() if _is_array(table)]
+    imports = "from array import array\n" * (not buffers) + "from struct import unpack\n"
+    source = module_source(program, order, "python", buffers, body, imports)
+    arrays = [table.size for table in tables.values() if _is_array(table)]
+    return source, sizes(buffers) + arrays + (tree.objects if tree else [])
 
 
 def _is_array(table: Table) -> bool:

@@ -8,27 +8,49 @@ from functools import lru_cache
 from typing import Any
 
 from .. import footprint
-from ..codegen import Function, encoder, predictor
-from ..codegen.specialise import number
+from ..codegen import ANSWER, WORD_FIELDS, Function, encoder, predictor, probabilities
+from ..codegen.specialise import copied, number
 from ..codegen.tables import in_one_block, plus
 from ..mpycross import cross_compile, word_bits
 from ..program import Program
+from ..stages import trees_of
 from .module import (
     LEN,
     Module,
     Order,
+    answer_lines,
+    arguments,
     buffers_of,
     function,
     module_source,
+    no_answer,
     predict_int_parts,
+    predict_proba_source,
+    predict_source,
     sizes,
 )
 
+# Viper gives a conditional expression the type of its last branch. So `x if yes else 0` is the
+# word that stands for the object x, and `word if yes else ""` is the object again.
+_OPENING = """\
+yes = 1
+word = 1.0 if yes else 0
+boxed = 0  # the type of a float, on a port that keeps its 32 bits in the word after that
+if not word & 3 and ptr32(word)[1] == 0x3F800000:
+    boxed = ptr32(word)[0]"""
+_UNBOXED = """\
+word = codes[i]
+if not word & 3 and ptr32(word)[0] == boxed:
+    word = ptr32(word)[1]
+else:
+    _FLOATS[0] = word if yes else ""
+    word = ptr32(_FLOATS)[0]"""
+
 
 def emit(program: Program, order: Order) -> Module:
-    middle, words = _functions(program, word_bits(order.arch), order.floats)
+    body, words = _functions(program, word_bits(order.arch), order.floats)
     buffers = buffers_of(program, order.floats) | ({"_WORK": ("i", words)} if words else {})
-    source = module_source(program, order, f"viper for {order.arch}", buffers, middle)
+    source = module_source(program, order, f"viper for {order.arch}", buffers, body)
     mpy = cross_compile(source, f"{order.name}.py", order.arch)
     # The source is for reading. As `name`.py it would be imported in place of the .mpy.
     files = {f"{order.name}.mpy": mpy, f"{order.name}.viper.py": source.encode()}
@@ -39,26 +61,68 @@ def emit(program: Program, order: Order) -> Module:
 def _functions(program: Program, bits: int, floats: bool) -> tuple[str, int]:
     """Their source with the tables, and the words that their buffers take."""
     encode, predict = encoder(program), predictor(program)
-    memory = _Memory(encode, predict, bits)
+    shares = probabilities(program) if floats else None
+    memory = _Memory([*[encode] * floats, predict, *([shares] if shares else [])], bits)
     parameters, checks, last = predict_int_parts(program, "codes", "answers")
     casts = ["x = ptr32(codes)"] + ["out = ptr32(answers)"] * (not last)
     # The first two variables get registers, and on some chips three. The parameters come first.
     hottest = predict.hottest(2)
     registers = [" = ".join([*hottest, "0"])] * bool(hottest)
     signature = f"predict_int({parameters}){' -> int' * bool(last)}"
-    functions = [
-        memory.function("_encode(halves: ptr16, codes: ptr32) -> int", [], encode, []),
-        memory.function(signature, registers + checks + casts, predict, last),
-    ][not floats :]
-    middle = LEN + f"_TABLES = const({memory.block!r})\n" * bool(memory.block)
-    return middle + "".join(f"\n\n@micropython.viper\n{each}" for each in functions), memory.words
+    functions = [memory.function(signature, registers + checks + casts, predict, last)]
+    if floats and bits == 32 and program.answers == 1 and not program.ceiling and MODE(program):
+        functions += [_native_predict(program, memory)]
+    elif floats:
+        functions += [memory.function("_encode(words: ptr32, codes: ptr32) -> int", [], encode, [])]
+        functions += [predict_source(program)]
+    if shares:
+        functions += [memory.function("_probabilities(shares: ptr32)", [], shares, [])]
+        functions += [predict_proba_source(program)]
+    body = LEN + f"_TABLES = const({memory.block!r})\n" * bool(memory.block)
+    return body + "".join(f"\n\n{each}" for each in functions), memory.words
+
+
+import os
+
+MODE = lambda p: int(os.environ.get("MODE", 1))
+
+
+def _native_predict(program: Program, memory: "_Memory") -> str:
+    """It reads the floats' bits where they are, and walks a single tree without a second call."""
+    encode, predict = encoder(program), predictor(program)
+    first = ["x = codes = ptr32(_CODES)", *_OPENING.splitlines()]
+    first += [f"codes[{i}] = x{i} if yes else 0" for i in range(len(program.inputs))]
+    body = _Entry(no_answer(program)).visit(ast.Module(copied(encode.body[:-1]), [])).body
+    code, last = Function(body, encode.tables, {}), answer_lines(program)
+    if sum(len(trees_of(stage)) for stage in program.stages) == 1:
+        code = Function(body + predict.body, encode.tables | predict.tables, predict.buffers)
+        small_integer = f'({ANSWER} << 1 | 1 if yes else "")'
+        last = [f"return {small_integer} * OUTPUT_STEP"]
+        last = [f"return CLASSES[{ANSWER}]"] if program.classifier else last
+    return memory.function(f"predict({arguments(program)})", first, code, last)
+
+
+class _Entry(ast.NodeTransformer):
+    """Makes the encoder's statements those of `predict`."""
+
+    def __init__(self, refusal: str) -> None:
+        self._refusal = refusal
+
+    def visit_Return(self, node: ast.Return) -> ast.stmt:
+        return ast.parse(f"return {self._refusal}").body[0]
+
+    def visit_Assign(self, node: Any) -> Any:
+        if ast.unparse(node).startswith("word = words["):
+            return ast.parse(_UNBOXED.replace("[i]", f"[{ast.unparse(node.value.slice)}]")).body
+        return node
 
 
 class _Memory:
     """Taking an object's address is slow, so all tables share one object, and so do all buffers."""
 
-    def __init__(self, encode: Function, predict: Function, bits: int) -> None:
-        self._stored = in_one_block(encode.tables | predict.tables, signed=False)
+    def __init__(self, functions: list[Function], bits: int) -> None:
+        tables = {name: table for code in functions for name, table in code.tables.items()}
+        self._stored = in_one_block(tables, signed=False)
         # A 64-bit viper reads ptr32 unsigned.
         self._signed = " << 32 >> 32" if bits == 64 else ""
         self._places: dict[str, int] = {}
@@ -66,7 +130,7 @@ class _Memory:
         for name, (items, _) in self._stored.items():
             self._places[name] = len(self.block)
             self.block += items.tobytes()
-        for name, size in predict.buffers.items():
+        for name, size in {n: k for code in functions for n, k in code.buffers.items()}.items():
             self._places[name] = 4 * self.words
             self.words += size
 
@@ -77,7 +141,7 @@ class _Memory:
 
         def load(array: str, index: str) -> str:
             if array not in self._stored:
-                return f"{array}[{index}]" + self._signed * (array != "halves")
+                return WORD_FIELDS.get(array, f"{array}[{index}]{self._signed}")
             items, offset = self._stored[array]
             index, skipped = _less_constant(index)  # which moves into a pointer of its own
             pointer = f"{array}_{skipped}" if skipped else array
@@ -87,7 +151,7 @@ class _Memory:
 
         body = [_VariableLast().visit(statement) for statement in code.spelt(load)]
         lines = [f"{name} = {value}" for name, value in pointers.items()]
-        return function(signature, first + lines, body, last)
+        return "@micropython.viper\n" + function(signature, first + lines, body, last)
 
 
 def _less_constant(index: str) -> tuple[str, int]:

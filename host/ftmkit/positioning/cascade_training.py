@@ -72,4 +72,4 @@ def _compiled(network: Network, names: list[str], seen: Floats) -> Any:
     ranges = np.transpose([np.floor(low - (high - low) / 20), np.ceil(high + (high - low) / 20)])
     graph, some = sk2mpy.network(*network, names), seen[:100].round()
     scope: dict[str, Any] = {"ranges": ranges, "whole_inputs": True, "output_step": MM}
-    return sk2mpy.compile(graph, some, strict=False, **scope).program
+    return sk2mpy.compile(graph, some, clamp=True, strict=False, **scope).program

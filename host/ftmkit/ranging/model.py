@@ -260,6 +260,7 @@ class Model(_Aliased):
 def compiled(estimator: Any, samples: Ints, ranges: Ints, **options: Any) -> dict[str, Any]:
     """The fields of a Model that come from the compiler. `options` are `sk2mpy.compile`'s."""
     options |= {"ranges": ranges, "whole_inputs": True, "output_step": MM, "strict": False}
+    options |= {"clamp": True}  # the firmware's guards judge what lies past the ranges
     built: Any = sk2mpy.compile(estimator, samples, **options)
     low, high = ranges.T
     probes = np.array([low, (low + high) // 2, high])

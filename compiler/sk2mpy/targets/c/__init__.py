@@ -1,18 +1,24 @@
 """C99 that allocates nothing, and its bindings as a native module and as a user C module."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.resources import files as package_files
 from string import Template
 from textwrap import fill, indent
 
 from ... import footprint
-from ...codegen import ANSWER, Function, encoder, predictor
+from ...codegen import ANSWER, SCORES, WORD_FIELDS, Function, encoder, predictor, probabilities
 from ...codegen.tables import in_one_block, plus
 from ...ir import Ints
 from ...program import Program
-from ..module import Module, Order, buffers_of, header, input_lines, module_source, sizes, takes
+from ..module import Module, Order, header, input_lines, module_source, takes
 from . import native
+from .answers import classifier_parts, regressor_parts, string
 from .syntax import function_body
+
+Stored = dict[str, tuple[Ints, int]]  # each table's items, and the offset to add to them
+
+_OF_EACH_KIND = ("functions.c", "floats.c", "declarations.h", "binding.c")
 
 
 def folder_of(name: str) -> str:
@@ -38,35 +44,51 @@ def _templates(name: str) -> dict[str, str]:
 
 
 def emit(program: Program, order: Order) -> Module:
-    encode, predict = encoder(program), predictor(program)
-    stored = in_one_block(encode.tables | predict.tables, signed=True)
+    functions = [encoder(program), predictor(program), probabilities(program)]
+    tables = {name: table for code in functions if code for name, table in code.tables.items()}
+    stored = in_one_block(tables, signed=True)
     block = b"".join(items.tobytes() for items, _ in stored.values())
-    one = len(program.output_steps) == 1
-    name, folder = order.name, folder_of(order.name)
-    parts = {
+    name, folder, parts = order.name, folder_of(order.name), _parts(program, order, stored)
+    texts = {file: _filled(template, parts) for file, template in _templates(name).items()}
+    body = f"_TABLES = {block!r}\n_use(_TABLES, {parts['answers_name']}, 1.0)  # of binding.c\n"
+    texts[f"{folder}/floats.py"] = module_source(
+        program, replace(order, meta=order.meta or {}), "C", {}, body
+    )
+    files = {file: text.encode() for file, text in texts.items()}
+    if mpy := native.build(files, folder, order):
+        return Module({f"{name}.mpy": mpy} | files, footprint.of_mpy(mpy, []))
+    return Module(files, footprint.Footprint(len(block), 0, 0))
+
+
+def _parts(program: Program, order: Order, stored: Stored) -> dict[str, object]:
+    """What fills the templates."""
+    name, head, shares = order.name, program.classifier, probabilities(program)
+    last = [f"out[0] = {ANSWER};"] * (program.answers == 1)
+    if head:
+        last = ["(void)scores;"] * (not shares) + [f"return (int){ANSWER};"]
+    bodies = {
+        "encode": _body(name, encoder(program), stored, []),
+        "predict": _body(name, predictor(program), stored, last),
+        "probabilities": _body(name, shares, stored, []) if shares else "",
+    }
+    divides = any("_quotient(" in body for body in bodies.values())
+    parts = bodies | {
         "header": header("//", "C"),
         "hash_header": header("#", "C"),
         "name": name,
         "NAME": name.upper(),
         "arch": order.arch,
         "inputs": input_lines(program, "//"),
-        "names": ", ".join(map(_string, program.names)),
+        "names": ", ".join(map(string, program.names)),
         "input_count": len(program.inputs),
         "output_count": len(program.output_steps),
         "takes": takes(program),
-        "steps": ", ".join(f"{step!r}f" for step in program.output_steps),
         "tables": _tables(name, stored) if stored else "",
-        "encode": _body(encode, stored, []),
-        "predict": _body(predict, stored, [f"out[0] = {ANSWER};"] * one),
+        "quotient": _filled("quotient.c", {"name": name}) * divides,
     }
-    texts = {file: _filled(template, parts) for file, template in _templates(name).items()}
-    buffers = buffers_of(program)
-    middle = f"_TABLES = {block!r}\n_use(_TABLES)  # binding.c has this, _encode and predict_int\n"
-    texts[f"{folder}/floats.py"] = module_source(program, order, "C", buffers, middle)
-    files = {file: text.encode() for file, text in texts.items()}
-    if mpy := native.build(files, folder, order):
-        return Module({f"{name}.mpy": mpy} | files, footprint.of_mpy(mpy, sizes(buffers)))
-    return Module(files, footprint.Footprint(len(block), 0, 0))
+    parts |= classifier_parts(name, head) if head else regressor_parts(program)
+    kind = "classifier" if head else "regressor"
+    return parts | {part.split(".")[0]: _filled(f"{kind}/{part}", parts) for part in _OF_EACH_KIND}
 
 
 def _filled(template: str, parts: Mapping[str, object]) -> str:
@@ -74,19 +96,20 @@ def _filled(template: str, parts: Mapping[str, object]) -> str:
     return Template(text).substitute(parts)
 
 
-def _body(code: Function, stored: dict[str, tuple[Ints, int]], last: list[str]) -> str:
+def _body(name: str, code: Function, stored: Stored, last: list[str]) -> str:
     def load(array: str, index: str) -> str:
-        return (
-            f"tables.{array}[{index}]{plus(stored[array][1])}"
-            if array in stored
-            else f"{array}[{index}]"
-        )
+        if array in stored:
+            return f"tables.{array}[{index}]{plus(stored[array][1])}"
+        if array == "words":
+            return f"{name}_word(x[{index}])"
+        return WORD_FIELDS.get(array, f"{array}[{index}]")
 
-    buffers = [f"int32_t {name}[{size}];" for name, size in code.buffers.items()]
-    return indent("\n".join(buffers + function_body(code.spelt(load)) + last), "    ")
+    buffers = [f"int32_t {each}[{size}];" for each, size in code.buffers.items() if each != SCORES]
+    text = "\n".join(buffers + function_body(code.spelt(load)) + last)
+    return indent(text.replace("quotient(", f"{name}_quotient("), "    ")
 
 
-def _tables(name: str, stored: dict[str, tuple[Ints, int]]) -> str:
+def _tables(name: str, stored: Stored) -> str:
     fields, initialisers = [], []
     for field, (items, _) in stored.items():
         fields.append(f"    {items.dtype.name}_t {field}[{len(items)}];")
@@ -94,10 +117,3 @@ def _tables(name: str, stored: dict[str, tuple[Ints, int]]) -> str:
         initialisers.append(f"    {{ // {field}\n{indent(numbers, 8 * ' ')}\n    }},")
     parts = {"name": name, "fields": "\n".join(fields), "items": "\n".join(initialisers)}
     return _filled("tables.c", parts)
-
-
-def _string(text: str) -> str:
-    """Nothing but letters and digits stays as it is, so no name can end the literal."""
-    return (
-        '"' + "".join(chr(b) if bytes([b]).isalnum() else f"\\{b:03o}" for b in text.encode()) + '"'
-    )

@@ -1,38 +1,31 @@
 ${header}
 #include "${name}.h"
 
-${tables}int ${name}_encode(const float x[${NAME}_INPUTS], int32_t codes[${NAME}_INPUTS]) {
-    int32_t halves[2 * ${NAME}_INPUTS];
-    for (int n = 0; n < ${NAME}_INPUTS; n++) {
-        union {
-            float value;
-            uint32_t bits;
-        } input;
-        input.value = x[n];
-        halves[2 * n] = (uint16_t)input.bits;
-        halves[2 * n + 1] = (uint16_t)(input.bits >> 16);
-    }
+${tables}${quotient}// A native module gives MicroPython's objects as inputs, and has its own way to read their bits.
+#ifndef MICROPY_ENABLE_DYNRUNTIME
+typedef float ${name}_input;
+
+static int32_t ${name}_word(float value) {
+    union {
+        float value;
+        int32_t word;
+    } input;
+    input.value = value;
+    return input.word;
+}
+#endif
+
+static inline int ${name}_codes(const ${name}_input x[], int32_t codes[]) {
 ${encode}
 }
 
-void ${name}_predict_int(const int32_t x[${NAME}_INPUTS], int32_t out[${NAME}_OUTPUTS]) {
-${predict}
-}
-
-// A native module leaves the floats to MicroPython, and so needs no floating-point library.
+${functions}
+// A native module makes its floats without a floating-point library.
 #ifndef MICROPY_ENABLE_DYNRUNTIME
 #include <math.h>
 
-const float ${name}_output_steps[${NAME}_OUTPUTS] = {${steps}};
-
-void ${name}_predict(const float x[${NAME}_INPUTS], float out[${NAME}_OUTPUTS]) {
-    int32_t codes[${NAME}_INPUTS], answers[${NAME}_OUTPUTS];
-    int known = ${name}_encode(x, codes);
-    if (known) {
-        ${name}_predict_int(codes, answers);
-    }
-    for (int n = 0; n < ${NAME}_OUTPUTS; n++) {
-        out[n] = known ? (float)answers[n] * ${name}_output_steps[n] : NAN;
-    }
+int ${name}_encode(const float x[${NAME}_INPUTS], int32_t codes[${NAME}_INPUTS]) {
+    return ${name}_codes(x, codes);
 }
-#endif
+
+${floats}#endif
