@@ -11,7 +11,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from .budget import DEFAULT_BUDGET, MAX_BUDGET
 from .deviation import Deviation, Original, percent
 from .errors import CompileError
 from .float_model import FloatModel
@@ -40,7 +39,7 @@ class Built:
     floats: bool = True  # without, viper and Python have only `predict_int`, and less code
     graph: Graph | None = None  # the float form that `compile` made it from
     agreement: float | None = None  # the share of a classifier's labels that are the estimator's
-    budget: int | None = DEFAULT_BUDGET  # within which the target python unrolls a tree
+    spare_bytes: int = 0  # the RAM that trees may take beyond their tables, to be faster
 
     def __post_init__(self) -> None:
         require_target(self.target)
@@ -111,7 +110,7 @@ class Built:
         ):
             raise CompileError(f"{name!r} cannot be the name of a module.")
         if name not in self._modules:
-            order = Order(name, self.arch, self.meta, self.floats, self.budget or MAX_BUDGET)
+            order = Order(name, self.arch, self.meta, self.floats, self.spare_bytes)
             if isinstance(self.program, FloatModel):
                 from .targets import m2cgen  # slow to import
 

@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from .budget import (
     MAX_BUDGET,
+    Candidate,
     Search,
     default_budget,
     native_bytes,
@@ -43,6 +44,7 @@ from .targets import FLOAT_TARGET
 
 log = logging.getLogger(__name__)
 
+_SPARE_BYTES = 12_800  # for speed, where there is no budget. A native module is all in RAM
 _AGREEING = 0.995  # of a classifier's labels, below which there is a warning
 
 
@@ -106,8 +108,7 @@ def compile(
     # Within one budget all targets get one integer form, though source takes more RAM to import.
     measure = source_bytes if target == "python" and budget else native_bytes
 
-    def in_integers(margin: float) -> tuple[Program, bool]:
-        """And whether it was reduced."""
+    def in_integers(margin: float) -> tuple[Program, Candidate]:
         scope = Scope(graph.inputs, held(margin), whole_inputs, output_step, wide=margin > NARROW)
         parts = Parts.of(original.graph, rows, scope, clamp)
         size = measure if limit else table_bytes
@@ -117,22 +118,24 @@ def compile(
         best = search.fastest(limit) if fastest else search.best(limit)
         if strict:
             require_passes(search, best, limit or MAX_BUDGET)
-        return parts.around(best.program), best.reduced
+        return parts.around(best.program), best
 
     margin = NARROW if clamp else margin_for(graph)
     with _thread_pools().limit(limits=1):  # the same result on any count of cores
         try:
-            program, reduced = in_integers(margin)
+            program, best = in_integers(margin)
         except CompileError:
             if margin == NARROW:
                 raise
-            program, reduced = in_integers(NARROW)
+            program, best = in_integers(NARROW)
             log.warning("To stay precise, it answers only up to half a span past the samples.")
-    built = _measured(Built(program, target, arch, graph=graph, budget=limit), estimator, original)
+    spare = limit - best.ram_bytes if limit and strict else _SPARE_BYTES * strict
+    built = Built(program, target, arch, graph=graph, spare_bytes=spare)
+    built = _measured(built, estimator, original)
     if strict and tolerance is not None:
         require_tolerance(built, tolerance)
     elif strict:
-        _warn(built, original, limit if reduced and budget is None else None)
+        _warn(built, original, limit if best.reduced and budget is None else None)
     return built
 
 

@@ -55,12 +55,16 @@ class TreeShape(Record):
         return len(self.feature) // 2
 
     @property
-    def depth(self) -> int:
+    def depths(self) -> list[int]:
         depths = [0] * len(self.feature)
         for node, feature in enumerate(self.feature):  # a parent comes first
             if feature != LEAF:
                 depths[node + 1] = depths[self.right[node]] = depths[node] + 1
-        return max(depths)
+        return depths
+
+    @property
+    def depth(self) -> int:
+        return max(self.depths)
 
     def leaves(
         self, rows: Floats | Ints, value: Floats | Ints, missing_left: Sequence[bool] = ()

@@ -1,6 +1,7 @@
 """A graph in parts: its core, which the search quantises, and what comes before and after that."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .quantise import Scope
 from .quantise.fronts import first_front
 from .quantise.heads import classifier, linked
 from .quantise.scope import proving
+from .samples import with_sides_kept
 from .stages import IntColumns, through
 
 
@@ -36,12 +38,16 @@ class Parts:
         step, has_head = scope.output_step, bool(graph.link or graph.classes)
         scope = replace(scope, names=core.inputs, ranges=scope.ranges[source], one_step=has_head)
         scope, fronts = replace(scope, output_step=None if has_head else step), []
+        exact, steps = rows, core.nodes[:-1]
         while found := first_front(core, scope):
             front, core = found
             fronts.append(front)
             rows = through(front.stages, front.encode(rows)).astype(float)
             ranges = np.array(front.bounds()[-1], dtype=float)
             scope = replace(scope, names=core.inputs, ranges=ranges, whole_inputs=True, wide=True)
+        if fronts and core.has_trees:  # XGBoost's thresholds are the very values that it has seen
+            exact = reduce(lambda values, step: step.run(values), steps, exact)
+            core = with_sides_kept(core, exact, core.scaled(rows))
         return cls(graph, source, fill, fronts, core, rows, scope, step, clamp)
 
     @proving()

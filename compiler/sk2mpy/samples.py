@@ -42,18 +42,26 @@ def snapped(graph: Graph, samples: Floats) -> Graph:
         return graph
     if np.array_equal(as_float32(samples), samples, equal_nan=True):
         return graph
-    rising = np.sort(np.nan_to_num(graph.columns.run(samples), nan=np.inf), axis=0)
-    before, after = graph.scaled(rising), graph.scaled(as_float32(rising))
-    if single:
+    columns = np.nan_to_num(graph.columns.run(samples), nan=np.inf)
+    with np.errstate(over="ignore"):
+        return with_sides_kept(graph, graph.scaled(columns), graph.scaled(as_float32(columns)))
+
+
+def with_sides_kept(graph: Graph, before: Floats, after: Floats) -> Graph:
+    """With thresholds that send each row of `after` where they sent that of `before`."""
+    if getattr(graph.nodes[-1], "single", True):
         before, after = as_float32(before), as_float32(after)
+    order = np.argsort(before, axis=0)
+    before, after = (np.take_along_axis(each, order, axis=0) for each in (before, after))
     edges = np.pad(after, ((1, 1), (0, 0)), constant_values=((-np.inf, np.inf), (0, 0)))
+    least = np.maximum.accumulate(edges)
+    most = np.nextafter(np.minimum.accumulate(edges[::-1])[::-1], -np.inf)
 
     def moved(tree: Tree) -> dict[str, Any]:
         feature, value = np.array(tree.feature), np.array(tree.value)
         for i in np.unique(feature[feature != LEAF]):
             left = np.searchsorted(before[:, i], value[feature == i], side="right")
-            most = np.nextafter(edges[left + 1, i], -np.inf)
-            value[feature == i] = np.clip(value[feature == i], edges[left, i], most)
+            value[feature == i] = np.clip(value[feature == i], least[left, i], most[left + 1, i])
         return {"value": value.tolist()}
 
-    return graph.with_last(with_members(forest, moved))
+    return graph.with_last(with_members(graph.nodes[-1], moved))

@@ -44,7 +44,7 @@ def test_a_broad_kernel_whose_weights_cancel():
 
 def test_a_few_samples_are_enough_for_a_kernel_model():
     pipeline = fitted(SVR(), X[:500], Y[:500])
-    built = sk2mpy.compile(pipeline, X[:3], ranges=np.c_[X.min(0), X.max(0)])
+    built = sk2mpy.compile(pipeline, X[:3], ranges=np.c_[X.min(0), X.max(0)], clamp=True)
     assert np.percentile(np.abs(built.predict(NEW_X) - pipeline.predict(NEW_X)), 99) < 0.2
 
 
@@ -92,3 +92,24 @@ def test_a_refusal_says_what_would_do_and_that_does(regressor, data, options, re
             built = sk2mpy.compile(pipeline, data[0], **changed)
             assert built.footprint.ram_bytes <= changed["budget"]
             assert built.deviation <= changed.get("tolerance", np.inf)
+
+
+def test_no_forest_is_cut_unless_its_target_needs_that(caplog):
+    forest = ensemble.RandomForestRegressor(30, max_depth=8, random_state=0).fit(X, Y)
+    for options in [{"target": "c"}, {"arch": "x64"}, {"arch": "armv6m"}]:
+        assert sk2mpy.compile(forest, X, **options).deviation < 0.002
+    assert not caplog.text
+    assert sk2mpy.compile(forest, X).footprint.ram_bytes <= sk2mpy.DEFAULT_BUDGET
+    assert "The default budget is 16,384 bytes" in caplog.text
+    assert sk2mpy.compile(forest, X, "c", budget=10_000).footprint.flash_bytes < 10_000
+
+
+def test_a_cut_forest_of_classifiers_is_as_good_on_new_rows():
+    labels, new = (np.digitize(y, [15, 30]) for y in (Y, NEW_Y))
+    forest = ensemble.RandomForestClassifier(20, random_state=0).fit(X, labels)
+    built = sk2mpy.compile(forest, X, budget=9000)
+    assert built.footprint.ram_bytes <= 9000
+    assert built.agreement == (built.predict(X) == forest.predict(X)).mean() < 1
+    assert (built.predict(NEW_X) == new).mean() > forest.score(NEW_X, new) - 0.01
+    with pytest.raises(sk2mpy.CompileError, match="other labels"):
+        sk2mpy.compile(forest, X, budget=9000, tolerance=0.001)

@@ -9,7 +9,18 @@ from sklearn.tree import DecisionTreeRegressor
 
 import sk2mpy
 from sk2mpy.estimators import lower
-from support.estimators import KINDS, X, Y, compiled, fitted, mlp, random_program, single, smooth
+from support.estimators import (
+    KINDS,
+    X,
+    Y,
+    compiled,
+    fitted,
+    mlp,
+    random_pipeline,
+    random_program,
+    single,
+    smooth,
+)
 
 
 def misses_in_spans(pipeline, x, program):
@@ -19,8 +30,34 @@ def misses_in_spans(pipeline, x, program):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_answers_as_scikit_learn_does(kind):
-    share = 0.005 if kind.startswith(("grid", "centres")) else 0.001
-    assert np.percentile(misses_in_spans(*compiled(kind)), 99) < share
+    pipeline, x, program = compiled(kind)
+    if program.classifier:
+        assert (program.predict(x) == pipeline.predict(x)).all()
+        assert program.has_probabilities == hasattr(pipeline, "predict_proba")
+        if program.has_probabilities:
+            assert program.predict_proba(x) == pytest.approx(pipeline.predict_proba(x), abs=0.006)
+        return
+    shares = {"grid": 0.005, "centres": 0.005, "deep": 0.002, "cubic": 0.002}
+    assert np.percentile(misses_in_spans(pipeline, x, program), 99) < shares.get(
+        kind.split()[0], 0.001
+    )
+
+
+def test_a_deep_network_is_closer_in_narrow_ranges():
+    pipeline, x, _ = compiled("deep")
+    clamping = sk2mpy.compile(pipeline, x, clamp=True).program
+    assert np.percentile(misses_in_spans(pipeline, x, clamping), 99) < 0.001
+
+
+@pytest.mark.parametrize("seed", range(28))
+def test_random_pipelines_are_close(seed):
+    pipeline, x, program = random_pipeline(seed)
+    if not program.classifier:
+        # Two neighbours may be all but equally near.
+        assert np.percentile(misses_in_spans(pipeline, x, program), 90) < 0.002
+        return
+    assert (program.predict(x) == pipeline.predict(x)).mean() >= 0.975  # a tie in 40 rows
+    assert np.abs(program.predict_proba(x) - pipeline.predict_proba(x)).mean() < 0.005
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -132,9 +169,11 @@ def test_the_deviation_is_measured():
     assert built.deviation > 1
 
 
-def test_inputs_are_held_within_their_ranges():
+def test_inputs_are_held_within_their_ranges_on_request():
     line = LinearRegression().fit([[0], [10]], [0, 20])
-    answers = sk2mpy.compile(line, [[0], [10]]).predict([[-99], [14], [np.inf], [np.nan]])
+    answers = sk2mpy.compile(line, [[0], [10]], clamp=True).predict(
+        [[-99], [14], [np.inf], [np.nan]]
+    )
     assert answers == pytest.approx([-10, 28, 30, np.nan], abs=0.01, nan_ok=True)
     wide = sk2mpy.compile(line, [[0]], ranges=[(0, 100)], whole_inputs=True, output_step=1)
     assert wide.program.predict_int(np.array([[99], [101]])).tolist() == [198, 200]
@@ -173,6 +212,11 @@ def scaled(key, factor):
         ("centres", 1, lambda stage: stage.update(shift=[0]), "overflow"),
         ("centres", 1, lambda stage: stage["profile"].pop(), "does not match"),
         ("boosting", 0, lambda stage: stage.update(bias=[2**30 - 1]), "overflow"),
+        ("shares", 0, lambda stage: stage["shares"].pop(), "no shares"),
+        ("neighbours", 1, lambda stage: stage.update(classes=2), "class does not exist"),
+        ("neighbours", 1, lambda stage: stage.update(k=91), "do not match"),
+        ("cubic", 1, lambda stage: stage.update(shift=[0] * 16), "overflow"),
+        ("routing", 0, scaled("source", 9), "does not exist"),
         ("tree", 0, lambda stage: stage["right"].__setitem__(0, 0), "outside the tree"),
         ("tree", 0, lambda stage: stage["feature"].__setitem__(0, 2), "does not exist"),
     ],
@@ -199,7 +243,7 @@ def test_a_stored_form_that_could_overflow_or_stray_is_refused(kind, place, spoi
         (single(X.round()), {"whole_inputs": True, "ranges": [(-1e9, 1e9)] * 2}, "32-bit"),
         (X, {"ranges": [(-1e7, 1e7)] * 2}, "off on the samples"),
         (X, {"ranges": [(0, 1)] * 2}, "1,500 samples lie outside the ranges"),
-        (X, {"ranges": [(0, 1)] * 2, "target": "m2cgen"}, "outside the ranges"),
+        (X, {"ranges": [(0, 1)] * 2, "target": "m2cgen", "clamp": True}, "outside the ranges"),
         (X, {"ranges": [(0, 1), 2]}, "ranges must be numbers"),
         (X + 0.1, {"tolerance": 1e-12, "target": "m2cgen"}, "Give a tolerance"),
     ],

@@ -26,8 +26,22 @@ def test_micropython_equals_the_host_bit_for_bit(kind, target, micropython, tmp_
     if target == "viper" and not micropython.arch:
         pytest.skip("this MicroPython has no native emitter")
     _, samples, program = compiled(kind)
-    sk2mpy.Built(program, target, micropython.arch or "x64").write(tmp_path)
+    sk2mpy.Built(program, target, micropython.arch or "x64", spare_bytes=100_000).write(tmp_path)
     assert_equals_the_host(program, samples, tmp_path, partial(run_micropython, micropython))
+
+
+@pytest.mark.parametrize("kind", ["tree", "routing tree", "class tree"])
+def test_an_unrolled_tree_rounds_doubles_as_the_chip_would(kind):
+    _, samples, program = compiled(kind)
+    source, module = sk2mpy.Built(program, "python", spare_bytes=10**6).files()["model.py"], {}
+    exec(source, module)
+    rows = np.repeat(edge_rows(program, samples), 5, axis=0)
+    with np.errstate(invalid="ignore"):
+        rows = rows + np.spacing(rows) * np.resize([-0.51, -0.5, 0.49, 0.5, 0.51], (len(rows), 1))
+    assert b"_EDGES" in source
+    np.testing.assert_array_equal(
+        [module["predict"](*r) for r in rows.tolist()], program.predict(rows)
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)

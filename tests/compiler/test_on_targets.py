@@ -1,9 +1,10 @@
-"""Every integer target on x64, and on 32-bit Xtensa and RISC-V under QEMU."""
+"""Every integer target on x64, and on 32-bit Xtensa, RISC-V and ARM under QEMU."""
 
 import ctypes
 import json
 import subprocess
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,22 +13,46 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 import sk2mpy
-from emulator import ARCHS, MICROPYTHON_SOURCE, Chip
+from emulator import ARCHS, ARM_ARCHS, MICROPYTHON_SOURCE, Chip
 from sk2mpy.budget import native_bytes
+from sk2mpy.stages import trees_of
 from support import run_micropython
-from support.estimators import KINDS, X, Y, compiled, fitted, random_program, single
+from support.estimators import (
+    KINDS,
+    X,
+    Y,
+    compiled,
+    fitted,
+    random_pipeline,
+    random_program,
+    single,
+)
 from support.modules import assert_equals_the_host, cases_of
 
 pytestmark = pytest.mark.targets
 
 chip_of = cache(Chip)
-random_program = cache(random_program)
-MODELS = [*KINDS, *range(100, 132)]
+random_program, random_pipeline = cache(random_program), cache(random_pipeline)
+PROGRAMS, PIPELINES = range(100, 132), range(200, 214)
+MODELS = [*KINDS, *PROGRAMS, *PIPELINES]
+EVERYWHERE = [*ARCHS, *ARM_ARCHS[:2], "x64"]
+# The plain regressors share their kernels with the rest, so each takes two of the five.
+RUNS = [
+    (key, arch)
+    for key in MODELS
+    for arch in ([EVERYWHERE[(key + n) % 5] for n in (0, 2)] if key in PROGRAMS else EVERYWHERE)
+]
+AMPLE = 100_000  # spare bytes, with which trees take their fastest form
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
 
 
 def model_of(key):
-    return (compiled if key in KINDS else random_program)(key)[1:]
+    make = compiled if key in KINDS else random_program if key in PROGRAMS else random_pipeline
+    return make(key)[1:]
+
+
+def spares(program):
+    return [0] + [AMPLE] * any(map(trees_of, program.stages))
 
 
 @pytest.fixture(autouse=True)
@@ -35,19 +60,58 @@ def toolchain(monkeypatch, request):
     monkeypatch.setenv("MPY_DIR", str(MICROPYTHON_SOURCE))
     if (
         arch := getattr(request.node, "callspec", None) and request.node.callspec.params.get("arch")
-    ) in ARCHS:
+    ) in ARCHS + ARM_ARCHS:
         monkeypatch.setenv("CROSS", chip_of(arch).cross)
 
 
-@pytest.mark.parametrize("arch", [*ARCHS, "x64"])
-@pytest.mark.parametrize("key", MODELS)
+@pytest.mark.parametrize(("key", "arch"), RUNS)
 def test_each_target_equals_the_host_bit_for_bit(key, arch, micropython, tmp_path):
     samples, program = model_of(key)
-    run = chip_of(arch).run if arch in ARCHS else partial(run_micropython, micropython)
-    for target in ("viper", "python", "c"):
-        file = sk2mpy.Built(program, target, arch).write(tmp_path / target)
-        assert file.suffix == (".py" if target == "python" else ".mpy")
-        assert_equals_the_host(program, samples, file.parent, run, any_word=target != "python")
+    run = partial(run_micropython, micropython) if arch == "x64" else chip_of(arch).run
+    # The smallest form of a tree is as good a test on any two of the architectures.
+    for target, spare in product(["viper", "python", "c"], spares(program)):
+        if spare or arch in ("xtensawin", "armv6m") or spares(program) == [0]:
+            file = sk2mpy.Built(program, target, arch, spare_bytes=spare).write(tmp_path / target)
+            assert file.suffix == (".py" if target == "python" else ".mpy")
+            assert_equals_the_host(program, samples, file.parent, run, target != "python")
+
+
+@pytest.mark.parametrize("arch", ["armv7m", "armv7emsp"])
+@pytest.mark.parametrize("kind", ["tree", "softmax"])
+def test_a_cortex_m4_that_passes_floats_in_its_fpu_runs_both_kinds_of_module(kind, arch, tmp_path):
+    samples, program = model_of(kind)
+    for target in ("viper", "c"):
+        sk2mpy.Built(program, target, arch, spare_bytes=5000).write(tmp_path)
+        assert_equals_the_host(program, samples, tmp_path, chip_of("armv7emsp").run)
+
+
+@pytest.mark.parametrize("arch", ARCHS[:1])
+@pytest.mark.parametrize("target", ["viper", "c"])
+@pytest.mark.parametrize("kind", ["tree", "votes"])
+def test_a_tree_or_a_classifier_allocates_nothing_and_names_a_wrong_type(
+    kind, target, arch, tmp_path
+):
+    samples, program = model_of(kind)
+    sk2mpy.Built(program, target, arch, spare_bytes=AMPLE).write(tmp_path)
+    script = f"""
+import micropython, model
+row = {samples[0].tolist()}
+a, b, c = (row + [0])[:3]
+micropython.heap_lock()
+answer = model.predict({", ".join("abc"[: samples.shape[1]])})
+micropython.heap_unlock()
+print(answer)
+for wrong in None, "1", [1.0]:
+    try:
+        model.predict(wrong, *row[1:])
+    except TypeError:
+        print("refused")
+"""
+    answer, *rest = chip_of(arch).run(tmp_path, script).split()
+    assert (float(answer), rest) == (
+        pytest.approx(program.predict(samples[:1])[0]),
+        ["refused"] * 3,
+    )
 
 
 @pytest.mark.parametrize("arch", ARCHS)
@@ -66,14 +130,27 @@ def test_the_footprint_is_what_an_import_takes(kind, target, arch, tmp_path):
 
 
 @pytest.mark.parametrize("arch", ARCHS[:1])
+@pytest.mark.parametrize("target", ["viper", "python", "c"])
+def test_a_tree_that_spends_its_budget_on_speed_keeps_to_it(target, arch, tmp_path):
+    tree = DecisionTreeRegressor(max_leaf_nodes=150).fit(X, Y)
+    budget = 60_000 if target == "python" else 16_000
+    built = sk2mpy.compile(tree, X, target, arch, budget=budget)
+    built.write(tmp_path)
+    assert b"_LEAVES" in b"".join(built.files().values())
+    heap_bytes, code_bytes = chip_of(arch).import_cost(tmp_path, "model")
+    assert heap_bytes + code_bytes <= built.footprint.ram_bytes <= budget
+
+
+@pytest.mark.parametrize("arch", ARCHS[:1])
 def test_user_c_modules_equal_the_host(arch, tmp_path, monkeypatch):
     monkeypatch.delenv("MPY_DIR")
     names = ["a'\n#error ${name}", 'µ"*/??/\\']
     frame = pd.DataFrame(X, columns=names)
     models = {"named": (X, sk2mpy.compile(Ridge().fit(frame, Y), frame).program)}
-    models |= {kind: model_of(kind) for kind in ("tree", "forest", "tanh")}
+    models |= {kind: model_of(kind) for kind in ("tree", "forest", "tanh", "margin", "softmax")}
+    models |= {"words": model_of("class tree"), "votes": model_of("votes")}
     for name, (_, program) in models.items():
-        sk2mpy.Built(program, "c", arch).write(tmp_path / "modules", name)
+        sk2mpy.Built(program, "c", arch, spare_bytes=AMPLE).write(tmp_path / "modules", name)
     chip = Chip(arch, tmp_path / "modules")
     for name, (samples, program) in models.items():
 
@@ -87,7 +164,7 @@ def test_user_c_modules_equal_the_host(arch, tmp_path, monkeypatch):
 def test_plain_c_is_strict_c99_and_has_no_undefined_behaviour(key, tmp_path, monkeypatch):
     monkeypatch.delenv("MPY_DIR")
     samples, program = model_of(key)
-    file = sk2mpy.Built(program, "c").write(tmp_path)
+    file = sk2mpy.Built(program, "c", spare_bytes=AMPLE * (key not in PROGRAMS)).write(tmp_path)
     traps = ["-fsanitize=undefined,bounds", "-fsanitize-undefined-trap-on-error"]
     subprocess.run(
         ["gcc", *STRICT, *traps, "-shared", "-fPIC", file, "-o", "m.so"], cwd=tmp_path, check=True

@@ -4,11 +4,15 @@ import warnings
 from functools import cache
 
 import numpy as np
+from lightgbm import LGBMRegressor
 from sklearn import ensemble
 from sklearn import linear_model as lm
-from sklearn.compose import ColumnTransformer
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 from sklearn.impute import SimpleImputer
@@ -26,6 +30,7 @@ from sklearn.preprocessing import (
 )
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from xgboost import XGBClassifier
 
 import sk2mpy
 
@@ -174,3 +179,52 @@ def random_program(seed):
     scaler = [StandardScaler, MinMaxScaler, RobustScaler][random.integers(3)]
     pipeline = fitted(regressor, x, y, scaler)
     return pipeline, x, sk2mpy.compile(pipeline, x, whole_inputs=whole, budget=40_000).program
+
+
+def random_pipeline(seed):
+    """Any step before any classifier, or before a regressor with a link or neighbours."""
+    random = np.random.default_rng(seed)
+    count, rows = int(random.choice([1, 2, 3, 6, 13, 30])), int(random.choice([40, 120]))
+    labels = [TWO, THREE, FIVE, [2.0, 5.0, 9.0]][random.integers(4)]
+    neighbours = dict(
+        n_neighbors=random.integers(1, 8),
+        weights=str(random.choice(["uniform", "distance"])),
+        p=random.integers(1, 3),
+    )
+    depth = [None, 2, 5][random.integers(3)]
+    model = [
+        lm.LogisticRegression(),
+        LinearDiscriminantAnalysis(),
+        DecisionTreeClassifier(max_depth=depth, random_state=0),
+        ensemble.ExtraTreesClassifier(5, max_depth=depth, random_state=0),
+        ensemble.GradientBoostingClassifier(n_estimators=5, random_state=0),
+        SVC(kernel=str(random.choice(["rbf", "linear"])), probability=True, random_state=0),
+        clone(_NET).set_params(activation=str(random.choice(["relu", "tanh"]))),
+        KNeighborsClassifier(**neighbours),
+        KNeighborsRegressor(**neighbours),
+        lm.GammaRegressor(alpha=0.01),
+        TransformedTargetRegressor(Ridge(), func=np.sqrt, inverse_func=np.square),
+        TransformedTargetRegressor(
+            ensemble.RandomForestRegressor(4, random_state=0), func=np.log1p, inverse_func=np.expm1
+        ),
+        XGBClassifier(n_estimators=4, n_jobs=1),
+        LGBMRegressor(
+            objective="poisson", n_estimators=5, min_child_samples=3, n_jobs=1, verbose=-1
+        ),
+    ][seed % 14]
+    x, y = positive(*smooth(count, rows=rows, seed=seed))
+    if is_classifier(model):
+        x, y = classes(count, [0, 1, 2] if seed % 14 == 12 else labels, rows, seed)
+    x = single(x * 10.0 ** random.integers(-4, 5))
+    step = [
+        "passthrough",
+        SimpleImputer(strategy="median"),
+        PCA((count + 1) // 2),
+        PolynomialFeatures(2 if count < 10 else 1),
+        SelectKBest(f_regression if is_regressor(model) else f_classif, k=(count + 1) // 2),
+    ][random.integers(5)]
+    if isinstance(step, SimpleImputer) or (step == "passthrough" and seed % 14 in (2, 3, 12, 13)):
+        x[random.random(x.shape) < 0.1] = np.nan
+    scaler = [StandardScaler, MaxAbsScaler, RobustScaler][random.integers(3)]
+    pipeline = fitted(make_pipeline(step, model), x, y, scaler)
+    return pipeline, x, sk2mpy.compile(pipeline, x, budget=60_000).program

@@ -9,6 +9,7 @@ from .search import Search
 __all__ = [
     "DEFAULT_BUDGET",
     "MAX_BUDGET",
+    "Candidate",
     "Search",
     "default_budget",
     "leaves_within",

@@ -23,7 +23,7 @@ from .prune import Pruned
 _REDUCED_MEAN = 0.05  # the default tolerance of a reduced model
 _ALL_BUT_EXACT = 0.002
 
-_FIRST_TRY_BYTES = 8192
+_FIRST_TRY_BYTES = 8000
 _WORTHWHILE = 3  # how many times closer a slower or larger form must be
 
 
@@ -160,7 +160,9 @@ class Search:
         kind, count = next(key for key, found in self._found.items() if found is candidate)
         while candidate.p99_share <= _ALL_BUT_EXACT and (count := count // 2):
             smaller = self._reduced(kind, count)
-            if smaller.p99_share > _ALL_BUT_EXACT or not self._keeps(smaller):
+            # The probes speak for the rows that a few samples do not show.
+            share = max(smaller.p99_share, self._on_new_rows(smaller).max())
+            if share > _ALL_BUT_EXACT or not self._keeps(smaller):
                 break
             candidate = smaller
         return candidate

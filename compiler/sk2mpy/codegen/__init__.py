@@ -9,15 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from ..encoding import FloatOrder
 from ..program import Program
-from ..stages import Stage, proved
-from .calls import Call, Scratch, coding_call, stage_call
-from .specialise import copied, names_in, nodes_in, number, specialised
+from ..stages import Stage, proved, trees_of
+from .calls import Call, Scratch, Variable, coding_call, stage_call
+from .specialise import Given, Statements, copied, names_in, nodes_in, number, specialised
 from .tables import Table
+from .trees import walk_call
 
 ANSWER = "out_0"  # where a function with one output leaves it
 # Those of a single-precision float, where a whole `word` is an integer.
-WORD_FIELDS = {"exponent": "word >> 23 & 255", "fraction": "word & 0x7FFFFF", "sign": "word < 0"}
+WORD_FIELDS = {
+    "exponent": "word >> 23 & 255",
+    "fraction": "word & 0x7FFFFF",
+    "sign": "word < 0",
+    "rank": f"(word & 0x7FFFFFFF) - {FloatOrder.floor_bits}",
+}
 SCORES = "scores"  # the buffer in which `predictor` leaves them for `probabilities`
 
 
@@ -57,8 +64,11 @@ def encoder(program: Program) -> Function:
 
 
 @lru_cache(4)
-def predictor(program: Program) -> Function:
-    """From `x` to ANSWER, or with several outputs to `out`. A classifier's is a class's index."""
+def predictor(program: Program, levels: int = 0) -> Function:
+    """From `x` to ANSWER, or with several outputs to `out`. A classifier's is a class's index.
+
+    So many `levels` of each tree become branches.
+    """
     head = program.classifier
     stages = program.stages + (head.choice if head else [])
     names = ["x", *(f"v{i}" for i in range(1, len(stages))), "out"]
@@ -66,7 +76,7 @@ def predictor(program: Program) -> Function:
         names[len(program.stages)] = SCORES
     sizes = [len(program.inputs), *map(len, program.bounds())]
     sizes += map(len, proved(stages[len(program.stages) :], program.bounds()[-1])[1:])
-    return _chained(stages, names, sizes, first=1)
+    return _chained(stages, names, sizes, 1, levels)
 
 
 @lru_cache(4)
@@ -80,10 +90,15 @@ def probabilities(program: Program) -> Function | None:
     return _chained(stages, names, [*map(len, proved(stages, program.bounds()[-1]))], first)
 
 
-def _chained(stages: list[Stage], names: list[str], sizes: list[int], first: int) -> Function:
+def _chained(
+    stages: list[Stage], names: list[str], sizes: list[int], first: int, levels: int = 0
+) -> Function:
     """`names` and `sizes` are those of the arrays before, between and after the stages."""
     calls = [
-        (stage_call(stage, sizes[i]), {"x": names[i], "out": names[i + 1]})
+        (
+            walk_call(stage, sizes[i], levels) if trees_of(stage) else stage_call(stage, sizes[i]),
+            {"x": names[i], "out": names[i + 1]},
+        )
         for i, stage in enumerate(stages)
     ]
     given = {"x", "shares"} | ({"out"} if sizes[-1] > 1 else set())
@@ -97,13 +112,15 @@ def _joined(
     body: list[ast.stmt] = []
     tables: dict[str, Table] = {}
     for place, ((kernel, arguments), arrays) in enumerate(calls, first):
-        given: dict[str, int | str] = {**arrays}
+        given: Given = {**arrays}
         for parameter, value in arguments.items():
-            given[parameter] = int(value) if isinstance(value, int) else f"{parameter}{place}"
-            if isinstance(value, Scratch):
-                buffers[f"{parameter}{place}"] = value.size
-            elif not isinstance(value, int):
-                tables[f"{parameter}{place}"] = Table(np.ravel(value).astype(np.int64))
+            given[parameter] = name = f"{parameter}{place}"
+            if isinstance(value, int | Statements):
+                given[parameter] = int(value) if isinstance(value, int) else value
+            elif isinstance(value, Scratch):
+                buffers[name] = value.size
+            elif not isinstance(value, Variable):
+                tables[name] = Table(np.ravel(value).astype(np.int64))
         body += specialised(kernel, given, tables)
 
     items: Any = [node for node in nodes_in(body) if isinstance(node, ast.Subscript)]

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..encoding import EXACT, MISSING, Fixed, FloatOrder
-from ..ir import LEAF
-from ..kernels import classes, encodings, neighbours, stages, trees
+from ..kernels import classes, encodings, neighbours, stages
 from ..program import Program
 from ..stages import (
     SHARE_BITS,
@@ -23,14 +22,11 @@ from ..stages import (
     Hinges,
     IntColumns,
     IntDense,
-    IntForest,
     IntNeighbours,
     IntProducts,
-    IntTree,
     Normalise,
     Rescale,
     SubtractMax,
-    Votes,
 )
 
 
@@ -39,7 +35,11 @@ class Scratch:
     size: int
 
 
-# An argument is a number, the items of a table, or Scratch.
+class Variable:
+    """One that the kernel's Statements set."""
+
+
+# An argument is a number, the items of a table, Scratch, a Variable or Statements.
 Call = tuple[Callable[..., object], dict[str, Any]]
 
 
@@ -48,8 +48,9 @@ def coding_call(program: Program) -> Call:
     shared = dict(count=len(inputs), optional=[each.optional for each in inputs], missing=MISSING)
     fixed = [each.coding for each in inputs if isinstance(each.coding, Fixed)]
     if not fixed:
-        order = dict(floor=FloatOrder.floor_bits >> 23, high=FloatOrder.high)
-        return encodings.float_order, shared | order
+        floor, high = FloatOrder.floor_bits, FloatOrder.high
+        infinite = 0x7F80_0000 - floor - high  # how far its rank would be above the highest
+        return encodings.float_order, shared | dict(floor=floor, high=high, infinite=infinite)
     checked = [each.checked for each in inputs]
     limits = np.transpose([(each.low, each.high) for each in fixed])
     return encodings.fixed, shared | dict(
@@ -137,48 +138,6 @@ def _centres(stage: Centres, count: int) -> Call:
 
 
 @stage_call.register
-def _tree(stage: IntTree, count: int) -> Call:
-    return _walk([[stage]], count, bias=[0], shift=[0])
-
-
-@stage_call.register
-def _forest(stage: IntForest, count: int) -> Call:
-    return _walk(stage.trees, count, bias=stage.bias, shift=stage.shift)
-
-
-@stage_call.register
-def _votes(stage: Votes, count: int) -> Call:
-    shares = np.array(stage.shares)
-    total = int(shares[0].sum())
-    kernel, arguments = _walk([stage.trees], count, bias=[total * len(stage.trees)], shift=[0])
-    arguments |= dict(classes=shares.shape[1], mixed=total != 1, shares=shares[:, :-1])
-    if total == 1:
-        arguments["leaf"] = shares.argmax(axis=1)[arguments["leaf"]]
-    return kernel, arguments
-
-
-def _walk(groups: list[list[IntTree]], count: int, **sums: list[int]) -> Call:
-    members = [tree for group in groups for tree in group]
-    feature = np.concatenate([tree.feature for tree in members])
-    value = np.concatenate([tree.value for tree in members])
-    # A subtree of n leaves has 2n - 1 nodes.
-    on_left = np.concatenate([np.subtract(t.right, range(len(t.right))) // 2 for t in members])
-    split, bits = feature != LEAF, (count - 1).bit_length()
-    return trees.trees, sums | dict(
-        groups=len(groups),
-        first_tree=np.cumsum([0, *map(len, groups)]),
-        first_leaf=np.cumsum([0, *(tree.splits + 1 for tree in members)]),
-        link=(on_left << bits | feature)[split],
-        bits=bits,
-        threshold=value[split],
-        leaf=value[~split],
-        classes=0,
-        mixed=0,
-        shares=[],
-    )
-
-
-@stage_call.register
 def _neighbours(stage: IntNeighbours, count: int) -> Call:
     return neighbours.neighbours, dict(
         place=Scratch(count),
@@ -187,7 +146,8 @@ def _neighbours(stage: IntNeighbours, count: int) -> Call:
         count=count,
         outputs=stage.classes or len(stage.bias),
         size=len(stage.points),
-        reach=stage.REACH,
+        group=max(size for size in (1, 2, 3) if count % size == 0),  # of inputs, between two tests
+        reach=stage.reach(stage.squared),
         bits=stage.WEIGHT_BITS,
     ) | stage.model_dump(exclude={"kind"})
 

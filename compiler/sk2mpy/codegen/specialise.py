@@ -5,6 +5,7 @@ import inspect
 import operator
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -22,8 +23,18 @@ _OPERATIONS: dict[type, Callable[[int, int], int]] = {
 }
 
 
+@dataclass(frozen=True)
+class Statements:
+    """What takes the place of a kernel's call of a parameter."""
+
+    source: str
+
+
+Given = dict[str, int | str | Statements]
+
+
 def specialised(
-    kernel: Callable[..., object], given: dict[str, int | str], tables: dict[str, Table]
+    kernel: Callable[..., object], given: Given, tables: dict[str, Table]
 ) -> list[ast.stmt]:
     """`given` has a number or a name for each parameter. Some of the names are of `tables`."""
     title, body, once = _parsed(kernel)
@@ -76,9 +87,7 @@ def _parsed(kernel: Callable[..., object]) -> tuple[str, list[ast.stmt], set[str
 
 
 class _Specialiser(ast.NodeTransformer):
-    def __init__(
-        self, known: dict[str, int | str], tables: dict[str, Table], once: set[str]
-    ) -> None:
+    def __init__(self, known: Given, tables: dict[str, Table], once: set[str]) -> None:
         self._known, self._tables = known, tables
         self._once = once  # the variables that only one statement sets
 
@@ -88,7 +97,12 @@ class _Specialiser(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         value = self._known.get(node.id, node.id)
-        return ast.Constant(value) if isinstance(value, int) else ast.Name(value, node.ctx)
+        return ast.Constant(value) if isinstance(value, int) else ast.Name(str(value), node.ctx)
+
+    def visit_Expr(self, node: Any) -> list[ast.stmt]:
+        statements = self._known[node.value.func.id]
+        assert isinstance(statements, Statements)
+        return self.block(ast.parse(statements.source).body)
 
     def visit_Subscript(self, node: Any) -> Any:
         self.generic_visit(node)
@@ -125,6 +139,8 @@ class _Specialiser(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.op, ast.Not) and (operand := number(node.operand)) is not None:
             return ast.Constant(int(not operand))
+        if isinstance(node.op, ast.USub) and (operand := number(node.operand)) is not None:
+            return ast.Constant(-operand)
         return node
 
     def visit_If(self, node: ast.If | ast.IfExp) -> Any:

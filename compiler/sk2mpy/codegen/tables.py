@@ -1,12 +1,15 @@
 """Constant tables, each in the fewest bytes that hold it."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from ..ir import Ints
 
 _WORTHWHILE_BYTES = 128  # what a second look-up must save
+
+Stored = dict[str, tuple[Ints, int]]  # each table's items, and the offset to add to them
 
 
 def plus(offset: int) -> str:
@@ -45,7 +48,17 @@ class Table:
         return pair if pair[0].size + pair[1].size + _WORTHWHILE_BYTES < self.size else None
 
 
-def in_one_block(tables: dict[str, Table], signed: bool) -> dict[str, tuple[Ints, int]]:
+def in_one_block(tables: dict[str, Table], signed: bool) -> Stored:
     """Each as it is stored, the widest first, so that all are aligned with no gap between them."""
     ordered = sorted(tables.items(), key=lambda item: -item[1].width)
     return {name: table.stored(signed) for name, table in ordered}
+
+
+def block_of(stored: Stored) -> bytes:
+    return b"".join(items.tobytes() for items, _ in stored.values())
+
+
+def places(stored: Stored) -> dict[str, int]:
+    """Where in the block each table starts."""
+    sizes = (items.nbytes for items, _ in stored.values())
+    return dict(zip(stored, accumulate(sizes, initial=0), strict=False))

@@ -1,6 +1,6 @@
 """One kernel for each coding of the inputs. It returns 0 if the model has no answer for them.
 
-`words` are single-precision floats. `exponent`, `fraction` and `sign` give a word's fields, which
+`words` are single-precision floats. The tables below stand for a word's fields, which
 each target reads in its own way: in bytecode a whole word would be no small integer.
 """
 
@@ -9,6 +9,7 @@ from . import Buffer, Table
 exponent: Table = ()
 fraction: Table = ()
 sign: Table = ()
+rank: Table = ()  # the bits of its size, less `floor`
 
 
 def fixed(
@@ -45,26 +46,28 @@ def fixed(
 
 
 def float_order(
-    words: Table, codes: Buffer, count: int, floor: int, high: int, optional: Table, missing: int
+    words: Table,
+    codes: Buffer,
+    count: int,
+    floor: int,
+    high: int,
+    infinite: int,
+    optional: Table,
+    missing: int,
 ) -> int:
     """Rank each input among the floats."""
     for i in range(count):
         word = words[i]
-        size = exponent[word] - floor
-        code = fraction[word]
-        if size > 0 and size < 127:
-            code |= size << 23
-        elif size <= 0:
-            if size or not code:
-                code = 1 if size + floor | code else 0
-        elif size == 255 - floor and code:
-            if not optional[i]:
+        code = rank[word]
+        if code <= 0:
+            code = 1 if code + floor else 0
+        elif code > high:
+            if code - high <= infinite:
+                code = high
+            elif optional[i]:
+                code = missing
+                word = 0
+            else:
                 return 0
-            code = missing
-            word = 0
-        else:
-            code = high if size > 127 or code == (1 << 23) - 1 else code | 127 << 23
-        if sign[word]:
-            code = -code
-        codes[i] = code
+        codes[i] = -code if sign[word] else code
     return 1

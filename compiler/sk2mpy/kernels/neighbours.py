@@ -13,6 +13,7 @@ def neighbours(
     outputs: int,
     size: int,
     k: int,
+    group: int,
     gain: Table,
     down: Table,
     origin: Table,
@@ -39,14 +40,13 @@ def neighbours(
             total = 0
             i = 0
             while total < worst and i < count:
-                gap = points[j * count + i] - place[i]
-                if gap < 0:
-                    gap = -gap
-                gap >>= coarse
-                if gap > reach:
-                    gap = reach
-                total += gap * gap if squared else gap
-                i += 1
+                for m in unrolled(group):
+                    gap = points[j * count + i + m] - place[i + m] >> coarse
+                    if gap > reach or gap < -reach:
+                        total += far
+                    else:
+                        total += gap * gap if squared else -gap if gap < 0 else gap
+                i += group
             if total < worst:
                 n = k - 1
                 while n > 0 and near[n - 1] > total:

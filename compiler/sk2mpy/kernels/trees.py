@@ -1,5 +1,7 @@
 """The kernel of all trees and their ensembles."""
 
+from collections.abc import Callable
+
 from . import Buffer, Table, unrolled
 
 
@@ -18,16 +20,21 @@ def trees(
     classes: int,
     mixed: int,
     shares: Table,
+    cut: int,
+    top: Callable[[], None],
+    chosen: Table,
+    waiting: int,
 ) -> None:
     """Walk each tree. A split's link holds its input, and the count of leaves on its left."""
     for c in unrolled(classes):
         out[c] = 0
     for k in range(groups):
         total = bias[k]
-        for tree in range(first_tree[k], first_tree[k + 1]):
-            at = first_leaf[tree]
-            others = first_leaf[tree + 1] - at - 1
-            split = at - tree
+        top()  # of trees that are cut. It leaves so many subtrees waiting in `chosen`
+        for tree in range(first_tree[k], waiting if cut else first_tree[k + 1]):
+            at = first_leaf[chosen[tree] if cut else tree]
+            others = first_leaf[(chosen[tree] if cut else tree) + 1] - at - 1
+            split = at - (chosen[tree] if cut else tree)
             while others:
                 left = link[split]
                 if x[left & (1 << bits) - 1] <= threshold[split]:

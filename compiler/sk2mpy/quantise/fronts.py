@@ -60,7 +60,9 @@ def first_front(graph: Graph, scope: Scope) -> tuple[Program, Graph] | None:
 @proving()
 def _polynomial(graph: Graph, node: Products, scope: Scope) -> tuple[Program, Node]:
     """Products of the centred inputs, which keep their bits, and the sums that make the node's."""
-    entry = Entry.of(scope, _TERM_BITS)
+    entry = Entry.of(scope, _TERM_BITS + 1)
+    if entry.values.top.max() + 1 >> 1 == 2**_TERM_BITS:  # whose square would be one too many
+        entry = Entry.of(scope, _TERM_BITS)
     values, powers = entry.values.through(graph.scalers), np.array(node.powers)
     centre, count = (values.top + 1) // 2, len(scope.names)
     terms = _terms(powers)
@@ -83,7 +85,9 @@ def _polynomial(graph: Graph, node: Products, scope: Scope) -> tuple[Program, No
         (comb(row, own) * middle ** (row - own).clip(0) * values.step**own).prod(axis=1) * worth
         for row in powers
     ]
-    sums = Dense(weights=np.array(weights).tolist(), bias=node.run(middle[None])[0].tolist())
+    # Each shift rounds down, by half a unit on average.
+    bias = node.run(middle[None])[0] + np.array(weights)[:, count:] @ np.greater(shift, 0) / 2
+    sums = Dense(weights=np.array(weights).tolist(), bias=bias.tolist())
     return scope.program(entry.codings, [entry.stage, stage], [1] * len(terms)), sums
 
 

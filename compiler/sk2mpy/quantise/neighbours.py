@@ -25,7 +25,8 @@ def quantise_neighbours(graph: Graph, scope: Scope) -> Program:
     values, points = entry.values.through(graph.scalers), np.array(node.points)
     step = values.step * (values.top > 0)
     # As fine as 16 bits allow, unless a point's neighbours would then be out of reach.
-    unit = max(np.ptp(points, axis=0).max() / 65_000, _reach(node) / IntNeighbours.REACH)
+    squared = node.metric == "euclidean"
+    unit = max(np.ptp(points, axis=0).max() / 65_000, _reach(node) / IntNeighbours.reach(squared))
     unit = max(unit, (step * values.top).max() / 2**23, TINY)
     down = np.clip(12 - bit_length(step / unit), 0, 30)
     gain = rounded(step / unit * 2.0**down).clip(0, 4096)
@@ -51,7 +52,7 @@ def quantise_neighbours(graph: Graph, scope: Scope) -> Program:
         bias=bias,
         classes=classes,
         k=node.k,
-        squared=node.metric == "euclidean",
+        squared=squared,
         by_distance=node.by_distance,
     )
     return scope.program(entry.codings, [entry.stage, stage], steps)

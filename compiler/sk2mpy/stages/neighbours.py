@@ -15,12 +15,11 @@ class IntNeighbours(Record):
     The place is `(x * gain >> down) - origin`.
 
     A classifier has a count of `classes` and no bias, and a point's target is the class that it
-    votes for. Where k points do not lie within REACH, all gaps are quartered until they do.
+    votes for. Where k points do not lie within `reach`, all gaps are quartered until they do.
     With `by_distance` the result is a mean, weighted by the inverse of the distances.
     """
 
     kind: Literal["neighbours"] = "neighbours"
-    REACH: ClassVar[int] = 23_170  # two squares of it are a small integer
     WEIGHT_BITS: ClassVar[int] = 13
     gain: list[Annotated[int, Field(ge=0, le=4096)]]
     down: list[Shift]
@@ -33,6 +32,11 @@ class IntNeighbours(Record):
     squared: bool  # or else the distance is the sum of the gaps
     by_distance: bool
 
+    @staticmethod
+    def reach(squared: bool) -> int:
+        """Four squares of the first are a small integer, and so is the second with its weight."""
+        return 16_383 if squared else 65_535
+
     def run(self, rows: Ints) -> Ints:
         points, targets = np.array(self.points), np.array(self.targets)
         if self.classes:
@@ -40,7 +44,7 @@ class IntNeighbours(Record):
         sums = []
         for batch in batches(len(rows), points.size // 8 + 1):
             places = (rows[batch] * self.gain >> self.down) - self.origin
-            gaps = np.abs(points - places[:, None])
+            gaps = points - places[:, None]
             nearest, distances = self._nearest(gaps)
             weights = self._weights(distances) if self.by_distance else np.ones_like(nearest)
             sums.append((targets[nearest] * weights[..., None]).sum(axis=1))
@@ -49,10 +53,10 @@ class IntNeighbours(Record):
 
     def _nearest(self, gaps: Ints) -> tuple[Ints, Ints]:
         power = 1 + self.squared
-        distances = (gaps**power).sum(axis=2)
+        distances = (np.abs(gaps) ** power).sum(axis=2)
         nearest = np.argsort(distances, axis=1, kind="stable")[:, : self.k]
         distances = np.take_along_axis(distances, nearest, axis=1)
-        if (far := distances[:, -1] >= self.REACH**power).any():
+        if (far := distances[:, -1] >= self.reach(self.squared) ** power).any():
             nearest[far], distances[far] = self._nearest(gaps[far] >> 2)
         return nearest, distances
 

@@ -3,20 +3,23 @@
 import numpy as np
 
 from .. import footprint
-from ..codegen import Function, encoder, predictor, probabilities
+from ..codegen import Function, predictor, probabilities
 from ..codegen.tables import Table, plus
+from ..encoding import FloatOrder
 from ..program import Program
 from .module import (
-    LEN,
     Module,
     Order,
+    answer_lines,
+    arguments,
     buffers_of,
+    encoding_in_predict,
     function,
     module_source,
     predict_int_parts,
     predict_proba_source,
-    predict_source,
     sizes,
+    stores,
 )
 from .unrolled import Unrolled, unrolled
 
@@ -30,15 +33,17 @@ _FIELDS = {
     "exponent": "word >> 7 & 255",
     "fraction": "(word & 127) << 16 | halves[2 * {0}]",
     "sign": "word >> 15",
+    "rank": f"(word & 32767) - {FloatOrder.floor_bits >> 16} << 16 | halves[2 * {{0}}]",
 }
 
 
 def emit(program: Program, order: Order) -> Module:
-    if order.floats and (tree := unrolled(program, order.budget)):
-        module = _module(program, order, tree)
-        if module.footprint.ram_bytes <= order.budget:
-            return module
-    return _module(program, order, None)
+    small = _module(program, order, None)
+    if order.floats and (tree := unrolled(program, order.spare_bytes)):
+        fast = _module(program, order, tree)
+        if fast.footprint.ram_bytes <= small.footprint.ram_bytes + order.spare_bytes:
+            return fast
+    return small
 
 
 def _module(program: Program, order: Order, tree: Unrolled | None) -> Module:
@@ -50,7 +55,7 @@ def source_of(
     program: Program, order: Order, tree: Unrolled | None = None
 ) -> tuple[str, list[int]]:
     """With the sizes of the objects that it makes."""
-    encode, predict = encoder(program), predictor(program)
+    encode, predict = encoding_in_predict(program), predictor(program)
     shares = probabilities(program) if order.floats else None
     encodes = order.floats and bool(shares or not tree)
     used = [*[encode] * encodes, predict, *[shares] * bool(shares)]
@@ -67,13 +72,14 @@ def source_of(
         as_locals = [f"{name} = _{name.upper()}" for name in names]
         return function(signature, first + as_locals, code.spelt(load), last)
 
-    parameters, checks, last = predict_int_parts(program, "x", "out")
+    parameters, checks, last = predict_int_parts(program, "x", "out", "len({})")
     functions = [defined(f"predict_int({parameters})", checks, predict, last)]
     classify = "_classify" if tree else "predict"
     if encodes:
-        unpacked = [f'halves = unpack("<{2 * len(program.inputs)}H", floats)']
-        functions += [defined("_encode(floats, codes)", unpacked, encode, [])]
-        functions += [predict_source(program, classify)]
+        first = [*stores(program, "_FLOATS"), "codes = _CODES"]
+        first += [f'halves = unpack("<{2 * len(program.inputs)}H", _FLOATS)']
+        last = answer_lines(program, "codes")
+        functions += [defined(f"{classify}({arguments(program)})", first, encode, last)]
     if shares:
         functions += [defined("_probabilities(shares)", [], shares, [])]
         functions += [predict_proba_source(program, classify)]
@@ -81,10 +87,11 @@ def source_of(
     constants = [
         f"_{n.upper()} = {text}\n" for parts, _ in spelt.values() for n, text in parts.items()
     ]
-    body = LEN + "".join(constants) + "".join(f"\n\n{each}" for each in functions)
+    body = "".join(constants) + "".join(f"\n\n{each}" for each in functions)
     buffers = buffers_of(program, encodes) | {
         f"_{n.upper()}": ("i", k) for code in used if code for n, k in code.buffers.items()
     }
+    buffers |= {"_CODES": ("i", len(program.inputs))} if encodes else {}
     imports = "from array import array\n" * (not buffers) + "from struct import unpack\n"
     source = module_source(program, order, "python", buffers, body, imports)
     arrays = [table.size for table in tables.values() if _is_array(table)]

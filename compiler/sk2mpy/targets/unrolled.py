@@ -12,7 +12,7 @@ from ..program import Program
 from ..stages import IntColumns, IntTree, Votes
 from .module import arguments, function, no_answer
 
-_LEAF_BYTES = 150  # of RAM, at least
+_LEAF_BYTES = 100  # of RAM, at least
 _MOST_JUMPED = 800  # leaves, since bytecode jumps at most 16 KB
 
 
@@ -22,11 +22,12 @@ class Unrolled:
     objects: list[int]  # the sizes of those that it makes when it is imported
 
 
-def unrolled(program: Program, budget: int) -> Unrolled | None:
+def unrolled(program: Program, spare_bytes: int) -> Unrolled | None:
     """None for any other model, and for a tree that could not fit."""
     match program.stages[isinstance(program.stages[0], IntColumns) :]:
         case [IntTree() as tree] | [Votes(trees=[tree])] if (
-            isinstance(program.inputs[0].coding, FloatOrder) and tree.splits * _LEAF_BYTES < budget
+            isinstance(program.inputs[0].coding, FloatOrder)
+            and tree.splits * _LEAF_BYTES < spare_bytes
         ):
             return _Writer(program, tree).unrolled()
     return None

@@ -7,16 +7,14 @@ from string import Template
 from textwrap import fill, indent
 
 from ... import footprint
-from ...codegen import ANSWER, SCORES, WORD_FIELDS, Function, encoder, predictor, probabilities
-from ...codegen.tables import in_one_block, plus
-from ...ir import Ints
+from ...codegen import ANSWER, SCORES, WORD_FIELDS, Function, encoder, probabilities
+from ...codegen.tables import Stored, block_of, in_one_block, plus
 from ...program import Program
 from ..module import Module, Order, header, input_lines, module_source, takes
+from ..speed import Walk, fastest_walk
 from . import native
 from .answers import classifier_parts, regressor_parts, string
 from .syntax import function_body
-
-Stored = dict[str, tuple[Ints, int]]  # each table's items, and the offset to add to them
 
 _OF_EACH_KIND = ("functions.c", "floats.c", "declarations.h", "binding.c")
 
@@ -44,23 +42,27 @@ def _templates(name: str) -> dict[str, str]:
 
 
 def emit(program: Program, order: Order) -> Module:
-    functions = [encoder(program), predictor(program), probabilities(program)]
+    # An S2 with Wi-Fi on has some 6 KB for code, so a regressor's branches get half of the spare.
+    walk = fastest_walk(program, order.spare_bytes, 20 if program.classifier else 40)
+    functions = [encoder(program), walk.code, probabilities(program)]
     tables = {name: table for code in functions if code for name, table in code.tables.items()}
     stored = in_one_block(tables, signed=True)
-    block = b"".join(items.tobytes() for items, _ in stored.values())
-    name, folder, parts = order.name, folder_of(order.name), _parts(program, order, stored)
+    block = block_of(stored)
+    name, folder, parts = order.name, folder_of(order.name), _parts(program, order, walk, stored)
     texts = {file: _filled(template, parts) for file, template in _templates(name).items()}
-    body = f"_TABLES = {block!r}\n_use(_TABLES, {parts['answers_name']}, 1.0)  # of binding.c\n"
+    answers = "_LEAVES" if walk.leaves else parts["answers_name"]
+    body = f"_TABLES = {block!r}\n{walk.floats_source(stored)}"
+    body += f"_use(_TABLES, {answers}, 1.0)  # binding.c has this, and the module's functions\n"
     texts[f"{folder}/floats.py"] = module_source(
         program, replace(order, meta=order.meta or {}), "C", {}, body
     )
     files = {file: text.encode() for file, text in texts.items()}
     if mpy := native.build(files, folder, order):
-        return Module({f"{name}.mpy": mpy} | files, footprint.of_mpy(mpy, []))
+        return Module({f"{name}.mpy": mpy} | files, footprint.of_mpy(mpy, walk.objects))
     return Module(files, footprint.Footprint(len(block), 0, 0))
 
 
-def _parts(program: Program, order: Order, stored: Stored) -> dict[str, object]:
+def _parts(program: Program, order: Order, walk: Walk, stored: Stored) -> dict[str, object]:
     """What fills the templates."""
     name, head, shares = order.name, program.classifier, probabilities(program)
     last = [f"out[0] = {ANSWER};"] * (program.answers == 1)
@@ -68,7 +70,7 @@ def _parts(program: Program, order: Order, stored: Stored) -> dict[str, object]:
         last = ["(void)scores;"] * (not shares) + [f"return (int){ANSWER};"]
     bodies = {
         "encode": _body(name, encoder(program), stored, []),
-        "predict": _body(name, predictor(program), stored, last),
+        "predict": _body(name, walk.code, stored, [f"return {ANSWER};"] if walk.leaves else last),
         "probabilities": _body(name, shares, stored, []) if shares else "",
     }
     divides = any("_quotient(" in body for body in bodies.values())
@@ -86,9 +88,15 @@ def _parts(program: Program, order: Order, stored: Stored) -> dict[str, object]:
         "tables": _tables(name, stored) if stored else "",
         "quotient": _filled("quotient.c", {"name": name}) * divides,
     }
-    parts |= classifier_parts(name, head) if head else regressor_parts(program)
+    parts |= (
+        classifier_parts(name, head) if head else regressor_parts(program, name, bool(walk.leaves))
+    )
     kind = "classifier" if head else "regressor"
-    return parts | {part.split(".")[0]: _filled(f"{kind}/{part}", parts) for part in _OF_EACH_KIND}
+    templates = {part.split(".")[0]: f"{kind}/{part}" for part in _OF_EACH_KIND}
+    if walk.leaves:
+        templates["functions"] = "regressor/leaf.c"
+        parts |= {"leaves": walk.leaves, "offset": plus(stored[walk.leaves][1])}
+    return parts | {part: _filled(template, parts) for part, template in templates.items()}
 
 
 def _filled(template: str, parts: Mapping[str, object]) -> str:

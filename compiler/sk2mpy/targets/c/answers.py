@@ -7,12 +7,17 @@ from ...program import Classifier, Program
 from ...stages import SHARE_BITS
 
 
-def regressor_parts(program: Program) -> dict[str, object]:
+def regressor_parts(program: Program, name: str, has_leaves: bool) -> dict[str, object]:
+    """With `has_leaves` a native module has its answers ready as floats."""
+
     def within(answer: str) -> str:
         ceiling = program.ceiling
         return f" && {answer} > -{ceiling} && {answer} < {ceiling}" * bool(ceiling)
 
-    boxing = []
+    boxing = [
+        f"    int32_t answers[{program.answers}];",
+        f"    if (known) {{\n        {name}_predict_int(codes, answers);\n    }}",
+    ]
     for n, step in enumerate(program.output_steps):
         fraction, exponent = math.frexp(step)
         answer = f"scaled(answers[{n}], {exponent - 1})"
@@ -21,6 +26,8 @@ def regressor_parts(program: Program) -> dict[str, object]:
             factors = f"MP_OBJ_NEW_SMALL_INT(answers[{n}]), {worth}"
             answer = f"mp_binary_op(MP_BINARY_OP_MULTIPLY, {factors})"
         boxing.append(f"    items[{n}] = known{within(f'answers[{n}]')} ? {answer} : NO_FLOAT;")
+    if has_leaves:
+        boxing = [f"    items[0] = known ? ITEM({name}_leaf(codes)) : NO_FLOAT;"]
     return {
         "steps": ", ".join(f"{float(step)!r}f" for step in program.output_steps),
         "within": within("answers[n]"),

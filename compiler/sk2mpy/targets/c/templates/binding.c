@@ -3,7 +3,7 @@ ${header}
 #ifdef MICROPY_ENABLE_DYNRUNTIME
 #include "py/dynruntime.h"
 
-// What floats.py hands over. The answers are OUTPUT_STEP or CLASSES.
+// What floats.py hands over. The answers are OUTPUT_STEP, CLASSES or _LEAVES.
 struct {
     const void *block; // the tables
     const void *boxed; // the type of a float, on a port that keeps its 32 bits in the word after that
@@ -13,13 +13,18 @@ struct {
 typedef mp_obj_t ${name}_input;
 
 // Floats cross to the firmware as words, since it may pass them in other registers than this code.
-static inline int32_t ${name}_word(mp_obj_t value) {
+static MP_NOINLINE __attribute__((pure)) int32_t converted(mp_obj_t value) {
     int32_t word;
-    if (mp_obj_is_obj(value) && *(const void **)value == given.boxed) {
-        return ((const int32_t *)value)[1];
-    }
     mp_binary_set_val_array('f', &word, 0, value);
     return word;
+}
+
+static inline int32_t ${name}_word(mp_obj_t value) {
+    const void *boxed = given.boxed;
+    if (MP_LIKELY(mp_obj_is_obj(value) && *(const void **)value == boxed)) {
+        return ((const int32_t *)value)[1];
+    }
+    return converted(value);
 }
 
 static inline mp_obj_t float_of(int32_t word) {

@@ -13,7 +13,8 @@ ifeq ($$(ARCH),xtensawin)
 CROSS = xtensa-esp32s2-elf-
 endif
 CROSS := $$(or $$(GIVEN_CROSS),$$(CROSS))
-CFLAGS += -O2
+# Jump threading would make three times as much code of a tree's branches.
+CFLAGS += -O2 -fno-thread-jumps
 MPY_CROSS = mpy-cross
 
 # It may be another architecture's.

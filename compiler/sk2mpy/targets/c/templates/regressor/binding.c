@@ -17,12 +17,9 @@ static MP_DEFINE_CONST_FUN_OBJ_2(predict_int_obj, predict_int);
 #ifdef MICROPY_ENABLE_DYNRUNTIME
 
 static mp_obj_t predict(size_t n_args, const mp_obj_t *args) {
-    int32_t codes[${NAME}_INPUTS], answers[${NAME}_OUTPUTS];
+    int32_t codes[${NAME}_INPUTS];
     mp_obj_t items[${NAME}_OUTPUTS];
     int known = ${name}_codes(args, codes);
-    if (known) {
-        ${name}_predict_int(codes, answers);
-    }
 ${boxing}
     return ${NAME}_OUTPUTS == 1 ? items[0] : mp_obj_new_tuple(${NAME}_OUTPUTS, items);
 }

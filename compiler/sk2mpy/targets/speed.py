@@ -1,0 +1,82 @@
+"""What native code spends spare RAM on: branches for the top of each tree, and ready-made floats.
+
+Trees on integers are left small, since they share the firmware's executable RAM.
+"""
+
+import ast
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..codegen import Function, predictor
+from ..codegen.specialise import copied, nodes_in
+from ..codegen.tables import Stored, places
+from ..encoding import FloatOrder
+from ..ir import LEAF
+from ..program import Program
+from ..stages import IntColumns, IntForest, IntTree, trees_of
+
+_MOST_SPLITS = 640
+_FEWEST_LEVELS = 4  # of an ensemble: fewer gain too little
+_SINGLE_LEVELS = 5  # of one tree: more would gain little beside the cost of its inputs
+_FLOAT_BYTES = 32  # of heap, with its places in a list and two tuples
+
+
+@dataclass(frozen=True)
+class Walk:
+    plain: Function
+    code: Function  # the same, or with `leaves` one that gives an index into those
+    leaves: str | None = None  # the table of answers
+
+    @classmethod
+    def of(cls, code: Function) -> "Walk":
+        return cls(code, code)
+
+    def floats_source(self, stored: Stored) -> str:
+        """What defines _LEAVES, the answers as floats. Making one takes longer than a walk."""
+        if not self.leaves:
+            return ""
+        (items, offset), place = stored[self.leaves], places(stored)[self.leaves]
+        each = f'unpack_from("<{len(items)}{items.dtype.char}", _TABLES, {place})'
+        answer = f"(n + {offset})" if offset else "n"
+        floats = f"tuple([{answer} * OUTPUT_STEP for n in {each}])"
+        return f"from struct import unpack_from\n_LEAVES = {floats}\n"
+
+    @property
+    def objects(self) -> list[int]:
+        """The sizes of those that `floats_source` makes."""
+        count = len(self.code.tables[self.leaves].values) if self.leaves else 0
+        return [0] * count + [4 * count, 4 * count, 8 * count] * bool(count)
+
+
+def fastest_walk(program: Program, spare_bytes: int, split_bytes: int) -> Walk:
+    """`split_bytes` is what a branch takes in the target's code."""
+    members = [tree for stage in program.stages for tree in trees_of(stage)]
+    has_groups = any(isinstance(each, IntForest) and each.trees[1:] for each in program.stages)
+    if has_groups or not (members and isinstance(program.inputs[0].coding, FloatOrder)):
+        return Walk.of(predictor(program))
+    depths = np.concatenate([np.array(t.depths)[np.not_equal(t.feature, LEAF)] for t in members])
+    splits = np.cumsum(np.bincount(depths.astype(int), minlength=_FEWEST_LEVELS))
+    levels = int((splits <= min(spare_bytes // split_bytes, _MOST_SPLITS)).sum()) * (
+        spare_bytes > 0
+    )
+    if len(members) == 1:
+        levels = min(levels, _SINGLE_LEVELS)
+    elif min(levels, depths.max(initial=0) + 1) < _FEWEST_LEVELS:
+        levels = 0
+    walk = Walk.of(predictor(program, levels))
+    match program.stages[isinstance(program.stages[0], IntColumns) :]:
+        case [IntTree() as tree]:
+            left = spare_bytes - split_bytes * int(splits[levels - 1]) * bool(levels)
+            return _to_leaf(walk.code) if _FLOAT_BYTES * (tree.splits + 16) <= left else walk
+    return walk
+
+
+def _to_leaf(code: Function) -> Walk:
+    body = copied(code.body)
+    for node in nodes_in(body):
+        match node:
+            case ast.AugAssign(ast.Name("total"), value=ast.Subscript(ast.Name(table), index)):
+                node.value = index
+                return Walk(code, replace(code, body=body), table)
+    return Walk.of(code)  # all its leaves are equal
