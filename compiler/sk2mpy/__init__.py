@@ -1,4 +1,4 @@
-"""Compile a fitted scikit-learn regressor to integer code for MicroPython, or to C.
+"""Compile a fitted regressor or classifier to integer code for MicroPython, or to C.
 
 built = sk2mpy.compile(pipeline, samples, target="viper", arch="xtensawin")
 built.write("out")  # out/model.mpy, with model.predict(x0, x1, ...)

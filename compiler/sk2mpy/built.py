@@ -21,7 +21,7 @@ from .ir import Floats
 from .mpycross import word_bits
 from .program import Program
 from .samples import as_rows
-from .targets import INTEGER_TARGETS, python, require_target
+from .targets import emit, python, require_target
 from .targets.module import Module, Order
 
 # Modules and C headers that would be found in its place.
@@ -116,5 +116,5 @@ class Built:
 
                 self._modules[name] = m2cgen.emit(self.program, order)
             else:
-                self._modules[name] = INTEGER_TARGETS[self.target](self.program, order)
+                self._modules[name] = emit(self.target, self.program, order)
         return self._modules[name]

@@ -49,15 +49,18 @@ def _compile(
     ] = None,
     target: Annotated[str, Option(help="viper, python, c or m2cgen.")] = "viper",
     arch: Annotated[
-        str, Option(help="As mpy-cross names it. An ESP32-C3 is rv32imc.")
+        str, Option(help="rv32imc for an ESP32-C3, armv6m for an RP2040, armv7m for a Cortex-M4.")
     ] = "xtensawin",
     name: Annotated[str, Option(help="Of the module.")] = "model",
     budget: Annotated[
         int | None,
-        Option(help=f"Bytes of RAM, by default {DEFAULT_BUDGET}. Large models are reduced to it."),
+        Option(
+            help=f"Bytes of RAM, to which a model is reduced. An ESP32 has {DEFAULT_BUDGET}, C none."
+        ),
     ] = None,
     tolerance: Annotated[
-        float | None, Option(help="Refuse a result that is further off than this on a sample.")
+        float | None,
+        Option(help="Refuse a larger deviation on a sample, or share of other labels."),
     ] = None,
     ranges: Annotated[
         list[str] | None,

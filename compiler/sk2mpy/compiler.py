@@ -44,7 +44,9 @@ from .targets import FLOAT_TARGET
 
 log = logging.getLogger(__name__)
 
-_SPARE_BYTES = 12_800  # for speed, where there is no budget. A native module is all in RAM
+# For speed, where there is no budget. A native regressor then has under 6 KB of code, for which an
+# S2 has room with Wi-Fi on. A classifier gains more, as it has no float to make.
+_SPARE_BYTES = {False: 12_800, True: 25_600}
 _AGREEING = 0.995  # of a classifier's labels, below which there is a warning
 
 
@@ -129,7 +131,9 @@ def compile(
                 raise
             program, best = in_integers(NARROW)
             log.warning("To stay precise, it answers only up to half a span past the samples.")
-    spare = limit - best.ram_bytes if limit and strict else _SPARE_BYTES * strict
+    spare = _SPARE_BYTES[bool(graph.classes)]
+    if limit:
+        spare = max(limit - best.ram_bytes, 0) if strict and graph.has_trees else 0
     built = Built(program, target, arch, graph=graph, spare_bytes=spare)
     built = _measured(built, estimator, original)
     if strict and tolerance is not None:

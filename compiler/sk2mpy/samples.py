@@ -20,11 +20,15 @@ def as_floats(numbers: ArrayLike, what: str) -> Floats:
 
 def as_rows(rows: ArrayLike, names: list[str]) -> Floats:
     """`rows` as a 2-D array. A data frame that has the named columns gives them in that order."""
-    columns = set(getattr(rows, "columns", ()))
-    if set(names) <= columns:
-        rows = rows[names]  # type: ignore[index, call-overload]
-    elif set(names) & columns:
-        raise CompileError(f"The data frame lacks the column {min(set(names) - columns)!r}.")
+    own = [*getattr(rows, "columns", ())]
+    # LightGBM keeps a name with underscores for its spaces.
+    columns = {str(title).replace(" ", "_"): title for title in own} | {
+        title: title for title in own
+    }
+    if not (lacking := set(names) - set(columns)):
+        rows = rows[[columns[name] for name in names]]  # type: ignore[index, call-overload]
+    elif lacking != set(names):
+        raise CompileError(f"The data frame lacks the column {min(lacking)!r}.")
     array = as_floats(rows, "rows")
     if array.ndim != 2 or array.shape[1] != len(names):
         raise CompileError(f"Give a 2-D array with {len(names)} columns, not shape {array.shape}.")

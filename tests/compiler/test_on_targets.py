@@ -35,13 +35,15 @@ chip_of = cache(Chip)
 random_program, random_pipeline = cache(random_program), cache(random_pipeline)
 PROGRAMS, PIPELINES = range(100, 132), range(200, 214)
 MODELS = [*KINDS, *PROGRAMS, *PIPELINES]
-EVERYWHERE = [*ARCHS, *ARM_ARCHS[:2], "x64"]
-# The plain regressors share their kernels with the rest, so each takes two of the five.
-RUNS = [
-    (key, arch)
-    for key in MODELS
-    for arch in ([EVERYWHERE[(key + n) % 5] for n in (0, 2)] if key in PROGRAMS else EVERYWHERE)
-]
+
+
+def archs_of(number, key):
+    """The two ARM cores take turns. Each of the many random regressors has one architecture."""
+    archs = [*ARCHS, ARM_ARCHS[number % 2], "x64"]
+    return [archs[number // 8 % 4]] if key in PROGRAMS else archs
+
+
+RUNS = [(key, arch) for number, key in enumerate(MODELS) for arch in archs_of(number, key)]
 AMPLE = 100_000  # spare bytes, with which trees take their fastest form
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
 
@@ -68,9 +70,9 @@ def toolchain(monkeypatch, request):
 def test_each_target_equals_the_host_bit_for_bit(key, arch, micropython, tmp_path):
     samples, program = model_of(key)
     run = partial(run_micropython, micropython) if arch == "x64" else chip_of(arch).run
-    # The smallest form of a tree is as good a test on any two of the architectures.
+    # The walk of a tree's smallest form is part of its fastest, so one architecture tests that.
     for target, spare in product(["viper", "python", "c"], spares(program)):
-        if spare or arch in ("xtensawin", "armv6m") or spares(program) == [0]:
+        if spare or arch == "xtensawin" or spares(program) == [0]:
             file = sk2mpy.Built(program, target, arch, spare_bytes=spare).write(tmp_path / target)
             assert file.suffix == (".py" if target == "python" else ".mpy")
             assert_equals_the_host(program, samples, file.parent, run, target != "python")

@@ -38,15 +38,7 @@ _FIELDS = {
 
 
 def emit(program: Program, order: Order) -> Module:
-    small = _module(program, order, None)
-    if order.floats and (tree := unrolled(program, order.spare_bytes)):
-        fast = _module(program, order, tree)
-        if fast.footprint.ram_bytes <= small.footprint.ram_bytes + order.spare_bytes:
-            return fast
-    return small
-
-
-def _module(program: Program, order: Order, tree: Unrolled | None) -> Module:
+    tree = unrolled(program, order.spare_bytes) if order.floats else None
     source, arrays = source_of(program, order, tree)
     return Module({f"{order.name}.py": source.encode()}, footprint.of_source(source, arrays))
 

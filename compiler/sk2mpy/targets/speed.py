@@ -50,16 +50,15 @@ class Walk:
 
 
 def fastest_walk(program: Program, spare_bytes: int, split_bytes: int) -> Walk:
-    """`split_bytes` is what a branch takes in the target's code."""
+    """`split_bytes` is what a branch takes in the target."""
     members = [tree for stage in program.stages for tree in trees_of(stage)]
     has_groups = any(isinstance(each, IntForest) and each.trees[1:] for each in program.stages)
-    if has_groups or not (members and isinstance(program.inputs[0].coding, FloatOrder)):
+    on_floats = isinstance(program.inputs[0].coding, FloatOrder)
+    if has_groups or not (members and on_floats and spare_bytes):
         return Walk.of(predictor(program))
     depths = np.concatenate([np.array(t.depths)[np.not_equal(t.feature, LEAF)] for t in members])
     splits = np.cumsum(np.bincount(depths.astype(int), minlength=_FEWEST_LEVELS))
-    levels = int((splits <= min(spare_bytes // split_bytes, _MOST_SPLITS)).sum()) * (
-        spare_bytes > 0
-    )
+    levels = int((splits <= min(spare_bytes // split_bytes, _MOST_SPLITS)).sum())
     if len(members) == 1:
         levels = min(levels, _SINGLE_LEVELS)
     elif min(levels, depths.max(initial=0) + 1) < _FEWEST_LEVELS:

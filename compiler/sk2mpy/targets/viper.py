@@ -33,7 +33,7 @@ from .module import (
 )
 from .speed import Walk, fastest_walk
 
-_SPLIT_BYTES = 140  # in `predict` and in `predict_int`
+_SPLIT_BYTES = 140  # of RAM, in `predict` and in `predict_int`
 _LEN = "_len = len  # a global is found sooner than a built-in\n"
 
 # Viper gives a conditional expression the type of its last branch. So `x if yes else 0` is the
@@ -74,8 +74,8 @@ def _functions(
     is_tree = sum(len(trees_of(stage)) for stage in program.stages) == 1
     # Bytecode takes 1,000 instructions more to read the floats, and 400 bytes less.
     is_native = floats and bits == 32 and program.answers == 1 and not program.ceiling
-    is_native &= bool(program.classifier or (is_tree and spare_bytes > 1000))
-    walk = fastest_walk(program, (spare_bytes - 1000) * (is_native and is_tree), _SPLIT_BYTES)
+    is_native &= bool(program.classifier or (is_tree and spare_bytes))
+    walk = fastest_walk(program, spare_bytes * (is_native and is_tree), _SPLIT_BYTES)
     shares = probabilities(program) if floats else None
     memory = _Memory([*[encoder(program)] * floats, walk.code, *([shares] if shares else [])], bits)
 

@@ -16,6 +16,7 @@ from . import native
 from .answers import classifier_parts, regressor_parts, string
 from .syntax import function_body
 
+_SPLIT_BYTES = 40  # of RAM, since code passes through the heap
 _OF_EACH_KIND = ("functions.c", "floats.c", "declarations.h", "binding.c")
 
 
@@ -42,8 +43,7 @@ def _templates(name: str) -> dict[str, str]:
 
 
 def emit(program: Program, order: Order) -> Module:
-    # An S2 with Wi-Fi on has some 6 KB for code, so a regressor's branches get half of the spare.
-    walk = fastest_walk(program, order.spare_bytes, 20 if program.classifier else 40)
+    walk = fastest_walk(program, order.spare_bytes, _SPLIT_BYTES)
     functions = [encoder(program), walk.code, probabilities(program)]
     tables = {name: table for code in functions if code for name, table in code.tables.items()}
     stored = in_one_block(tables, signed=True)

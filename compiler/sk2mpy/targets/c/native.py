@@ -49,6 +49,6 @@ def build(files: dict[str, bytes], folder: str, order: Order) -> bytes | None:
             raise CompileError(
                 f"The native module could not be built for {order.arch}. CROSS can give the prefix "
                 f"of your C compiler; without {SOURCE_SETTING}, only the sources are written.\n"
-                + result.stderr.strip()[-1500:]
+                + (result.stdout + result.stderr).strip()[-1500:]
             )
         return (here / f"{order.name}.mpy").read_bytes()

@@ -13,8 +13,8 @@ ifeq ($$(ARCH),xtensawin)
 CROSS = xtensa-esp32s2-elf-
 endif
 CROSS := $$(or $$(GIVEN_CROSS),$$(CROSS))
-# Jump threading would make three times as much code of a tree's branches.
-CFLAGS += -O2 -fno-thread-jumps
+# Jump threading would triple the code of a tree's branches, and there is no memset to call.
+CFLAGS += -O2 -fno-thread-jumps -fno-tree-loop-distribute-patterns
 MPY_CROSS = mpy-cross
 
 # It may be another architecture's.
