@@ -30,7 +30,7 @@ PAGES += sorted(ROOT.glob("docs/**/*.md"))
 # The examples of each page that has any. A new one needs its files here, and perhaps a test.
 BLOCKS = {
     "docs/csi.md": 1,
-    "docs/guides/compiler.md": 1,
+    "docs/guides/compiler.md": 2,
     "docs/guides/own-firmware.md": 1,
     "docs/guides/own-model.md": 4,
     "docs/micropython.md": 4,  # tests/firmware/test_module.py runs these on the test board
@@ -146,8 +146,9 @@ def test_the_guide_to_your_own_model(folder, air, tag, usb):
 
 
 def test_the_guide_to_the_compiler(folder):
-    run_page("docs/guides/compiler.md")
-    assert (folder / "out/model.mpy").exists()
+    found = run_page("docs/guides/compiler.md")
+    assert {file.name for file in folder.glob("out/*.mpy")} == {"model.mpy", "iris.mpy"}
+    assert found["built"].module().predict(5.1, 3.5, 1.4, 0.2) == "setosa"
 
 
 @pytest.mark.slow

@@ -54,9 +54,7 @@ def _compile(
     name: Annotated[str, Option(help="Of the module.")] = "model",
     budget: Annotated[
         int | None,
-        Option(
-            help=f"Bytes of RAM, to which a model is reduced. An ESP32 has {DEFAULT_BUDGET}, C none."
-        ),
+        Option(help=f"Bytes of RAM to reduce it to. The default for an ESP32 is {DEFAULT_BUDGET}."),
     ] = None,
     tolerance: Annotated[
         float | None,
