@@ -25,7 +25,10 @@ from array import array
 x = array("f", open("rows.bin", "rb").read())
 rows = (list(x[i : i + {inputs}]) for i in range(0, len(x), {inputs}))
 """
-_ANSWER = 'print(list(bytes(array("f", (model.predict(*row) for row in rows)))))'
+_ANSWER = """
+answers = (model.predict(*row) for row in rows)
+print(list(bytes(array("f", (float("nan") if each is None else each for each in answers)))))
+"""
 # The allocator searches from the first hole in the heap. So before each call, floats fill every
 # hole below a new tuple. Its length varies, to average over the four places in a byte of the map.
 _COUNT = """

@@ -29,7 +29,7 @@ _WRONG_LEAF = 1e-4
 
 @dataclass(frozen=True)
 class Figures:
-    code: str  # one of CODES
+    code: str  # one of CODES, or "default" for ours without a budget
     title: str
     instructions: int
     mpy_bytes: int
@@ -51,7 +51,9 @@ def compare(case: Case, chip: Chip, codes: Collection[str] = CODES) -> list[Figu
     found: list[Figures] = []
     for code in codes:
         if code in TARGETS:
-            found += _ours(case, chip, code)
+            found += _ours(case, chip, code, case.budget)
+            if code == "c" and case.name.startswith(("tree", "forest")):
+                found += _ours(case, chip, code, None)
         elif not case.cut:
             found += _theirs(case, chip, code)
     return found
@@ -62,12 +64,10 @@ def error_of(case: Case, answers: Floats) -> float:
     return float(np.mean(misses != 0 if is_classifier(case.pipeline) else np.abs(misses)))
 
 
-def _ours(case: Case, chip: Chip, target: str) -> Iterator[Figures]:
+def _ours(case: Case, chip: Chip, target: str, budget: int | None) -> Iterator[Figures]:
     start = time.perf_counter()
     try:
-        built = sk2mpy.compile(
-            case.pipeline, case.data.train_x, target, chip.arch, budget=case.budget
-        )
+        built = sk2mpy.compile(case.pipeline, case.data.train_x, target, chip.arch, budget=budget)
         with TemporaryDirectory() as folder:
             file = built.write(folder)
             mpy = bytecode(file.read_text("utf-8")) if file.suffix == ".py" else file.read_bytes()
@@ -76,7 +76,8 @@ def _ours(case: Case, chip: Chip, target: str) -> Iterator[Figures]:
         return
     seconds = time.perf_counter() - start
     count = calling.instructions(chip, mpy, case.data.held_out_x)
-    figures = _measured(case, chip, target, f"`{target}`", mpy, count)
+    code, title = (target, f"`{target}`") if budget else ("default", f"`{target}`, no budget")
+    figures = _measured(case, chip, code, title, mpy, count)
     yield replace(figures, form=built.program.summary, compile_s=seconds)
 
 

@@ -52,7 +52,10 @@ def _beside_emlearn(model: str, figures: list[Figures]) -> Verdict:
     if not (ours and theirs):
         return _undecided(goal)
     speed, size, wrong = _speed(ours, theirs), _size(ours, theirs), ours[0].wrong_leaves
-    found = f"{speed:.2f}; bytes {size:.2f}; {wrong} wrong"
+    ram = _costs(ours[0])[2] / min(_costs(each)[2] for each in theirs)
+    found = (
+        f"{speed:.2f}{_by_default(figures, theirs)}; bytes {size:.2f}; RAM {ram:.2f}; {wrong} wrong"
+    )
     return Verdict(goal, found, speed <= 1 / 2 and size <= 1 / 3 and not wrong)
 
 
@@ -78,7 +81,7 @@ def _classifier(model: str, figures: list[Figures]) -> Verdict:
     whole = (each for each in _of(figures, *TARGETS) if each.rows >= ours[0].rows)
     labels = min(each.same_labels or 0.0 for each in whole)
     met = labels == 1 if single else speed <= 1 / 2 and labels >= 0.995
-    return Verdict(goal, f"{speed:.2f}; labels {labels:.2%}", met)
+    return Verdict(goal, f"{speed:.2f}{_by_default(figures, theirs)}; labels {labels:.2%}", met)
 
 
 def _beside_baseline(set_name: str, results: Results) -> Iterator[Verdict]:
@@ -100,6 +103,11 @@ def _beside_baseline(set_name: str, results: Results) -> Iterator[Verdict]:
         yield Verdict(goal, worst + f". Over: {', '.join(missed)}" * bool(missed), not missed)
     elif rows:
         yield _undecided(goal)
+
+
+def _by_default(figures: list[Figures], theirs: list[Figures]) -> str:
+    default = _of(figures, "default")
+    return f" ({_speed(default, theirs):.2f} with no budget)" if default else ""
 
 
 def _undecided(goal: str) -> Verdict:

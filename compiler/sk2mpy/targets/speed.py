@@ -10,16 +10,22 @@ import numpy as np
 
 from ..codegen import Function, predictor
 from ..codegen.specialise import copied, nodes_in
-from ..codegen.tables import Stored, places
+from ..codegen.tables import Stored, places, plus
 from ..encoding import FloatOrder
 from ..ir import LEAF
 from ..program import Program
 from ..stages import IntColumns, IntForest, IntTree, trees_of
 
-_MOST_SPLITS = 640
+_MOST_SPLITS = {False: 640, True: 1280}  # a classifier gains more, as it has no float to make
 _FEWEST_LEVELS = 4  # of an ensemble: fewer gain too little
 _SINGLE_LEVELS = 5  # of one tree: more would gain little beside the cost of its inputs
-_FLOAT_BYTES = 32  # of heap, with its places in a list and two tuples
+_FLOAT_BYTES = 24  # of heap, with its places in a list and in the tuple that made that
+_FLOATS = """\
+from struct import unpack_from
+_LEAVES = list(unpack_from("<{count}{kind}", _TABLES, {place}))
+for n in range({count}):
+    _LEAVES[n] = (_LEAVES[n]{offset}) * OUTPUT_STEP
+"""
 
 
 @dataclass(frozen=True)
@@ -37,16 +43,14 @@ class Walk:
         if not self.leaves:
             return ""
         (items, offset), place = stored[self.leaves], places(stored)[self.leaves]
-        each = f'unpack_from("<{len(items)}{items.dtype.char}", _TABLES, {place})'
-        answer = f"(n + {offset})" if offset else "n"
-        floats = f"tuple([{answer} * OUTPUT_STEP for n in {each}])"
-        return f"from struct import unpack_from\n_LEAVES = {floats}\n"
+        kind = items.dtype.char
+        return _FLOATS.format(count=len(items), kind=kind, place=place, offset=plus(offset))
 
     @property
     def objects(self) -> list[int]:
         """The sizes of those that `floats_source` makes."""
         count = len(self.code.tables[self.leaves].values) if self.leaves else 0
-        return [0] * count + [4 * count, 4 * count, 8 * count] * bool(count)
+        return [0] * count + [4 * count, 8 * count] * bool(count)
 
 
 def fastest_walk(program: Program, spare_bytes: int, split_bytes: int) -> Walk:
@@ -58,7 +62,8 @@ def fastest_walk(program: Program, spare_bytes: int, split_bytes: int) -> Walk:
         return Walk.of(predictor(program))
     depths = np.concatenate([np.array(t.depths)[np.not_equal(t.feature, LEAF)] for t in members])
     splits = np.cumsum(np.bincount(depths.astype(int), minlength=_FEWEST_LEVELS))
-    levels = int((splits <= min(spare_bytes // split_bytes, _MOST_SPLITS)).sum())
+    most = min(spare_bytes // split_bytes, _MOST_SPLITS[bool(program.classifier)])
+    levels = int((splits <= most).sum())
     if len(members) == 1:
         levels = min(levels, _SINGLE_LEVELS)
     elif min(levels, depths.max(initial=0) + 1) < _FEWEST_LEVELS:

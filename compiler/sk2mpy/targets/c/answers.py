@@ -27,7 +27,8 @@ def regressor_parts(program: Program, name: str, has_leaves: bool) -> dict[str, 
             answer = f"mp_binary_op(MP_BINARY_OP_MULTIPLY, {factors})"
         boxing.append(f"    items[{n}] = known{within(f'answers[{n}]')} ? {answer} : NO_FLOAT;")
     if has_leaves:
-        boxing = [f"    items[0] = known ? ITEM({name}_leaf(codes)) : NO_FLOAT;"]
+        leaves = "((const mp_obj_list_t *)given.answers)->items"
+        boxing = [f"    items[0] = known ? {leaves}[{name}_leaf(codes)] : NO_FLOAT;"]
     return {
         "steps": ", ".join(f"{float(step)!r}f" for step in program.output_steps),
         "within": within("answers[n]"),
