@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
@@ -108,7 +110,7 @@ def test_a_search_gets_the_places_as_groups_and_starts_no_workers(table, monkeyp
     monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
     search = GridSearchCV(LINE, {"ridge__alpha": [1]}, cv=GroupKFold(2), n_jobs=2)
     assert ftmkit.train(table[:48], search, EDGE).family == "custom"
-    with pytest.raises(ftmkit.UserError, match="FunctionTransformer is not supported"):
+    with pytest.raises(ftmkit.UserError, match=r"FunctionTransformer .* not supported"):
         ftmkit.train(table[:48], make_pipeline(FunctionTransformer(lambda X: X), Ridge()), EDGE)
 
 
@@ -147,6 +149,9 @@ def test_features_are_the_firmwares_and_nan_for_a_failed_session(table, survey):
     [
         LINE,
         pytest.param(make_pipeline(MinMaxScaler(), SVR()), marks=pytest.mark.slow),
+        pytest.param(
+            make_pipeline(StandardScaler(), PCA(), KNeighborsRegressor()), marks=pytest.mark.slow
+        ),
         pytest.param(ExtraTreesRegressor(10), marks=pytest.mark.slow),
         pytest.param(make_pipeline(StandardScaler(), MLPRegressor()), marks=pytest.mark.slow),
     ],
@@ -253,13 +258,13 @@ def test_saving_loses_no_table_and_no_earlier_model(model, file, tmp_path):
         (lambda t: ftmkit.train(t.drop(columns="true_m")), "needs true distances"),
         (lambda t: ftmkit.train(t, SVR), "no scikit-learn regressor"),
         (lambda t: ftmkit.train(t, LogisticRegression()), "no scikit-learn regressor"),
-        (lambda t: ftmkit.train(t, KNeighborsRegressor()), "KNeighborsRegressor is not supported"),
+        (lambda t: ftmkit.train(t, KernelRidge()), "KernelRidge is not supported"),
         (lambda t: ftmkit.train(t, LINE, ["moon"]), "no feature 'moon'"),
         (lambda t: ftmkit.train(t, LINE, family="tree"), "only one of"),
         (lambda t: ftmkit.train(t, LINE, budget=500), r"`budget` \d+ or more"),
         (lambda t: ftmkit.evaluate(t, [LINE]), "names and estimators"),
         (lambda t: ftmkit.evaluate(t, {"svr": SVR()}), "another name"),
-        (lambda t: ftmkit.evaluate(t, {"knn": KNeighborsRegressor()}), "knn: .* compiled"),
+        (lambda t: ftmkit.evaluate(t, {"krr": KernelRidge()}), "krr: .* compiled"),
         (lambda t: ftmkit.evaluate(t, estimates="absent"), "column 'absent'"),
         (lambda t: ftmkit.evaluate(t, estimates="anchor"), "must hold metres"),
         (lambda t: ftmkit.RangeRegressor().fit(np.ones((3, 2)), [1, 2, 3]), "must be a DataFrame"),

@@ -61,8 +61,8 @@ def test_it_builds_and_runs_a_native_c_module(compile_):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("return out_0", "return out_0 ^ 1", "answers otherwise"),
-        ("return out_0", "[0]", "MemoryError"),
+        ("return total", "return 4096 + total", "answers otherwise"),
+        ("return total", "[0]; return total", "MemoryError"),
     ],
 )
 def test_a_wrong_module_is_caught(old, new, said, models, monkeypatch):

@@ -166,7 +166,7 @@ def test_too_few_distances_are_refused():
     assert train(summaries([1, 3, 5], [2, 4, 6])).folds == 3
 
 
-@pytest.mark.parametrize(("family", "budget"), [("tree", 3700), ("forest", 4400), ("gp", 6500)])
+@pytest.mark.parametrize(("family", "budget"), [("tree", 3450), ("forest", 4400), ("gp", 6500)])
 def test_a_model_keeps_to_its_budget(survey, family, budget):
     examples = examples_of(survey, "frames")
     candidate = Candidate(family, examples.feature_sets[0])
@@ -190,10 +190,11 @@ def test_a_family_that_cannot_fit_the_budget_is_passed_over_or_refused():
         (lambda data: data["float_form"]["nodes"][1].update(bias=[]), "dense node do not match"),
         (lambda data: data["float_form"].update(nodes=[]), "damaged .float_form.nodes"),
         (lambda data: data.update(input_ranges=[[0, 10**30]] * 3), "damaged .input_ranges"),
-        (lambda data: data["float_form"]["nodes"].pop(), "no regressor"),
+        (lambda data: data["float_form"]["nodes"].pop(), "not those of a model"),
         (lambda data: data.update(input_ranges=[[1, 0]] * 3), "range is empty"),
         (lambda data: data["fences"][0].update(low=[0, 0]), "damaged .fences"),
         (lambda data: data.update(error_bar=[0, 10**6, 0, 0]), "damaged .error_bar"),
+        (lambda data: data["float_form"].update(classes={"labels": [0, 1]}), "holds a classifier"),
         (lambda data: data.pop("format"), "not a model file"),
         (lambda data: data.pop("checks"), "damaged .checks"),
         (lambda data: data.update(checks=[[data["checks"][0][0], 1]]), "check vectors"),

@@ -23,6 +23,6 @@ def summaries(truths_m, chip_m, **more):
 def tree_at_budget():
     """One that fills the default budget, and its data."""
     rows = simulation.campaign([2 + i / 2 for i in range(90)], sessions=110)
-    model = bound(rows, "tree", "frames", DEFAULT_BUDGET + 2000)  # a tree leaves some spare
+    model = bound(rows, "tree", "frames", DEFAULT_BUDGET + 2250)  # a tree leaves some spare
     assert DEFAULT_BUDGET - 200 < model.built().footprint.ram_bytes <= DEFAULT_BUDGET
     return rows, model

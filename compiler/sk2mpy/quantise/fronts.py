@@ -3,10 +3,10 @@
 What follows such a program takes its integer answers as inputs.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import comb
 
 from ..errors import CompileError
 from ..graph import Graph
@@ -81,6 +81,7 @@ def _polynomial(graph: Graph, node: Products, scope: Scope) -> tuple[Program, No
 
     # By the binomial theorem, for each input is middle + step * value.
     middle, own = values.offset + values.step * centre, np.array(terms)
+    comb = np.vectorize(math.comb, otypes=[float])
     weights = [
         (comb(row, own) * middle ** (row - own).clip(0) * values.step**own).prod(axis=1) * worth
         for row in powers

@@ -121,6 +121,8 @@ class Model(_Aliased):
         if not -(2**24) <= self.correction_mm[0] <= self.correction_mm[1] <= 2**24:
             raise ValueError("correction_mm is not a range")
         graph, outputs = self.float_form, len(self.integer_form.output_steps)
+        if self.integer_form.classifier or (graph and graph.classes):
+            raise ValueError("it holds a classifier")
         if outputs != 1 or (graph and (graph.outputs, graph.inputs) != (1, self.inputs)):
             raise ValueError("its two forms do not match")
         if {len(self.input_ranges), *map(len, self.samples)} != {len(self.inputs)}:
