@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -21,11 +20,13 @@ from .budget import (
     table_bytes,
 )
 from .built import Built
-from .deviation import CLOSE, Deviation, Original, percent
+from .deviation import Original
 from .errors import CompileError
 from .float_model import FloatModel
 from .graph import Graph
 from .ir import Floats
+from .measurement import measured, warn_of_loss
+from .nodes import Neighbours
 from .parts import Parts
 from .program import Program
 from .quantise import Scope
@@ -33,13 +34,14 @@ from .quantise.fronts import merged
 from .ranges import NARROW, Ranges, margin_for, ranges_of
 from .requirements import (
     require_floats_within,
+    require_likeness,
     require_options,
     require_room_in_ranges,
     require_samples,
     require_single_precision,
     require_tolerance,
 )
-from .samples import as_rows, snapped
+from .samples import as_rows, snapped, thinned
 from .targets import FLOAT_TARGET
 
 log = logging.getLogger(__name__)
@@ -47,7 +49,6 @@ log = logging.getLogger(__name__)
 # For speed, where there is no budget. A native regressor then has under 6 KB of code, for which an
 # S2 has room with Wi-Fi on. A classifier gains more, as it has no float to make.
 _SPARE_BYTES = {False: 12_800, True: 25_600}
-_AGREEING = 0.995  # of a classifier's labels, below which there is a warning
 
 
 def compile(
@@ -91,6 +92,8 @@ def compile(
     require_options(target, arch, budget, tolerance)
     graph, rows = _lowered(estimator, samples, names)
     require_samples(graph, rows, whole_inputs)
+    if isinstance(graph.nodes[-1], Neighbours):  # each sample is compared with each point
+        rows = thinned(rows)
     original = Original(snapped(merged(graph), rows), rows)
     if graph is not estimator:
         require_single_precision(graph, original)
@@ -102,7 +105,7 @@ def compile(
 
     if target == FLOAT_TARGET:
         floats = FloatModel(original.graph, held(NARROW) if clamp else None)
-        built = _measured(Built(floats, target, arch, graph=graph), estimator, original)
+        built = measured(Built(floats, target, arch, graph=graph), estimator, original)
         require_floats_within(built, budget, tolerance)
         return built
 
@@ -115,10 +118,12 @@ def compile(
         parts = Parts.of(original.graph, rows, scope, clamp)
         size = measure if limit else table_bytes
         core = original if parts.core == original.graph else Original(parts.core, parts.samples)
-        allowed = None if graph.link or graph.classes else tolerance
+        has_head = bool(graph.link or graph.classes)
+        allowed = None if has_head else tolerance
         search = Search(core, parts.scope, allowed, lambda each: size(parts.around(each)))
         best = search.fastest(limit) if fastest else search.best(limit)
-        if strict:
+        # With a head, the scores decide only whether wide ranges are precise enough.
+        if strict and (not has_head or scope.wide or best.ram_bytes > (limit or MAX_BUDGET)):
             require_passes(search, best, limit or MAX_BUDGET)
         return parts.around(best.program), best
 
@@ -135,11 +140,12 @@ def compile(
     if limit:
         spare = max(limit - best.ram_bytes, 0) if strict and graph.has_trees else 0
     built = Built(program, target, arch, graph=graph, spare_bytes=spare)
-    built = _measured(built, estimator, original)
+    built = measured(built, estimator, original)
     if strict and tolerance is not None:
         require_tolerance(built, tolerance)
     elif strict:
-        _warn(built, original, limit if best.reduced and budget is None else None)
+        require_likeness(built, original, limit if best.reduced else None)
+        warn_of_loss(built, original, limit if best.reduced and budget is None else None)
     return built
 
 
@@ -148,49 +154,15 @@ def _lowered(
 ) -> tuple[Graph, Floats]:
     if isinstance(estimator, Graph):
         return estimator, as_rows(samples, estimator.inputs)
-    from .estimators import lower, require_agreement  # scikit-learn is slow to import
+    from .estimators import column_names, lower, require_agreement  # scikit-learn is slow to import
 
-    graph = lower(estimator, names)
-    rows = as_rows(samples, graph.inputs)
+    graph, own = lower(estimator, names), column_names(estimator)
+    is_own = own and {*own} & {*getattr(samples, "columns", ())}
+    rows = as_rows(samples, own if own and is_own else graph.inputs)
     if np.isnan(rows).any():
         graph = lower(estimator, names, missing=True)
     require_agreement(estimator, graph, rows[~np.isinf(rows).any(axis=1)])
     return graph, rows
-
-
-def _measured(built: Built, estimator: Any, original: Original) -> Built:
-    graph, rows = original.graph, original.samples
-    if not (graph.classes and isinstance(built.program, Program)):
-        return replace(built, deviations=Deviation.of(original.misses(built.program)))
-    labels, off = graph.predict(rows).tolist(), None
-    if not isinstance(estimator, Graph):
-        from .estimators import own_labels
-
-        labels = own_labels(estimator, graph, rows)
-    if graph.classes.probabilities:
-        off = Deviation.of(np.abs(built.predict_proba(rows) - graph.predict_proba(rows)))
-    same = [
-        ours == theirs for ours, theirs in zip(built.predict(rows).tolist(), labels, strict=True)
-    ]
-    return replace(built, deviations=off, agreement=float(np.mean(same)))
-
-
-def _warn(built: Built, original: Original, default: int | None) -> None:
-    """`default` is the budget to which it was reduced, if the caller did not choose that."""
-    if built.agreement is not None:
-        is_off, how = (
-            built.agreement < _AGREEING,
-            f"agrees on {percent(built.agreement)} of the labels",
-        )
-    else:
-        assert built.deviations
-        is_off, how = (
-            built.deviations.p99 > CLOSE * original.spans.min(axis=0).max(),
-            f"is off by {built.deviations}",
-        )
-    if is_off or (default and original.graph.has_trees):
-        why = f" The default budget is {default:,} bytes: give a larger one." if default else ""
-        log.warning("%s takes the place of the model, and %s.%s", built.program.summary, how, why)
 
 
 @cache

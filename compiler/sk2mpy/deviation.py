@@ -11,6 +11,7 @@ from .ir import Floats, as_float32
 from .program import Program
 
 CLOSE = 0.01  # of the span of the original's answers: the default tolerance
+REDUCED_MEAN = 0.05  # the same for the mean of a reduced model, and for the share of other labels
 
 
 def percent(share: float) -> str:

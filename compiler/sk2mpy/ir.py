@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from operator import not_
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,6 +91,15 @@ def batches(rows: int, columns: int) -> list[slice]:
     """Slices of the rows, each small enough for a matrix with this many columns."""
     size = max(4, _BATCH_CELLS // columns)
     return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
+
+def nearest_of(distances: NDArray[Any], k: int) -> Ints:
+    """The places of each row's `k` least, in order. Of equal ones the first count."""
+    last = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
+    rows, places = np.nonzero(~(distances > last))
+    order = np.lexsort((distances[rows, places], rows))
+    starts = np.searchsorted(rows, np.arange(len(distances)))
+    return np.asarray(places[order][starts[:, None] + np.arange(k)])
 
 
 def flattened(answers: _Answers) -> _Answers:

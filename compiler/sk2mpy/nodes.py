@@ -7,7 +7,18 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from .ir import LEAF, OPTIONAL, Floats, Ints, Record, TreeShape, as_float32, batches, require
+from .ir import (
+    LEAF,
+    OPTIONAL,
+    Floats,
+    Ints,
+    Record,
+    TreeShape,
+    as_float32,
+    batches,
+    nearest_of,
+    require,
+)
 
 
 class Columns(Record):
@@ -163,7 +174,7 @@ class Neighbours(Record):
         from scipy.spatial.distance import cdist
 
         distances = cdist(rows, self.points, self.metric.replace("manhattan", "cityblock"))
-        nearest = np.argsort(distances, axis=1, kind="stable")[:, : self.k]
+        nearest = nearest_of(distances, self.k)
         near = np.take_along_axis(distances, nearest, axis=1)
         weights = np.ones_like(near)
         if self.by_distance:

@@ -67,6 +67,8 @@ class Program(Record):
     output_step: PositiveFloat | list[PositiveFloat]
     # If it is not 0, an integer answer of this size is past the range, and `predict` gives NaN.
     ceiling: Annotated[NonNegativeInt, OPTIONAL] = 0
+    # An integer answer n then stands for n * abs(n) steps, so that small answers keep their digits.
+    rooted: Annotated[bool, OPTIONAL] = False
     classifier: Annotated[Classifier | None, OPTIONAL] = None
 
     @model_validator(mode="after")
@@ -170,7 +172,8 @@ class Program(Record):
         """A regressor's answers or a classifier's scores, with a column for each."""
         answers = through(self.stages, self.encode(rows))
         known = self.accepts(rows)[:, None] & (np.abs(answers) < (self.ceiling or np.inf))
-        return np.where(known, answers * self.output_steps, np.nan)
+        steps = answers * np.abs(answers) if self.rooted else answers
+        return np.where(known, steps * self.output_steps, np.nan)
 
     def predict(self, rows: Floats) -> NDArray[Any]:
         """What the module's `predict` answers for each row."""

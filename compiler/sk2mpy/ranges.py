@@ -42,7 +42,9 @@ def ranges_of(graph: Graph, samples: Floats, given: Ranges | None, margin: float
         for name, ends in (given or {}).items():
             if name not in graph.inputs:
                 raise CompileError(f"There is no input {name!r}: {', '.join(graph.inputs)}.")
-            ranges[graph.inputs.index(name)] = ends
+            if np.shape(ends) != (2,):
+                raise CompileError(f"The range of {name!r} must be a pair (low, high).")
+            ranges[graph.inputs.index(name)] = as_floats(ends, "ranges")
     else:
         ranges = as_floats(given, "ranges").copy()
     if ranges.shape != (count, 2) or not np.isfinite(ranges).all():

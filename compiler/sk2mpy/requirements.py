@@ -5,7 +5,7 @@ import numpy as np
 from .budget import require_budget
 from .budget.refusal import rounded_up
 from .built import Built
-from .deviation import CLOSE, Original
+from .deviation import CLOSE, REDUCED_MEAN, Original, percent
 from .errors import CompileError
 from .graph import Graph
 from .ir import Floats, as_float32
@@ -87,12 +87,30 @@ def require_floats_within(built: Built, budget: int | None, tolerance: float | N
         require_tolerance(built, tolerance)
 
 
-def require_tolerance(built: Built, tolerance: float) -> None:
-    what, off = "is off by", built.deviation or 0
+def require_likeness(built: Built, original: Original, reduced_to: int | None) -> None:
+    """The default tolerance of labels, and of answers after a link."""
     if built.agreement is not None:
-        what, off = "gives other labels to a share of", round(1 - built.agreement, 12)
-    if off > tolerance:
+        off, how = 1 - built.agreement, f"agrees on only {percent(built.agreement)} of the labels"
+    elif original.graph.link:
+        shares = original.misses(built.program) / original.spans
+        off, how = shares.mean(axis=0).max(), f"is off by {built.deviations}"
+    else:
+        return
+    if off > REDUCED_MEAN:
+        remedy = "Take outliers out of the samples and constant columns out of the model"
+        remedy = f"Give a budget above {reduced_to:,} bytes" if reduced_to else remedy
+        enough = f"give a tolerance of {rounded_up(_largest_miss(built)):g}"
+        raise CompileError(f"{built.program.summary} {how}. {remedy}, or {enough}.")
+
+
+def require_tolerance(built: Built, tolerance: float) -> None:
+    what = "is off by" if built.agreement is None else "gives other labels to a share of"
+    if (off := _largest_miss(built)) > tolerance:
         raise CompileError(
             f"{built.program.summary} {what} more than {tolerance:g} on the samples. "
             f"Give a tolerance of {rounded_up(off):g}."
         )
+
+
+def _largest_miss(built: Built) -> float:
+    return built.deviation or 0 if built.agreement is None else round(1 - built.agreement, 12)

@@ -10,9 +10,13 @@ from .graph import Graph
 from .ir import LEAF, Floats, as_float32
 from .nodes import Tree, is_ensemble, with_members
 
+_THINNED_ROWS = 1000
+
 
 def as_floats(numbers: ArrayLike, what: str) -> Floats:
     try:
+        if hasattr(numbers, "columns") and hasattr(numbers, "iloc"):  # pandas has its own NA
+            numbers = numbers.to_numpy(np.float64, na_value=np.nan)  # type: ignore[union-attr]
         return np.asarray(numbers, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise CompileError(f"The {what} must be numbers in a 2-D array ({error}).") from None
@@ -33,6 +37,13 @@ def as_rows(rows: ArrayLike, names: list[str]) -> Floats:
     if array.ndim != 2 or array.shape[1] != len(names):
         raise CompileError(f"Give a 2-D array with {len(names)} columns, not shape {array.shape}.")
     return array
+
+
+def thinned(rows: Floats) -> Floats:
+    """Evenly spaced rows, and those that hold an input's least or greatest value."""
+    ends = np.argsort(rows, axis=0)[0], np.argsort(-rows, axis=0)[0]
+    every = len(rows) // _THINNED_ROWS + 1
+    return rows[np.union1d(np.arange(0, len(rows), every), ends)]
 
 
 def snapped(graph: Graph, samples: Floats) -> Graph:

@@ -10,6 +10,7 @@ import xgboost
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import sk2mpy
 from sk2mpy import CompileError
 from sk2mpy.estimators import lower, read_lightgbm, read_xgboost, require_agreement
 
@@ -86,6 +87,29 @@ def test_a_wrapper_its_booster_and_its_file(model, y, tmp_path):
     assert saved(model, tmp_path) == graph
     for each in (model, booster_of(model)):
         require_agreement(each, lower(each), ROWS)
+
+
+@pytest.mark.parametrize("booster", [xgb, lgbm])
+def test_splits_beside_zero_compile(booster):
+    x = np.random.default_rng(0).integers(-2, 3, (200, 2)).astype(float)
+    model = booster().fit(x, np.sign(x) @ [1, 3])
+    rows = np.vstack([x, x * 1e-12, [[np.nan, -0.0]]])
+    assert sk2mpy.compile(model, x).predict(rows) == pytest.approx(model.predict(rows), abs=1e-3)
+
+
+@pytest.mark.parametrize("booster", [xgb, lgbm])
+def test_one_class_is_named(booster):
+    with pytest.raises(CompileError, match="only one class"):
+        lower(booster("Classifier").fit(X, 0 * TWO))
+
+
+def test_a_pruned_classifier_is_judged_by_its_labels():
+    model = xgb("Classifier", n_estimators=30, min_child_weight=0).fit(X, THREE)
+    with pytest.raises(CompileError, match=r"of the labels. Give a budget above 10,000") as refusal:
+        sk2mpy.compile(model, X, budget=10_000)
+    advised = float(str(refusal.value).split()[-1].rstrip("."))
+    assert sk2mpy.compile(model, X, budget=10_000, tolerance=advised).agreement >= 1 - advised
+    assert sk2mpy.compile(model, X, budget=15_000).agreement >= 0.95
 
 
 def test_early_stopping(tmp_path):

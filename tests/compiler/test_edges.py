@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import ensemble
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.neighbors import KNeighborsClassifier
@@ -35,6 +35,8 @@ def test_past_its_range_a_module_has_no_answer_unless_it_is_to_clamp():
     assert np.isnan(sk2mpy.compile(fitted(SVR(), X[:99], Y[:99]), X[:99]).predict([[9999, -70]]))
     with pytest.raises(sk2mpy.CompileError, match="no input 'celsius'"):
         sk2mpy.compile(LINE, CELSIUS, ranges={"celsius": (0, 1)})
+    with pytest.raises(sk2mpy.CompileError, match="must be a pair"):
+        sk2mpy.compile(LINE, CELSIUS, ranges={"x0": 5})
 
 
 @pytest.mark.parametrize("regressor", [Ridge(), mlp(20), mlp(12, 8)], ids=str)
@@ -56,6 +58,40 @@ def test_a_link_has_no_answer_where_that_is_too_large():
     predict = sk2mpy.compile(counts, x).module().predict
     answers = [predict(value) for value in (-9, 0, 1.8, 3)]
     assert answers == pytest.approx([0, 1, np.exp(5.4), np.nan], rel=1e-3, abs=2e-3, nan_ok=True)
+
+
+def logarithmic(y):
+    x = np.linspace(0, 1, len(y))[:, None]
+    model = TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp)
+    return sk2mpy.compile(model.fit(x, y), x).predict(x)
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 300), (1e-9, 1e-2), ([1, 1e6], [3, 3e6])])
+def test_a_log_link_keeps_the_digits_of_small_answers(low, high, caplog):
+    assert logarithmic(y := np.geomspace(low, high, 200)) == pytest.approx(y, rel=0.005, abs=0)
+    assert not caplog.text
+
+
+def test_a_log_link_over_too_many_decades_warns(caplog):
+    logarithmic(np.geomspace(1, 1e14, 200))
+    assert "of its answers are over 5% off" in caplog.text
+
+
+def test_names_rename_a_frames_columns_and_never_reorder_them():
+    frame = pd.DataFrame(X, columns=["rtt", "rssi"])
+    model = Ridge().fit(frame, Y)
+    built = sk2mpy.compile(model, frame[["rssi", "rtt"]], names=["p", "q"])
+    assert built.predict(X) == pytest.approx(model.predict(frame), abs=0.05)
+    with pytest.raises(sk2mpy.CompileError, match="'rssi' stands for 'rtt'"):
+        sk2mpy.compile(model, frame, names=["rssi", "rtt"])
+
+
+def test_a_nullable_frame_has_missing_values():
+    frame = pd.DataFrame(with_gaps(X, Y)[0]).convert_dtypes()
+    model = make_pipeline(SimpleImputer(), Ridge()).fit(frame, Y)
+    assert sk2mpy.compile(model, frame).predict(frame) == pytest.approx(
+        model.predict(frame), abs=0.05
+    )
 
 
 @pytest.mark.parametrize("model", [LogisticRegression(), KNeighborsClassifier()], ids=str)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.kernel_ridge import KernelRidge
@@ -112,6 +113,12 @@ def test_a_search_gets_the_places_as_groups_and_starts_no_workers(table, monkeyp
     assert ftmkit.train(table[:48], search, EDGE).family == "custom"
     with pytest.raises(ftmkit.UserError, match=r"FunctionTransformer .* not supported"):
         ftmkit.train(table[:48], make_pipeline(FunctionTransformer(lambda X: X), Ridge()), EDGE)
+
+
+def test_an_estimator_with_a_lambda_comes_back_from_the_workers(table, monkeypatch):
+    monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
+    halved = TransformedTargetRegressor(LINE, func=lambda y: y / 2, inverse_func=lambda y: y * 2)
+    assert ftmkit.train(table[:48], halved, EDGE).family == "custom"
 
 
 def test_a_status_that_is_never_ok_is_warned_of(table, caplog):

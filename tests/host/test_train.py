@@ -126,7 +126,7 @@ def test_a_model_that_does_harm_at_unseen_distances_is_not_written():
 
 @pytest.mark.slow
 def test_a_better_model_that_exceeds_the_budget_is_named(survey, caplog):
-    assert train(survey, budget=3750).model.family == "builtin"
+    assert train(survey, budget=3500).model.family == "builtin"
     [needed] = re.findall(r"linear does better, but needs `budget` (\d+)", caplog.text)
     assert bound(survey, "auto", budget=int(needed)).family == "linear"
 

@@ -114,6 +114,7 @@ _COLUMNS = ColumnTransformer(
     ]
 )
 _NET = MLPClassifier(hidden_layer_sizes=(12,), solver="lbfgs", max_iter=25, random_state=0)
+_RISING = single(np.random.default_rng(0).random((100, 2)))
 # The same for classifiers, links, missing values and the steps before a model.
 KINDS |= {
     "logistic": (lm.LogisticRegression(), classes(3, TWO)),
@@ -131,6 +132,10 @@ KINDS |= {
     "weighted neighbours": (KNeighborsRegressor(weights="distance"), smooth(2, 2, rows=90)),
     "manhattan": (KNeighborsRegressor(3, p=1), smooth(3, rows=90)),
     "poisson": (lm.PoissonRegressor(alpha=0), positive(*smooth(3))),
+    "decades": (
+        TransformedTargetRegressor(Ridge(), func=np.log1p, inverse_func=np.expm1),
+        (_RISING, 10 ** (_RISING * [6, 1])),
+    ),
     "routing tree": (DecisionTreeRegressor(max_depth=7, random_state=0), with_gaps(*smooth(3))),
     "routing": (ensemble.HistGradientBoostingRegressor(max_iter=8), with_gaps(*smooth(3))),
     "cubic": (make_pipeline(PolynomialFeatures(3), Ridge()), smooth(3)),

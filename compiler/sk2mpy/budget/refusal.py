@@ -4,6 +4,7 @@ import math
 
 from ..nodes import KernelSum, Tree
 from .candidate import Candidate, leaves_within, native_bytes
+from .limits import MAX_BUDGET
 from .search import Search
 
 _DOUBLINGS = 3  # of the budget, which are tried
@@ -49,7 +50,7 @@ def rounded_up(value: float) -> float:
 
 def _larger(search: Search, best: Candidate, budget: int) -> str:
     for _ in range(_DOUBLINGS):
-        budget *= 2
+        budget = min(2 * budget, MAX_BUDGET)
         last, best = best, search.best(budget)
         if search.passes(best, budget):
             return f"A budget of {budget} would do."

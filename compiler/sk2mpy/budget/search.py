@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import product
 from typing import Protocol
 
-from ..deviation import CLOSE, Original
+from ..deviation import CLOSE, REDUCED_MEAN, Original
 from ..errors import CompileError
 from ..graph import Graph
 from ..ir import Floats
@@ -19,10 +19,7 @@ from .limits import DEFAULT_BUDGET, MAX_BUDGET
 from .probes import Probes
 from .prune import Pruned
 
-# Shares of the span of the original's answers.
-_REDUCED_MEAN = 0.05  # the default tolerance of a reduced model
-_ALL_BUT_EXACT = 0.002
-
+_ALL_BUT_EXACT = 0.002  # of the span of the original's answers
 _FIRST_TRY_BYTES = 8000
 _WORTHWHILE = 3  # how many times closer a slower or larger form must be
 
@@ -90,8 +87,8 @@ class Search:
         if not (candidate.reduced or isinstance(self.graph.nodes[-1], Neighbours)):
             return bool(candidate.shares.max() <= CLOSE)
         # The samples may be training rows, whose noise the original recalls and a reduction drops.
-        return candidate.mean_share <= _REDUCED_MEAN or bool(
-            self._on_new_rows(candidate).max() <= _REDUCED_MEAN
+        return candidate.mean_share <= REDUCED_MEAN or bool(
+            self._on_new_rows(candidate).max() <= REDUCED_MEAN
         )
 
     def _on_new_rows(self, candidate: Candidate) -> Floats:

@@ -11,13 +11,14 @@ from ..nodes import with_members
 from . import kernel_machines, linear, mlp, multioutput, neighbours, steps, transformed_target, tree
 from .agreement import own_labels, require_agreement
 from .columns import hoisted
-from .inputs import input_names
+from .inputs import column_names, input_names
 from .lgbm import read_lightgbm
 from .registry import Lowered, lowered
 from .tables import selection
 from .xgb import read_xgboost
 
 __all__ = [
+    "column_names",
     "inputs_of",
     "kernel_machines",
     "linear",
@@ -51,6 +52,9 @@ def lower(estimator: Any, names: Sequence[str] | None = None, missing: bool = Fa
             raise CompileError(
                 f"The estimator has {len(own)} inputs, but there are {len(names)} names."
             )
+        for given, first in zip(own if names is None else names, own, strict=True):
+            if given != first and given in (column_names(estimator) or ()):
+                raise CompileError(f"`names` cannot reorder: {given!r} stands for {first!r}.")
         return _graph(model, own if names is None else list(names), missing)
     except ValidationError as error:
         reason = error.errors()[0]["msg"]

@@ -44,6 +44,11 @@ def boosted(
     return replace(model, classes=Classes(labels=[*range(max(scores, 2))], probabilities=function))
 
 
+def require_classes(wrapper: Any) -> None:
+    if hasattr(wrapper, "predict_proba") and len(wrapper.classes_) < 2:
+        raise CompileError(f"{type(wrapper).__name__} was fitted on only one class.")
+
+
 def labelled(model: Lowered, wrapper: Any) -> Lowered:
     """A booster knows its classes only by number."""
     if not model.classes:

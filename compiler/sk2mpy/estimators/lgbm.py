@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import CompileError
 from ..ir import LEAF, Floats
 from ..nodes import Forest, Member
-from .boosters import Objective, boosted, labelled, objective_named, reading
+from .boosters import Objective, boosted, labelled, objective_named, reading, require_classes
 from .registry import Lowered, lowers
 from .tables import member
 
@@ -38,6 +38,7 @@ def _booster(booster: Any) -> Lowered:
 
 @lowers("LGBMRegressor", "LGBMClassifier", package="lightgbm")
 def _wrapper(model: Any) -> Lowered:
+    require_classes(model)
     text = model.booster_.model_to_string()
     return labelled(read_lightgbm(text, hasattr(model, "predict_proba")), model)
 
@@ -102,6 +103,9 @@ def _member_of(tree: dict[str, str], factor: float) -> Member:
     left, right = np.where(children < 0, len(kind) + ~children, children)
     # A feature that had no NaN in training takes it for 0.
     missing_left = np.where(kind & _NAN_IS_MISSING, kind & _MISSING_LEFT, threshold >= 0)
+    # It splits beside zero at 1e-35 or its negative, which are too small for an input's code.
+    beside_zero = np.where(threshold < 0, -(2.0**-149), 0)
+    threshold = np.where(np.abs(threshold) < 2e-35, beside_zero, threshold)
     return member(
         then_leaves(numbers("split_feature").astype(int), LEAF),
         then_leaves(left, 0),

@@ -28,6 +28,7 @@ from .tables import dense
     "MultiTaskLassoCV",
     "OrthogonalMatchingPursuit",
     "OrthogonalMatchingPursuitCV",
+    "PassiveAggressiveRegressor",
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import CompileError
 from ..ir import LEAF
 from ..nodes import Forest, Member
-from .boosters import Objective, boosted, labelled, objective_named, reading
+from .boosters import Objective, boosted, labelled, objective_named, reading, require_classes
 from .registry import Lowered, lowers
 from .tables import member
 
@@ -38,6 +38,7 @@ def _booster(booster: Any) -> Lowered:
 def _wrapper(model: Any) -> Lowered:
     if model.missing is not None and not np.isnan(model.missing):
         raise CompileError(f"XGBoost with missing={model.missing} is not supported: use NaN.")
+    require_classes(model)
     role = "classifier" if hasattr(model, "predict_proba") else "regressor"
     with reading("XGBoost"):
         learner = json.loads(model.get_booster().save_raw("json"))["learner"]

@@ -27,6 +27,7 @@ from ..stages import (
 from .fixed import fraction_bits, rounded
 
 _LINK_ROOM = 16  # how many times the samples' largest answer a link reaches
+_PLAIN_SCORES = 6  # an exponential's samples that span more are given by their square roots
 _PIECE_BITS = 8
 _LOGIT_REACH = 12  # beyond which a probability is within 2**-17 of 0 or 1
 _TAIL = -6  # below this the logistic is in proportion to exp, within 0.25%
@@ -35,21 +36,28 @@ _TAIL = -6  # below this the logistic is in proportion to exp, within 0.25%
 def linked(link: Link, core: Program, scores: Floats, step: float | None) -> dict[str, Any]:
     """The fields of a program that change with the link. `scores` are those of the samples."""
     low, high = -17.0, 17.0
+    rooted = link.function == "exp" and not step and bool(np.ptp(scores) > _PLAIN_SCORES)
     if link.function == "exp":
         high = scores.max() + math.log(_LINK_ROOM)
-        low = max(scores.min() - 7, high - 17)
+        low = max(scores.min() - 7, high - 17 * (1 + rooted))
     elif link.function == "square":
         high = np.abs(scores).max() * math.sqrt(_LINK_ROOM) + core.output_steps[0]
         low = -high
     largest = np.abs(link.run(np.linspace(low, high, 3))).max()
-    step = step or 2.0 ** -fraction_bits(largest, EXACT // 2)
+    step = step or 2.0 ** -fraction_bits(largest, (EXACT // 2) ** (1 + rooted))
     count = len(core.output_steps)
-    stages = _sampled(lambda s: link.run(s) / step, low, high, core.output_steps[0], count, 9)
+
+    def curve(scores: Floats) -> Floats:
+        steps = link.run(scores) / step
+        return np.sign(steps) * np.sqrt(np.abs(steps)) if rooted else steps
+
+    stages = _sampled(curve, low, high, core.output_steps[0], count, 9)
     # Past its ends the curve is level, which is right only where the function is.
     ends = np.abs(through(stages, np.outer([LIMIT, -LIMIT], [1] * count))[:, 0])
     ceiling = {"exp": ends[0], "square": ends.min(), "logistic": 0}[link.function]
     steps = step if count == 1 else [step] * count
-    return {"stages": core.stages + stages, "output_step": steps, "ceiling": int(ceiling)}
+    fields = {"stages": core.stages + stages, "output_step": steps}
+    return fields | {"ceiling": int(ceiling), "rooted": rooted}
 
 
 def classifier(classes: Classes, core: Program) -> Classifier:

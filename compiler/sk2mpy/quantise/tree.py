@@ -81,7 +81,7 @@ def last_codes_going_left(graph: Graph, coding: Encoding, feature: Ints, thresho
         return (as_float32(values) if single else values) <= threshold
 
     if isinstance(coding, FloatOrder):
-        ends = np.array([[-1e30], [-1e-45], [1e-45], [1e30]])
+        ends = np.array([[-1e30], [-(2.0**-149)], [2.0**-149], [1e30]])
         if (goes_left(ends) != goes_left(coding.decode(coding.encode(ends)))).any():
             raise CompileError("The tree splits below 1e-19 or above 1e19 in size: change units.")
     left = np.full(len(feature), coding.low - 1)

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ..ir import Ints, Record, batches, require
+from ..ir import Ints, Record, batches, nearest_of, require
 from .bounds import Bounds, Shift, Word, require_small
 
 
@@ -54,7 +54,7 @@ class IntNeighbours(Record):
     def _nearest(self, gaps: Ints) -> tuple[Ints, Ints]:
         power = 1 + self.squared
         distances = (np.abs(gaps) ** power).sum(axis=2)
-        nearest = np.argsort(distances, axis=1, kind="stable")[:, : self.k]
+        nearest = nearest_of(distances, self.k)
         distances = np.take_along_axis(distances, nearest, axis=1)
         if (far := distances[:, -1] >= self.reach(self.squared) ** power).any():
             nearest[far], distances[far] = self._nearest(gaps[far] >> 2)

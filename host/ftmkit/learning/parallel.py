@@ -10,7 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from threading import Thread
 from typing import Any, TypeVar
 
-from joblib import cpu_count
+from joblib import cpu_count, wrap_non_picklable_objects
 
 from ..errors import UserError
 from . import Advance
@@ -56,4 +56,5 @@ def _start(tasks: Sequence[Callable[[Advance], Any]], reader: Any, writer: Any) 
 
 
 def _run(number: int) -> Any:
-    return _tasks[number](lambda _: None)
+    """A result may hold a user's estimator, and that a lambda."""
+    return wrap_non_picklable_objects(_tasks[number](lambda _: None), keep_wrapper=False)

@@ -5,6 +5,7 @@ import math
 from ...heads import Label
 from ...program import Classifier, Program
 from ...stages import SHARE_BITS
+from ..module import ROOTED
 
 
 def regressor_parts(program: Program, name: str, has_leaves: bool) -> dict[str, object]:
@@ -13,6 +14,9 @@ def regressor_parts(program: Program, name: str, has_leaves: bool) -> dict[str, 
     def within(answer: str) -> str:
         ceiling = program.ceiling
         return f" && {answer} > -{ceiling} && {answer} < {ceiling}" * bool(ceiling)
+
+    def size(answer: str) -> str:
+        return f"({answer} < 0 ? -{answer} : {answer})"
 
     boxing = [
         f"    int32_t answers[{program.answers}];",
@@ -25,6 +29,9 @@ def regressor_parts(program: Program, name: str, has_leaves: bool) -> dict[str, 
             worth = f"ITEM({n})" if program.answers > 1 else "given.answers"
             factors = f"MP_OBJ_NEW_SMALL_INT(answers[{n}]), {worth}"
             answer = f"mp_binary_op(MP_BINARY_OP_MULTIPLY, {factors})"
+        if program.rooted:
+            factors = f"{answer}, MP_OBJ_NEW_SMALL_INT({size(f'answers[{n}]')})"
+            answer = f"mp_binary_op(MP_BINARY_OP_MULTIPLY, {factors})"
         boxing.append(f"    items[{n}] = known{within(f'answers[{n}]')} ? {answer} : NO_FLOAT;")
     if has_leaves:
         leaves = "((const mp_obj_list_t *)given.answers)->items"
@@ -32,6 +39,8 @@ def regressor_parts(program: Program, name: str, has_leaves: bool) -> dict[str, 
     return {
         "steps": ", ".join(f"{float(step)!r}f" for step in program.output_steps),
         "within": within("answers[n]"),
+        "squared": f" * (float){size('answers[n]')}" * program.rooted,
+        "rooted": f" {ROOTED}" * program.rooted,
         "boxing": "\n".join(boxing),
         "answers_name": "OUTPUT_STEP",
         "stored_proba": "",

@@ -7,6 +7,6 @@ void ${name}_predict(const float x[${NAME}_INPUTS], float out[${NAME}_OUTPUTS]) 
         ${name}_predict_int(codes, answers);
     }
     for (int n = 0; n < ${NAME}_OUTPUTS; n++) {
-        out[n] = known${within} ? (float)answers[n] * ${name}_output_steps[n] : NAN;
+        out[n] = known${within} ? (float)answers[n] * ${name}_output_steps[n]${squared} : NAN;
     }
 }
