@@ -111,7 +111,8 @@ def compile(
 
     limit = budget or default_budget(target, arch)
     # Within one budget all targets get one integer form, though source takes more RAM to import.
-    measure = source_bytes if target == "python" and budget else native_bytes
+    as_source = target == "python" and budget is not None
+    measure = source_bytes if as_source else native_bytes
 
     def in_integers(margin: float) -> tuple[Program, Candidate]:
         scope = Scope(graph.inputs, held(margin), whole_inputs, output_step, wide=margin > NARROW)
@@ -120,7 +121,9 @@ def compile(
         core = original if parts.core == original.graph else Original(parts.core, parts.samples)
         has_head = bool(graph.link or graph.classes)
         allowed = None if has_head else tolerance
-        search = Search(core, parts.scope, allowed, lambda each: size(parts.around(each)))
+        search = Search(
+            core, parts.scope, allowed, lambda each: size(parts.around(each)), as_source
+        )
         best = search.fastest(limit) if fastest else search.best(limit)
         # With a head, the scores decide only whether wide ranges are precise enough.
         if strict and (not has_head or scope.wide or best.ram_bytes > (limit or MAX_BUDGET)):

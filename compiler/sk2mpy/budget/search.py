@@ -21,6 +21,7 @@ from .prune import Pruned
 
 _ALL_BUT_EXACT = 0.002  # of the span of the original's answers
 _FIRST_TRY_BYTES = 8000
+_SOURCE_COST = 3  # how many times the RAM a table takes while its source is compiled
 _WORTHWHILE = 3  # how many times closer a slower or larger form must be
 
 
@@ -41,9 +42,11 @@ class Search:
         scope: Scope,
         tolerance: float | None = None,
         measure: Measure = native_bytes,
+        as_source: bool = False,
     ) -> None:
         self.graph, self.tolerance, self.measure = original.graph, tolerance, measure
         self._original, self._scope = original, scope
+        self._first_try_bytes = _FIRST_TRY_BYTES * (_SOURCE_COST if as_source else 1)
         self._reductions: dict[type[Reduction], Reduction] = {}
         self._found: dict[tuple[type[Reduction], int], Candidate] = {}
 
@@ -73,7 +76,7 @@ class Search:
             and len(self.graph.inputs) <= grid.MAX_INPUTS
         ):
             return self._halved(
-                self._largest(grid.Gridded, min(budget or MAX_BUDGET, _FIRST_TRY_BYTES))
+                self._largest(grid.Gridded, min(budget or MAX_BUDGET, self._first_try_bytes))
             )
         return self.best(budget)
 
@@ -127,10 +130,10 @@ class Search:
         sums += [centres.Narrowed] * centres.is_broad(self.graph)
         grids: list[type[Reduction]] = [grid.Gridded]
         groups = [grids, sums] if len(self.graph.inputs) <= grid.MAX_INPUTS else [sums]
-        doublings = range(((budget - 1) // _FIRST_TRY_BYTES).bit_length() + 1)
+        doublings = range(((budget - 1) // self._first_try_bytes).bit_length() + 1)
         tried = []
         for doubling, kinds in product(doublings, groups):
-            limit = min(budget, _FIRST_TRY_BYTES << doubling)
+            limit = min(budget, self._first_try_bytes << doubling)
             forms = [self._largest(kind, limit) for kind in kinds]
             tried.append(min(forms, key=lambda each: (each.ram_bytes > budget, each.mean_share)))
             if tried[-1].p99_share <= CLOSE and self.passes(tried[-1], budget):
