@@ -159,9 +159,9 @@ def _lowered(
         return estimator, as_rows(samples, estimator.inputs)
     from .estimators import column_names, lower, require_agreement  # scikit-learn is slow to import
 
-    graph, own = lower(estimator, names), column_names(estimator)
-    is_own = own and {*own} & {*getattr(samples, "columns", ())}
-    rows = as_rows(samples, own if own and is_own else graph.inputs)
+    graph, own = lower(estimator, names), column_names(estimator) or []
+    has_own_names = {*own} & {*getattr(samples, "columns", ())}
+    rows = as_rows(samples, own if has_own_names else graph.inputs)
     if np.isnan(rows).any():
         graph = lower(estimator, names, missing=True)
     require_agreement(estimator, graph, rows[~np.isinf(rows).any(axis=1)])

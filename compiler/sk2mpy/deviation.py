@@ -48,7 +48,10 @@ class Original:
         size = np.abs(self.answers).max(axis=0) + 1e-30
         span = np.where(high - low > 1e-6 * np.abs(middle) + 1e-30, high - low, size)
         self.spans: Floats = np.maximum(span, np.abs(self.answers - middle))
+        self._last: tuple[Program | FloatModel, Floats] | None = None
 
     def misses(self, form: Program | FloatModel) -> Floats:
-        """With a column for each output."""
-        return np.abs(form.run(self.samples) - self.answers)
+        """With a column for each output. The last form's are kept, as several checks need them."""
+        if not self._last or self._last[0] is not form:
+            self._last = form, np.abs(form.run(self.samples) - self.answers)
+        return self._last[1]

@@ -17,6 +17,7 @@ _Answers = TypeVar("_Answers", Floats, Ints)
 OPTIONAL = Field(exclude_if=not_)
 
 LEAF = -1
+LEAST_FLOAT32 = 2.0**-149  # above zero
 _BATCH_CELLS = 2**15  # a batch's matrix then stays in the processor's cache
 
 

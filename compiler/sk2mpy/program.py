@@ -115,6 +115,11 @@ class Program(Record):
         return 1 if self.classifier else len(self.output_steps)
 
     @property
+    def is_proportional(self) -> bool:
+        """Whether `predict` gives just the integer answer times its step."""
+        return not (self.ceiling or self.rooted)
+
+    @property
     def has_probabilities(self) -> bool:
         return bool(self.classifier and self.classifier.probabilities)
 

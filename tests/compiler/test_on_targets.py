@@ -192,7 +192,8 @@ def test_plain_c_is_strict_c99_and_has_no_undefined_behaviour(key, tmp_path, mon
         assert [text.decode() for text in texts] == [*map(str, head.labels)]
     else:
         ours = answers(library.model_predict, rows, program.answers)
-        np.testing.assert_array_equal(ours, program.run(floats).astype(np.float32))
+        exact = program.run(floats)  # only a square has more digits than a float holds
+        np.testing.assert_array_equal(ours, exact.astype(np.float32) if program.rooted else exact)
         whole = answers(library.model_predict_int, codes, program.answers).ravel().tolist()
     assert whole == program.predict_int(codes).ravel().tolist()
     if program.has_probabilities:

@@ -111,7 +111,9 @@ def test_a_search_gets_the_places_as_groups_and_starts_no_workers(table, monkeyp
     monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
     search = GridSearchCV(LINE, {"ridge__alpha": [1]}, cv=GroupKFold(2), n_jobs=2)
     assert ftmkit.train(table[:48], search, EDGE).family == "custom"
-    with pytest.raises(ftmkit.UserError, match=r"FunctionTransformer .* not supported"):
+    with pytest.raises(
+        ftmkit.UserError, match="FunctionTransformer of the inputs is not supported"
+    ):
         ftmkit.train(table[:48], make_pipeline(FunctionTransformer(lambda X: X), Ridge()), EDGE)
 
 

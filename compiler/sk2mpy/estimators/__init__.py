@@ -48,14 +48,7 @@ def lower(estimator: Any, names: Sequence[str] | None = None, missing: bool = Fa
         own = input_names(estimator) or model.inputs
         if not own:
             raise CompileError(f"{type(estimator).__name__} does not know how many inputs it has.")
-        if names is not None and len(names) != len(own):
-            raise CompileError(
-                f"The estimator has {len(own)} inputs, but there are {len(names)} names."
-            )
-        for given, first in zip(own if names is None else names, own, strict=True):
-            if given != first and given in (column_names(estimator) or ()):
-                raise CompileError(f"`names` cannot reorder: {given!r} stands for {first!r}.")
-        return _graph(model, own if names is None else list(names), missing)
+        return _graph(model, own if names is None else _renamed(estimator, own, names), missing)
     except ValidationError as error:
         reason = error.errors()[0]["msg"]
         raise CompileError(
@@ -73,6 +66,18 @@ def inputs_of(estimator: Any) -> list[str]:
     if isinstance(estimator, Graph):
         return estimator.inputs
     return input_names(estimator) or lower(estimator).inputs
+
+
+def _renamed(estimator: Any, own: list[str], names: Sequence[str]) -> list[str]:
+    if len(names) != len(own):
+        raise CompileError(
+            f"The estimator has {len(own)} inputs, but there are {len(names)} names."
+        )
+    columns = column_names(estimator) or []
+    for given, first in zip(names, own, strict=True):
+        if given != first and given in columns:
+            raise CompileError(f"`names` cannot reorder: {given!r} stands for {first!r}.")
+    return list(names)
 
 
 def _graph(model: Lowered, inputs: list[str], missing: bool) -> Graph:

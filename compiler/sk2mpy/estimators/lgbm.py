@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import CompileError
-from ..ir import LEAF, Floats
+from ..ir import LEAF, LEAST_FLOAT32, Floats
 from ..nodes import Forest, Member
 from .boosters import Objective, boosted, labelled, objective_named, reading, require_classes
 from .registry import Lowered, lowers
@@ -104,7 +104,7 @@ def _member_of(tree: dict[str, str], factor: float) -> Member:
     # A feature that had no NaN in training takes it for 0.
     missing_left = np.where(kind & _NAN_IS_MISSING, kind & _MISSING_LEFT, threshold >= 0)
     # It splits beside zero at 1e-35 or its negative, which are too small for an input's code.
-    beside_zero = np.where(threshold < 0, -(2.0**-149), 0)
+    beside_zero = np.where(threshold < 0, -LEAST_FLOAT32, 0)
     threshold = np.where(np.abs(threshold) < 2e-35, beside_zero, threshold)
     return member(
         then_leaves(numbers("split_feature").astype(int), LEAF),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..encoding import EXACT, Encoding, Fixed, FloatOrder
 from ..errors import CompileError
 from ..graph import Graph
-from ..ir import LEAF, Floats, Ints, as_float32
+from ..ir import LEAF, LEAST_FLOAT32, Floats, Ints, as_float32
 from ..nodes import ClassForest, Forest, Tree
 from ..program import Program
 from ..stages import IntForest, IntTree, Votes
@@ -81,7 +81,7 @@ def last_codes_going_left(graph: Graph, coding: Encoding, feature: Ints, thresho
         return (as_float32(values) if single else values) <= threshold
 
     if isinstance(coding, FloatOrder):
-        ends = np.array([[-1e30], [-(2.0**-149)], [2.0**-149], [1e30]])
+        ends = np.array([[-1e30], [-LEAST_FLOAT32], [LEAST_FLOAT32], [1e30]])
         if (goes_left(ends) != goes_left(coding.decode(coding.encode(ends)))).any():
             raise CompileError("The tree splits below 1e-19 or above 1e19 in size: change units.")
     left = np.full(len(feature), coding.low - 1)

@@ -130,7 +130,7 @@ def answer_lines(program: Program, codes: str) -> list[str]:
     if program.answers > 1:
         each = [scaled(f"_OUT[{k}]", f"OUTPUT_STEP[{k}]") for k in range(program.answers)]
         return [f"predict_int({codes}, _OUT)", f"return {', '.join(each)}"]
-    if program.ceiling or program.rooted:
+    if not program.is_proportional:
         return [f"answer = predict_int({codes})", f"return {scaled('answer', 'OUTPUT_STEP')}"]
     return [f"return predict_int({codes}) * OUTPUT_STEP"]
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 import numpy as np
 
 from ..encoding import FloatOrder
-from ..ir import LEAF, Floats, Ints
+from ..ir import LEAF, LEAST_FLOAT32, Floats, Ints
 from ..program import Program
 from ..stages import IntColumns, IntTree, Votes
 from .module import arguments, function, no_answer
@@ -93,7 +93,7 @@ def _edges(codes: Ints) -> Floats:
 
     A port with single precision rounds that to the float itself.
     """
-    last = np.where(codes == -1, -(2.0**-149), FloatOrder().decode(codes)).astype(np.float32)
+    last = np.where(codes == -1, -LEAST_FLOAT32, FloatOrder().decode(codes)).astype(np.float32)
     middle = (last.astype(float) + np.nextafter(last, np.float32(np.inf))) / 2
     edges = np.where(middle.astype(np.float32) == last, middle, np.nextafter(middle, -np.inf))
     return np.asarray(edges, dtype="<f8")

@@ -73,8 +73,7 @@ def _functions(
     """Their source with the tables, the words of their buffers, and the sizes of other objects."""
     is_tree = sum(len(trees_of(stage)) for stage in program.stages) == 1
     # Bytecode takes 1,000 instructions more to read the floats, and 400 bytes less.
-    is_native = floats and bits == 32 and program.answers == 1
-    is_native &= not (program.ceiling or program.rooted)
+    is_native = floats and bits == 32 and program.answers == 1 and program.is_proportional
     is_native &= bool(program.classifier or (is_tree and spare_bytes))
     walk = fastest_walk(program, spare_bytes * (is_native and is_tree), _SPLIT_BYTES)
     shares = probabilities(program) if floats else None
