@@ -18,9 +18,9 @@ collect: .venv/.installed
 train: .venv/.installed
 	@$(BIN)/ftmkit train $(or $(DATA),$(error Name the logs or tables: make train DATA=logs/)) -o "$(MODEL_OUT)" $(ARGS)
 
-# make calibrate DATA=survey.csv [FROM=trained.json] [MODEL=model.json]
+# make calibrate DATA=survey.csv [ANCHORS=anchors.csv] [FROM=trained.json] [MODEL=model.json]
 calibrate: .venv/.installed
-	@$(BIN)/ftmkit calibrate $(or $(DATA),$(error Name the logs or tables: make calibrate DATA=survey.csv)) $(if $(FROM),--model-file "$(FROM)") -o "$(MODEL_OUT)" $(ARGS)
+	@$(BIN)/ftmkit calibrate $(or $(DATA),$(error Name the logs or tables: make calibrate DATA=survey.csv)) $(if $(ANCHORS),--anchors "$(ANCHORS)") $(if $(FROM),--model-file "$(FROM)") -o "$(MODEL_OUT)" $(ARGS)
 
 # make evaluate DATA=logs/ [REPORT=report.html] [MODEL=model.json]
 evaluate: .venv/.installed
@@ -30,9 +30,9 @@ evaluate: .venv/.installed
 firmware: .venv/.installed
 	@$(BIN)/ftmkit firmware $(if $(BOARD),--board "$(BOARD)") $(if $(MICROPYTHON),--micropython "$(MICROPYTHON)") $(if $(filter-out 0 no,$(CONTAINER)),--container) $(ARGS)
 
-# make flash [ROLE=initiator|responder] [PORT=...] [BOARD=...] [MODEL=model.json] [ANCHORS=file | SITE=site.json] [IMAGE=file] [SET="preset=fast period_s=2"]
+# make flash [ROLE=initiator|responder] [NAMES=door,desk] [PORT=...] [BOARD=...] [MODEL=model.json] [ANCHORS=file | SITE=site.json] [IMAGE=file] [SET="preset=fast period_s=2"]
 flash: .venv/.installed
-	@$(BIN)/ftmkit flash $(if $(ROLE),--role "$(ROLE)") $(if $(PORT),--port "$(PORT)") $(if $(BOARD),--board "$(BOARD)") $(if $(MODEL),--model-file "$(MODEL)") $(WHERE) $(if $(IMAGE),--image "$(IMAGE)") $(foreach each,$(SET),--set "$(each)") $(ARGS)
+	@$(BIN)/ftmkit flash $(if $(ROLE),--role "$(ROLE)") $(if $(NAMES),--names "$(NAMES)") $(if $(PORT),--port "$(PORT)") $(if $(BOARD),--board "$(BOARD)") $(if $(MODEL),--model-file "$(MODEL)") $(WHERE) $(if $(IMAGE),--image "$(IMAGE)") $(foreach each,$(SET),--set "$(each)") $(ARGS)
 
 # make doctor [PORT=...] [REPORT=report.md]
 doctor: .venv/.installed

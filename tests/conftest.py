@@ -42,6 +42,14 @@ def no_release(monkeypatch):
     monkeypatch.setattr(release, "CHECKOUT", Path(__file__).parent)
 
 
+@pytest.fixture(autouse=True)
+def config(monkeypatch, tmp_path_factory):
+    """The folder of the site key and of the list of boards. No test touches the user's."""
+    folder = tmp_path_factory.mktemp("config")
+    monkeypatch.setenv("FTMKIT_CONFIG", str(folder))
+    return folder
+
+
 @pytest.fixture(scope="module", params=ARCHS)
 def chip(request):
     if not (MICROPYTHON_SOURCE.is_dir() and shutil.which("qemu-xtensa")):

@@ -1,4 +1,5 @@
-// _ftm: MicroPython's binding to ESP-IDF's FTM driver. ftmtag/driver.py is its only caller.
+// _ftm: MicroPython's binding to ESP-IDF's FTM driver for ftmtag/driver.py, and to its AES-CCM for
+// ftmtag/packets.py.
 //
 // network.WLAN starts and stops Wi-Fi. A user module is not told of a soft reset, so all state is
 // static and none of it points into the Python heap.
@@ -13,6 +14,7 @@
 #include "esp_chip_info.h"
 #include "esp_event.h"
 #include "esp_wifi.h"
+#include "mbedtls/ccm.h"
 #include "sdkconfig.h"
 
 #if !CONFIG_ESP_WIFI_FTM_ENABLE
@@ -21,6 +23,8 @@
 
 #define MAX_FRAMES (64)
 #define STAMPS_PER_FRAME (4)
+#define KEY_BYTES (16)
+#define TAG_BYTES (8)
 // A report has no session id, so after a cancel no session starts until a late one has had its time.
 #define DRAIN_MS (1000)
 // With 802.11ax, which a C6 has, there is no 40 MHz.
@@ -276,8 +280,59 @@ static mp_obj_t ftm_revision(void) {
 }
 static MP_DEFINE_CONST_FUN_OBJ_0(ftm_revision_obj, ftm_revision);
 
+// In place. The message's last bytes are the tag, or the room for it.
+static bool ccm(bool encrypt, const mp_obj_t *args) {
+    mp_buffer_info_t key = buffer_within(args[0], MP_BUFFER_READ, KEY_BYTES, KEY_BYTES);
+    mp_buffer_info_t nonce = buffer_within(args[1], MP_BUFFER_READ, 7, 13);
+    mp_buffer_info_t added = buffer_within(args[2], MP_BUFFER_READ, 0, UINT8_MAX);
+    mp_buffer_info_t message = buffer_within(args[3], MP_BUFFER_RW, TAG_BYTES, UINT8_MAX);
+    uint8_t *text = message.buf;
+    size_t size = message.len - TAG_BYTES;
+
+    mbedtls_ccm_context context;
+    mbedtls_ccm_init(&context);
+    int error = mbedtls_ccm_setkey(&context, MBEDTLS_CIPHER_ID_AES, key.buf, 8 * KEY_BYTES);
+    if (!error && encrypt) {
+        error = mbedtls_ccm_encrypt_and_tag(
+            &context, size, nonce.buf, nonce.len, added.buf, added.len, text, text, text + size, TAG_BYTES);
+    } else if (!error) {
+        error = mbedtls_ccm_auth_decrypt(
+            &context, size, nonce.buf, nonce.len, added.buf, added.len, text, text, text + size, TAG_BYTES);
+    }
+    mbedtls_ccm_free(&context);
+    return !error;
+}
+
+// seal(key, nonce, associated_data, message). It raises rather than leave a message readable.
+static mp_obj_t ftm_seal(size_t n_args, const mp_obj_t *args) {
+    (void)n_args;
+    check(ccm(true, args) ? ESP_OK : ESP_FAIL);
+    return mp_const_none;
+}
+static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(ftm_seal_obj, 4, 4, ftm_seal);
+
+// unseal(key, nonce, associated_data, message): whether it is authentic.
+static mp_obj_t ftm_unseal(size_t n_args, const mp_obj_t *args) {
+    (void)n_args;
+    return mp_obj_new_bool(ccm(false, args));
+}
+static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(ftm_unseal_obj, 4, 4, ftm_unseal);
+
+// clear(table): empty ESPNow.peers_table, which only ever grows, and is locked against Python code.
+static mp_obj_t ftm_clear(mp_obj_t table) {
+    if (!mp_obj_is_type(table, &mp_type_dict)) {
+        mp_raise_TypeError(NULL);
+    }
+    mp_map_t *map = mp_obj_dict_get_map(table);
+    bool was_locked = map->is_fixed;
+    mp_map_clear(map);
+    map->is_fixed = was_locked;
+    return mp_const_none;
+}
+static MP_DEFINE_CONST_FUN_OBJ_1(ftm_clear_obj, ftm_clear);
+
 // The same as ftmtag.FTM_API. It is text so that `ftmkit flash` can find it in an image file.
-static MP_DEFINE_STR_OBJ(ftm_api_obj, "ftmkit-api-2");
+static MP_DEFINE_STR_OBJ(ftm_api_obj, "ftmkit-api-3");
 
 static const mp_rom_map_elem_t ftm_globals_table[] = {
     { MP_ROM_QSTR(MP_QSTR___name__), MP_ROM_QSTR(MP_QSTR__ftm) },
@@ -291,6 +346,9 @@ static const mp_rom_map_elem_t ftm_globals_table[] = {
     { MP_ROM_QSTR(MP_QSTR_set_offset), MP_ROM_PTR(&ftm_set_offset_obj) },
     { MP_ROM_QSTR(MP_QSTR_responder_state), MP_ROM_PTR(&ftm_responder_state_obj) },
     { MP_ROM_QSTR(MP_QSTR_revision), MP_ROM_PTR(&ftm_revision_obj) },
+    { MP_ROM_QSTR(MP_QSTR_seal), MP_ROM_PTR(&ftm_seal_obj) },
+    { MP_ROM_QSTR(MP_QSTR_unseal), MP_ROM_PTR(&ftm_unseal_obj) },
+    { MP_ROM_QSTR(MP_QSTR_clear), MP_ROM_PTR(&ftm_clear_obj) },
 };
 static MP_DEFINE_CONST_DICT(ftm_globals, ftm_globals_table);
 

@@ -9,7 +9,8 @@ The modules are small, so that a board loads only what it uses and can unload it
     Model       model_loading, model_adapter
     Position    site_loading, locator, locator_by_cascade, locator_by_geometry, multilateration
     Serial      console, lines, lines_paper
-    System      clock, heap, rtc_memory, deep_sleep, native (for CPython only)
+    Uplink      uplink, relay, packets, records, backlog, anchor_ranging
+    System      battery, clock, heap, rtc_memory, deep_sleep, native (for CPython only)
     Exported    standalone (for `ftmkit compile`, and not on a flashed board)
 
 `flash` adds generated ones: trained, site, site_ranging, site_placing and the native kernels.
@@ -23,11 +24,12 @@ if TYPE_CHECKING:
 
 VERSION = "0.1.0"
 # The API version of the image's C module. Change it there too, with any change to its functions.
-FTM_API = "ftmkit-api-2"
+FTM_API = "ftmkit-api-3"
 # How a responder's name starts, as do those of the paper's anchors.
 NAME_PREFIX = "ftm_"
 # Where a board's settings, model and site lie. /ftm.py sets it, as these files may be in the image.
 FOLDER = __file__[: __file__.rfind("__init__")]
+KEY_FILE = "site.key"
 FROZEN = __path__ == ".frozen/ftmtag"  # type: ignore[comparison-overlap]
 
 

@@ -6,35 +6,50 @@ import time
 
 from . import VERSION
 from .clock import Clock
-from .lines import ASK_HELLO, PROTOCOL, LineWriter, decimal
+from .lines import ASK_HELLO, KEEPALIVE, PROTOCOL, LineWriter, decimal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from .lines import Fields
+    from .uplink import Uplink
 
 _STEP_MS = 100
 
 
 class Console(LineWriter):
-    """`facts` are the fields of the greeting."""
+    """`facts` are the fields of the greeting. An uplink does its work in place of the sleeps."""
+
+    uplink: "Uplink | None" = None
+    on_keepalive: "Callable[[bytes], None] | None" = None
 
     def __init__(self, feed_watchdog: "Callable[[], None]" = lambda: None) -> None:
         super().__init__()
         self.clock = Clock()
         self.facts: dict[str, object] = {}
         self.after_asked: Callable[[], None] = lambda: None
+        self.sleep_ms: Callable[[int], None] = time.sleep_ms
+        self._typed = b""
         self._feed_watchdog = feed_watchdog
         self._input = select.poll()
         self._input.register(sys.stdin, select.POLLIN)
 
-    def greet(self, *more: tuple[str, object]) -> None:
+    def greeting(self) -> "Fields":
         versions: Fields = [("protocol", PROTOCOL), ("version", VERSION)]
-        self.write("hello", versions + sorted(self.facts.items()) + list(more))
+        return versions + sorted(self.facts.items())
+
+    def greet(self, *more: tuple[str, object]) -> None:
+        self.write("hello", self.greeting() + list(more))
+
+    def report(self, kind: str, fields: "Fields") -> None:
+        """By radio too."""
+        if self.uplink:
+            self.uplink.report(kind, fields)
+        self.write(kind, fields)
 
     def note(self, text: str, **details: object) -> None:
-        self.write("note", [self.time(), ("text", text)] + sorted(details.items()))
+        self.report("note", [self.time(), ("text", text)] + sorted(details.items()))
 
     def time(self) -> tuple[str, object]:
         return "time_s", decimal(self.clock.now_ms(), 3)
@@ -46,7 +61,7 @@ class Console(LineWriter):
             self._answer()
             if duration_ms <= 0:
                 return
-            time.sleep_ms(min(duration_ms, _STEP_MS))
+            self.sleep_ms(min(duration_ms, _STEP_MS))
             duration_ms -= _STEP_MS
 
     def _answer(self) -> None:
@@ -57,6 +72,9 @@ class Console(LineWriter):
             if not byte:
                 break
             asked = asked or byte == ASK_HELLO
+            self._typed = self._typed[-5:] + byte
+            if self.on_keepalive and len(self._typed) == 6 and self._typed[:2] == KEEPALIVE:
+                self.on_keepalive(self._typed[2:])
         if asked:
             self.greet()
             self.after_asked()

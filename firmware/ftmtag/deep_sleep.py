@@ -12,21 +12,28 @@ if TYPE_CHECKING:
     from .anchors import Roster
     from .initiator import Initiator
     from .rtc_memory import Memory
+    from .uplink import Uplink
 
 
-def save(memory: "Memory", state: tuple[int, ...], roster: "Roster", filters: bool) -> None:
+def save(
+    memory: "Memory",
+    state: tuple[int, ...],
+    roster: "Roster",
+    filters: bool,
+    uplink: "Uplink | None",
+) -> None:
     """`state` is the time of waking, the counts of lines and sweeps, and whether it is at the site.
 
     It empties `roster`, to make room for the text.
     """
-    anchors, histories = [], []
+    anchors, histories, tail = [], [], uplink.kept if uplink else None
     while roster.anchors:
         anchors.append((anchor := roster.anchors.pop(0)).arguments())
         if filters:
             histories.append(b2a_base64(anchor.history or b"")[:-1].decode())
     while True:
         try:
-            return memory.save([state, roster.sweeps_to_scan, anchors, histories])
+            return memory.save([state, roster.sweeps_to_scan, anchors, histories], tail)
         except (MemoryError, ValueError):  # the heap, or the RTC's 2 KB, has no room for them all
             if not histories:
                 raise
@@ -42,5 +49,8 @@ def restore(memory: "Memory", initiator: "Initiator", roster: "Roster") -> None:
         anchor.history = new_history(a2b_base64(kept))
     if at_site:
         initiator.estimator.site_macs = [anchor.mac for anchor in roster.anchors]
+    if initiator.console.uplink and memory.tail:
+        initiator.console.uplink.restore(memory.tail)
+    memory.tail = b""
     anchors.clear()
     histories.clear()

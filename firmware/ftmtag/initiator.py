@@ -37,6 +37,7 @@ class Initiator:
         self.sweeps = 0
         self.last_sweep: dict[str, object] = {}
         self.locator: Locator | None = None
+        self.battery_v: str | None = None
         self.console = console
         self.estimator = estimator
         self._filter = RangeFilter(estimator.features.kernels, settings["window_s"])
@@ -84,12 +85,18 @@ class Initiator:
         return bool(answered)
 
     def _write(self, anchor: "Any") -> None:
-        if self._settings["format"] != "ftmkit":
+        fields, line_format = self._fields(anchor), self._settings["format"]
+        if self.console.uplink:  # first, so that its reply comes while the line is written
+            self.console.uplink.report_session(fields + [("name", anchor.name)])
+        if line_format == "ftmkit":
+            self.console.write("ftm", fields)
+        else:
             from . import lines_paper  # only now, to spare the heap
 
-            with_own_est = self._settings["format"] == "paper_own_est"
+            with_own_est = line_format == "paper_own_est"
             lines_paper.write(self.console, anchor.mac, self._session, self.estimator, with_own_est)
-            return
+
+    def _fields(self, anchor: "Any") -> "Fields":
         estimator, now_ms = self.estimator, self.console.clock.now_ms()
         if estimator.own_est_mm is not None:
             history = None
@@ -103,6 +110,6 @@ class Initiator:
             ("anchor_name", self.locator and self.locator.name_of(anchor)),
             ("channel", anchor.channel),
             ("bandwidth_mhz", self._session.bandwidth_mhz),
+            ("battery_v", self.battery_v),
         ]
-        where += session_fields(self._session, estimator, self._filter.result_mm)
-        self.console.write("ftm", where)
+        return where + session_fields(self._session, estimator, self._filter.result_mm)

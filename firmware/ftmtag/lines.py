@@ -10,13 +10,14 @@ from .session import NO_VALID_MSMT, OK, STATUSES, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     Fields = list[tuple[str, object]]
 
 PROTOCOL = 1
 SEQ_MODULUS = 1_000_000
 ASK_HELLO = b"?"
+KEEPALIVE = b"!g"  # and the four letters of a roll call. It makes a responder a gateway
 FILTERED = ("own_filtered_m", "own_filtered_low_m", "own_filtered_high_m")
 _FULL_PIECE = const(54)  # with one more field, such as a network's name, it has 100 bytes
 
@@ -32,14 +33,14 @@ class LineWriter:
 
     def write(self, kind: str, fields: "Fields") -> None:
         checksum = 0
-        for text in _pieces("%s seq=%d" % (kind, self.seq), fields):
+        for text in pieces("%s seq=%d" % (kind, self.seq), fields):
             checksum = crc32(text.encode(), checksum)
             sys.stdout.write(text)
         sys.stdout.write(" *%08x\n" % checksum)
         self.seq = (self.seq + 1) % SEQ_MODULUS
 
 
-def _pieces(text: str, fields: "Fields") -> "Iterator[str]":
+def pieces(text: str, fields: "Fields") -> "Iterator[str]":
     """Fields share a piece where they can, since each string and each write is slow."""
     for key, value in fields:
         if value is None:
@@ -49,7 +50,10 @@ def _pieces(text: str, fields: "Fields") -> "Iterator[str]":
             text = ""
         if isinstance(value, Frames):
             yield "%s %s=" % (text, key)
-            yield from value.pieces()
+            text = ""
+            for few in value.groups():
+                yield (text + "%d" + ",%d" * (len(few) - 1)) % few
+                text = ","
             text = ""
         else:
             text = "%s %s=%s" % (text, key, value)
@@ -62,16 +66,17 @@ class Frames:
     def __init__(self, values: ptr32, indices: "Sequence[int]", per_piece: int) -> None:
         self._values, self._indices, self._per_piece = values, indices, per_piece
 
-    def pieces(self) -> "Iterator[str]":
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def groups(self) -> "Iterator[tuple[int, ...]]":
         values = self._values
         for start in range(0, len(self._indices), self._per_piece):
             indices = self._indices[start : start + self._per_piece]
             if indices[-1] - indices[0] < len(indices):  # with no gap, a slice is much quicker
-                few = tuple(values[indices[0] : indices[-1] + 1])
+                yield tuple(values[indices[0] : indices[-1] + 1])
             else:
-                few = tuple([values[i] for i in indices])
-            pattern = ",%d" * len(few)
-            yield (pattern if start else pattern[1:]) % few
+                yield tuple([values[i] for i in indices])
 
 
 def word(text: str | bytes) -> str:
@@ -90,7 +95,9 @@ def chip_name(text: str) -> str:
     return word(text[:5].upper() + ("-" + variant if is_variant else ""))
 
 
-def session_fields(session: Session, estimator: Estimator, filtered_mm: ptr32) -> "Fields":
+def session_fields(
+    session: Session, estimator: Estimator, filtered_mm: "Iterable[int]"
+) -> "Fields":
     """A session's values under the measurement table's column names."""
     if session.status != OK:
         return [("status", STATUSES[session.status])]

@@ -93,7 +93,7 @@ class Locator:
         at_mm, radius_mm, flag, count = self.fix()
         fields += [("est_%s_m" % axis, decimal(mm, 3)) for axis, mm in zip("xyz", at_mm)]
         fields += [("uncertainty_m", decimal(radius_mm, 3)), ("flag", flag), ("anchors", count)]
-        console.write("position", fields)
+        console.report("position", fields)
 
 
 def _without_gc_threshold(work: "Any", *arguments: object) -> "Any":

@@ -8,20 +8,29 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .settings import Settings
 
-_CHECK_MS = 5000
+_CHECK_MS, _STEP_MS = 5000, 250
 _SET_UP = ("name", "channel", "bandwidth_mhz", "offset_cm")
 _READ_BACK = ("name", "mac", "channel", "bandwidth_mhz", "auth", "responder")
 
 
 class Responder:
-    def __init__(self, console: Console, settings: "Settings") -> None:
+    def __init__(self, console: Console, settings: "Settings", key: bytes | None) -> None:
         self._console, self._settings = console, settings
         console.facts["offset_cm"] = settings["offset_cm"]
         self._fault = self._start()
+        self._ranging = None
+        if key:
+            from .anchor_ranging import AnchorRanging
+            from .relay import Relay
+
+            self._ranging = AnchorRanging(console, Relay(console, key, settings["name"]))
 
     def run(self) -> None:
         while True:
-            self._console.wait(_CHECK_MS)
+            for _ in range(_CHECK_MS // _STEP_MS):
+                self._console.wait(_STEP_MS)
+                if self._ranging:
+                    self._ranging.step()
             before = self._fault or self._check()
             if before:
                 self._fault = self._start()

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import FOLDER, FROZEN, driver, unload
+from . import FOLDER, FROZEN, KEY_FILE, driver, unload
 from .console import Console
 from .lines import chip_name, word
 from .rtc_memory import Memory
@@ -31,14 +31,15 @@ def prepare(console: Console, remembered: Memory) -> "Callable[[], None]":
         "settings_error": fault and word(fault),
         "restart": remembered.restart,
     }
+    key = _site_key() if chosen["uplink"] and driver.HAS_FTM else None
     if chosen["role"] == "responder":  # only the one role takes room in the heap
         from .responder import Responder
 
-        go = Responder(console, chosen).run
+        go = Responder(console, chosen, key).run
     else:
         from .tag import Tag
 
-        go = Tag(console, chosen, remembered).run
+        go = Tag(console, chosen, remembered, key).run
     console.greet(("boot", None if remembered.before_sleep else 1))
     return go
 
@@ -50,3 +51,12 @@ def _settings() -> "tuple[Settings, str | None]":
     loaded = settings.load(FOLDER)
     unload("settings")
     return loaded
+
+
+def _site_key() -> bytes | None:
+    try:
+        with open(FOLDER + KEY_FILE, "rb") as file:
+            key = file.read(17)
+    except OSError:
+        return None
+    return key if len(key) == 16 else None

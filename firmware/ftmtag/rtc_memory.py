@@ -8,6 +8,7 @@ from .model_loading import LEFT_OUT, NO_ROOM
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _MARK = "ftmkit3"
@@ -17,6 +18,7 @@ _SCORE_LIMIT = 2 * _CRASH_POINTS
 # What a tag does without when its heap is short, in this order.
 SITE, MODEL = 1, 2
 _OUT_OF_MEMORY = "memory"
+_BYTES = 2048
 
 
 class Memory:
@@ -27,7 +29,8 @@ class Memory:
     """
 
     def __init__(self) -> None:
-        cause, content = machine.reset_cause(), machine.RTC().memory()
+        cause = machine.reset_cause()
+        content, _, self.tail = machine.RTC().memory().partition(b"\n")
         self.restart: str | None = None
         self.before_sleep: Any = None
         self._score = self._dropped = 0
@@ -67,9 +70,13 @@ class Memory:
             self._score -= 1
             self.save(None)
 
-    def save(self, before_sleep: object) -> None:
+    def save(self, before_sleep: object, tail: "Callable[[int], bytes] | None" = None) -> None:
+        """`tail` gives bytes for the room that is left."""
         # The mark is inside the list, as the heap may have no room for a copy of the text.
-        machine.RTC().memory(json.dumps([_MARK, self._score, self._dropped, before_sleep]).encode())
+        content = json.dumps([_MARK, self._score, self._dropped, before_sleep]).encode()
+        if tail:
+            content = b"\n".join((content, tail(_BYTES - 1 - len(content))))
+        machine.RTC().memory(content)
 
 
 def forget() -> None:

@@ -33,11 +33,11 @@ def _integer(default: int | None, low: int, high: int, step: int = 1) -> "Rule":
     )
 
 
-def _seconds(default: int | None, most: int) -> "Rule":
+def _number(default: int | None, most: int, least: int = 0) -> "Rule":
     return (
         default,
-        lambda value: type(value) in (int, float) and 0 <= value <= most,
-        "a number from 0 to %d" % most,
+        lambda value: type(value) in (int, float) and least <= value <= most,
+        "a number from %d to %d" % (least, most),
     )
 
 
@@ -54,27 +54,34 @@ def _is_filter(value: "Any") -> bool:
 
 
 _OFF: "Rule" = (False, lambda value: type(value) is bool, "on or off")
+_ON: "Rule" = (True, _OFF[1], _OFF[2])
+_NAME: "Rule" = ("", _is_name, "up to 28 letters, digits, - and _")
 
-# A default of None is for presets.py to fill in.
+# presets.py fills in each default of None, but for the pin's.
 RULES_OF_ROLE: "dict[str, dict[str, Rule]]" = {
     INITIATOR: {
+        "name": _NAME,
         "preset": _one_of(presets.DEFAULT, *sorted(presets.PRESETS)),
         "frames": _one_of(None, *sorted(presets.SWEEP_S)),
         # 0 trips the responder's watchdog, and the driver refuses 100.
         "burst_period_ms": _integer(200, 200, 10_000, 100),
-        "period_s": _seconds(0, 86_400),
-        "window_s": _seconds(None, MAX_WINDOW_S),
+        "period_s": _number(0, 86_400),
+        "window_s": _number(None, MAX_WINDOW_S),
         "anchors": ([NAME_PREFIX + "*"], _is_filter, "1 to 64 names or MACs"),
         "rescan_sweeps": _integer(None, 0, 100_000),
         "timestamps": _OFF,
         "format": _one_of("ftmkit", "ftmkit", "paper", "paper_own_est"),
         "battery": _OFF,
+        "battery_pin": _integer(None, 0, 48),
+        "battery_divider": _number(2, 20, 1),
+        "uplink": _ON,
     },
     RESPONDER: {
-        "name": ("", _is_name, "up to 28 letters, digits, - and _"),
+        "name": _NAME,
         "channel": _integer(1, 1, 11),  # those that every country allows
         "bandwidth_mhz": _one_of(20, 20, 40),
         "offset_cm": _integer(0, -32_768, 32_767),
+        "uplink": _ON,
     },
 }
 RULES = {"role": _one_of(INITIATOR, INITIATOR, RESPONDER)}

@@ -4,6 +4,7 @@ import gc
 import time
 
 import machine
+import network
 
 from . import NoLookUps, driver, heap, model_loading, unload
 from .console import Console
@@ -14,6 +15,7 @@ from .rtc_memory import MODEL, SITE, Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .battery import Battery
     from .settings import Settings
 
 # A sleeping chip hears no Ctrl-C, so after a reset it stays awake this long.
@@ -26,7 +28,9 @@ _NOT_NEEDED_TO_SLEEP = (
 
 
 class Tag:
-    def __init__(self, console: Console, settings: "Settings", memory: Memory) -> None:
+    def __init__(
+        self, console: Console, settings: "Settings", memory: Memory, key: bytes | None
+    ) -> None:
         self._console, self._settings, self._memory = console, settings, memory
         # Machine code comes before Wi-Fi, which leaves little executable RAM.
         loaded, fault = model_loading.try_load(memory.refusal(MODEL))
@@ -44,9 +48,17 @@ class Tag:
                 raise MemoryError  # noqa: B904
             raise
         console.after_asked = self._tell_state
-        console.facts.update({key: settings[key] for key in ("period_s", "window_s", "format")})
+        console.facts.update({each: settings[each] for each in ("period_s", "window_s", "format")})
         console.facts["battery"] = 1 if settings["battery"] else None
-        console.facts["tag"] = driver.mac_of(driver.station())
+        mac = driver.mac_of(driver.station())
+        console.facts.update(
+            {"tag": settings["name"] or mac, "mac": (settings["name"] and mac) or None}
+        )
+        self._battery = self._battery_at(settings["battery_pin"])
+        if key:
+            from .uplink import Uplink
+
+            Uplink(console, key, network.STA_IF, settings["name"])
         if driver.HAS_FTM:
             console.facts["preset"] = settings["preset"]
             console.facts["frames_requested"] = settings["frames"]
@@ -60,6 +72,16 @@ class Tag:
         self._radio.locator = self._initiator.locator
         self._check_heap(_SWEEP_BYTES)
 
+    def _battery_at(self, pin: int | None) -> "Battery | None":
+        if pin is not None:
+            from .battery import Battery
+
+            try:
+                return Battery(pin, self._settings["battery_divider"])
+            except ValueError:
+                self._console.facts["settings_error"] = "the_pin_of_the_battery_has_no_ADC"
+        return None
+
     def run(self) -> None:
         clock, period_ms = self._console.clock, round(1000 * self._settings["period_s"])
         woke = bool(self._memory.before_sleep)
@@ -67,11 +89,14 @@ class Tag:
         begun_ms = clock.now_ms() - (time.ticks_ms() if woke else 0)  # waking is part of the period
         while True:
             next_ms = begun_ms + period_ms
+            self._initiator.battery_v = self._battery.volts() if self._battery else None
             if self._initiator.sweep(self._radio):
                 self._memory.credit_sweep()
             else:
                 next_ms = max(next_ms, begun_ms + _AFTER_FAILURE_MS)
             self._check_heap(0)
+            if self._console.uplink:
+                self._console.uplink.flush(self._settings["battery"])
             if self._settings["battery"] and next_ms > awake_until_ms:
                 if next_ms > clock.now_ms():
                     self._console.wait(awake_until_ms - clock.now_ms())
@@ -107,5 +132,5 @@ class Tag:
 
         filters = self._settings["window_s"] > self._settings["period_s"]
         state = until_ms, self._console.seq, sweeps, at_site
-        deep_sleep.save(self._memory, state, roster, filters)
+        deep_sleep.save(self._memory, state, roster, filters, self._console.uplink)
         machine.deepsleep(max(1, until_ms - self._console.clock.now_ms()))

@@ -8,6 +8,7 @@ import numpy as np
 from rich.console import Console
 
 from . import boards, simulation, walk
+from .air import flat
 from .data.table import Session, succeeded
 from .live.job import POSITIONS, Job
 from .live.loop import located
@@ -25,6 +26,7 @@ from .text import counted
 _SURVEY_M = np.geomspace(1.5, 12, 40).round(2).tolist()
 _CALIBRATED_M = [2.0, 4.5, 9.0]
 _SWEEPS = 40
+_WALKERS = 3
 
 
 def demo(native: bool = True) -> None:
@@ -77,8 +79,11 @@ def _figures(rows: list[Session]) -> str:
 def demo_walk(web_map: WebMap, native: bool = True) -> None:
     """In real time, until Ctrl-C."""
     console, errors_m, locator = _console(), array("d"), Geometry(walk.ANCHORS)
-    console.print("A tag walks through a flat, and ranges six anchors in turn. Ctrl-C stops.")
-    sessions = from_virtual_board(walk.walk(), None, native, simulation.SESSION_S)
+    console.print(
+        f"{_WALKERS} tags walk through a flat, range six anchors in turn, and report by radio "
+        "through one of them. Ctrl-C stops."
+    )
+    sessions = flat.sessions(_WALKERS, native=native)
     job = Job(POSITIONS, locator=locator, is_simulated=True)
     with web_map.open(job) as sink, closing(sessions), suppress(KeyboardInterrupt):
         for position in located(sessions, [sink], Tags(locator)):

@@ -13,11 +13,10 @@ from .errors import UserError
 BURSTS = {8: 1, 16: 2, 24: 4, 32: 8, 64: 8}  # into which the driver splits so many frames
 
 _ASAP_S = 0.016
-_BURST_PERIOD_S = 0.2
 _BESIDE_PERIODS_S = 0.14  # 16 frames take 0.34 s in a real log
 _LINE_S, _LINE_S_PER_FRAME = 0.02, 0.001  # the wait for the UART, on the test board
-_WAKE_S = 0.5  # a guess at the start of MicroPython, the frozen firmware and Wi-Fi
-_SCAN_S = 2.5
+WAKE_S = 0.5  # a guess at the start of MicroPython, the frozen firmware and Wi-Fi
+SCAN_S = 2.5
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Tag:
         presets.complete(settings := with_defaults(chosen), None)
         frames = settings["frames"]
         with_line_s = round(session_s(frames) + _LINE_S + frames * _LINE_S_PER_FRAME, 3)
-        return cls(4, with_line_s, _WAKE_S, _SCAN_S / settings["rescan_sweeps"], frames)
+        return cls(4, with_line_s, WAKE_S, SCAN_S / settings["rescan_sweeps"], frames)
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,9 @@ class Budget:
     days: float
 
 
-def session_s(frames: int) -> float:
-    """With the default burst period."""
+def session_s(frames: int, burst_period_s: float = 0.2) -> float:
     periods = BURSTS[frames] - 1
-    return periods * _BURST_PERIOD_S + _BESIDE_PERIODS_S if periods else _ASAP_S
+    return periods * burst_period_s + _BESIDE_PERIODS_S if periods else _ASAP_S
 
 
 def papers_tag(board: Board) -> Tag:

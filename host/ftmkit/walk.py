@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count, cycle, pairwise
+from functools import cache
+from itertools import cycle, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -61,27 +62,44 @@ _BLOCKED, _BLOCKED_A_WALL = 0.05, 0.15  # the chance of no line of sight (NLOS)
 _FRAMES = 64
 
 
-def walk(seed: int = 0) -> Iterator[Session]:
+class Paths:
+    """The radio paths to `ANCHORS` from one board, which may move."""
+
+    def __init__(self, seed: int, indoors: bool = False) -> None:
+        self._random, self._indoors = np.random.default_rng(seed), indoors
+        self._paths: dict[str, RadioPath] = {}
+        self._lasts_until_m = dict.fromkeys(ANCHORS, 0.0)
+        self._walked_m = 0.0
+        self._at: Position = ()
+
+    def to(self, name: str, at: Position) -> RadioPath:
+        self._walked_m, self._at = self._walked_m + math.dist(at, self._at or at), at
+        true_m = round(math.dist(at, ANCHORS[name]), 3)
+        if self._walked_m >= self._lasts_until_m[name]:
+            blocked = _BLOCKED + _BLOCKED_A_WALL * walls_between(at, ANCHORS[name])
+            self._paths[name] = RadioPath(true_m, self._random, blocked, self._indoors)
+            self._lasts_until_m[name] = self._walked_m + self._random.uniform(*_STRETCH_M)
+        self._paths[name].true_m = true_m
+        return self._paths[name]
+
+
+def place_at(time_s: float) -> Position:
+    return _lap()[int(time_s / SESSION_S) % len(_lap())]
+
+
+def walk(seed: int = 0, start_s: float = 0) -> Iterator[Session]:
     """Sessions with each of `ANCHORS` in turn, one every `SESSION_S`, without end."""
-    random = np.random.default_rng(seed)
-    paths: dict[str, RadioPath] = {}
-    lasts_until_m = dict.fromkeys(ANCHORS, 0.0)
-    walked_m, before = 0.0, None
-    for step, (name, anchor), at in zip(count(), cycle(ANCHORS.items()), _places()):
-        walked_m, before = walked_m + math.dist(at, before or at), at
-        true_m = round(math.dist(at, anchor), 3)
-        if walked_m >= lasts_until_m[name]:
-            blocked = _BLOCKED + _BLOCKED_A_WALL * walls_between(at, anchor)
-            paths[name] = RadioPath(true_m, random, blocked)
-            lasts_until_m[name] = walked_m + random.uniform(*_STRETCH_M)
-        paths[name].true_m = true_m
+    paths = Paths(seed)
+    for step, name in enumerate(cycle(ANCHORS)):
+        path = paths.to(name, at := place_at(start_s + step * SESSION_S))
         when: Session = {
             "run": "simulated",
             "time_s": step * SESSION_S,
             "scan": step // len(ANCHORS),
         }
-        where: Session = {"anchor": name, "tag": TAG, "x_m": at[0], "y_m": at[1], "true_m": true_m}
-        yield when | where | {"frames_requested": _FRAMES} | paths[name].session(_FRAMES)
+        where: Session = {"anchor": name, "tag": TAG, "x_m": at[0], "y_m": at[1]}
+        where["true_m"] = path.true_m
+        yield when | where | {"frames_requested": _FRAMES} | path.session(_FRAMES)
 
 
 def walls_between(a: Position, b: Position) -> int:
@@ -93,8 +111,11 @@ def _apart(a: Position, b: Position, *ends: Position) -> bool:
     return math.prod((b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]) for x, y in ends) < 0
 
 
-def _places() -> Iterator[Position]:
-    for (*start, stay_s), (*end, _) in pairwise(cycle(_ROUTE)):
-        yield from [tuple(start)] * round(stay_s / SESSION_S)
+@cache
+def _lap() -> list[Position]:
+    places: list[Position] = []
+    for (*start, stay_s), (*end, _) in pairwise([*_ROUTE, _ROUTE[0]]):
+        places += [tuple(start)] * round(stay_s / SESSION_S)
         steps = round(math.dist(start, end) / _SPEED / SESSION_S)
-        yield from map(tuple, np.linspace(start, end, steps, endpoint=False).round(3).tolist())
+        places += map(tuple, np.linspace(start, end, steps, endpoint=False).round(3).tolist())
+    return places

@@ -3,6 +3,7 @@
 include $(TOP)/py/mkenv.mk
 
 MODULE = ../../firmware/cmodule
+MBEDTLS = $(TOP)/../mbedtls-source
 TARGET = -m32 -msse2 -mfpmath=sse -mstackrealign -fno-pie -fsanitize=address
 FROZEN_MANIFEST = manifest.py
 MPY_LIB_DIR = $(TOP)# nothing is taken from micropython-lib, which Debian leaves out
@@ -11,7 +12,7 @@ MICROPY_VFS_LFS2 = 1
 include $(TOP)/py/py.mk
 include $(TOP)/extmod/extmod.mk
 
-INCLUDES = -I. -Iidf -I$(BUILD) -I$(TOP)
+INCLUDES = -I. -Iidf -I$(BUILD) -I$(TOP) -isystem $(MBEDTLS)/include -DMBEDTLS_CONFIG_FILE=\"ccm_only.h\"
 # The warnings are for our code: MicroPython's own headers count as the system's.
 STRICT = -Wall -Wextra -Werror -isystem $(TOP)
 CFLAGS += $(TARGET) $(INCLUDES) -std=gnu11 -O1 -g1
@@ -19,12 +20,14 @@ CFLAGS += $(TARGET) $(INCLUDES) -std=gnu11 -O1 -g1
 CFLAGS += --param asan-use-after-return=0 -fno-caller-saves -fno-ira-share-spill-slots
 
 OURS = main.c console.c clock.c heap.c modchip.c driver.c modftm.c
+CCM = aes.c block_cipher.c ccm.c constant_time.c platform_util.c
 WRAPPED = mp_module_get_builtin lfs2_stat lfs2_file_opencfg lfs2_dir_open
 SHARED = $(addprefix shared/, readline/readline.c timeutils/timeutils.c $(addprefix runtime/, \
 	gchelper_generic.c interrupt_char.c pyexec.c stdout_helpers.c sys_stdio_mphal.c))
 vpath modftm.c $(MODULE)
+vpath %.c $(MBEDTLS)/library
 SRC_QSTR += modchip.c $(MODULE)/modftm.c $(SHARED)
-OBJ = $(PY_O) $(addprefix $(BUILD)/, $(OURS:.c=.o) $(SHARED:.c=.o))
+OBJ = $(PY_O) $(addprefix $(BUILD)/, $(OURS:.c=.o) $(CCM:.c=.o) $(SHARED:.c=.o))
 
 all: $(BUILD)/board $(BUILD)/stock
 

@@ -34,5 +34,7 @@ void driver_start(void);
 void driver_catch_up(void);
 // Tell the test's Air, and return its error code.
 int driver_ask(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// The records of its answer, where each is one byte.
+size_t driver_answer(uint8_t *bytes, size_t room);
 int driver_mode(void);
 bool driver_set_mode(int mode);

@@ -75,7 +75,7 @@ static void numbers(uint8_t *bytes, int count) {
 }
 
 int driver_ask(const char *format, ...) {
-    char line[512];
+    char line[640];
     va_list values;
     va_start(values, format);
     vsnprintf(line, sizeof(line), format, values);
@@ -85,9 +85,15 @@ int driver_ask(const char *format, ...) {
     long long busy_ms = number();
     records = number();
     for (; busy_ms > 0; busy_ms -= 100) {
-        chip_sleep_ms(100); // deaf to Ctrl-C, as the real calls are
+        chip_sleep_ms(MIN(busy_ms, 100)); // deaf to Ctrl-C, as the real calls are
     }
     return error;
+}
+
+size_t driver_answer(uint8_t *bytes, size_t room) {
+    REQUIRE((size_t)records <= room);
+    numbers(bytes, records);
+    return records;
 }
 
 // Events

@@ -1,6 +1,7 @@
 // _chip: the hardware under the stand-ins in modules/.
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -79,14 +80,14 @@ static mp_obj_t setting(mp_obj_t name) {
 }
 static MP_DEFINE_CONST_FUN_OBJ_1(setting_obj, setting);
 
+static mp_obj_t answer(void) {
+    uint8_t bytes[300];
+    return mp_obj_new_bytes(bytes, driver_answer(bytes, sizeof(bytes)));
+}
+
 static mp_obj_t urandom(mp_obj_t size) {
-    vstr_t bytes;
-    vstr_init_len(&bytes, mp_obj_get_int(size));
-    srand(driver_ask("random %d", driver_mode()));
-    for (size_t i = 0; i < bytes.len; i++) {
-        bytes.buf[i] = rand();
-    }
-    return mp_obj_new_bytes_from_vstr(&bytes);
+    driver_ask("random %d %d", driver_mode(), (int)mp_obj_get_int(size));
+    return answer();
 }
 static MP_DEFINE_CONST_FUN_OBJ_1(urandom_obj, urandom);
 
@@ -134,10 +135,20 @@ COUNTED(lfs2_stat, (void *fs, char *path, void *info), (fs, path, info))
 COUNTED(lfs2_dir_open, (void *fs, void *dir, char *path), (fs, dir, path))
 COUNTED(lfs2_file_opencfg, (void *fs, void *file, char *path, int flags, void *config), (fs, file, path, flags, config))
 
-static mp_obj_t ask(mp_obj_t request) {
-    return MP_OBJ_NEW_SMALL_INT(driver_ask("%s", mp_obj_str_get_str(request)));
+// ask(request, bytes that follow it in hexadecimal): the bytes of the answer.
+static mp_obj_t ask(size_t n_args, const mp_obj_t *args) {
+    char digits[2 * 250 + 1] = "";
+    mp_buffer_info_t data = { .len = 0 };
+    if (n_args > 1) {
+        mp_get_buffer_raise(args[1], &data, MP_BUFFER_READ);
+    }
+    for (size_t i = 0; i < data.len; i++) {
+        snprintf(digits + 2 * i, 3, "%02x", ((uint8_t *)data.buf)[i]);
+    }
+    driver_ask("%s %s", mp_obj_str_get_str(args[0]), digits);
+    return answer();
 }
-static MP_DEFINE_CONST_FUN_OBJ_1(ask_obj, ask);
+static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(ask_obj, 1, 2, ask);
 
 // Stock MicroPython has no _ftm. network.py still scans with it, as _chip.ftm.
 extern const mp_obj_module_t ftm_module;

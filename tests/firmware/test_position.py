@@ -22,6 +22,7 @@ from ftmtag.locator import SITE_VERSION
 from sk2mpy.mpycross import cross_compile
 from support.air import anchor
 from support.board import DEEP_SLEEP, POWER_ON
+from support.hardware import KEYED
 from support.tag_sites import on_air, ring_site
 from tag_position import ring, simulated
 
@@ -182,6 +183,7 @@ def test_frozen_the_largest_tree_and_a_site_of_16_anchors_fit_64_kb(method, air,
     air.access_points = on_air(simulated(ring(16), 1))
     site = for_tag(ring_site(16, "both") if method == "cascade" else Geometry(ring(16, 3)))
     files = site.files | bundle.model_files(largest_tree[1], "x86")
+    files |= KEYED if method == "multilateration" else {}
     board = tag(files, HEAP_GROWS=0, rescan_sweeps=1, timestamps=True, SPEED=10**4)
     assert {each["anchors"] for each in board.wait("position", 6)} == {16}
     [hello] = board.said("hello")

@@ -415,7 +415,7 @@ def test_a_tag_ranges_a_responder_that_is_never_open(air, tag):
     assert not any(
         key in "".join(responder.lines) or key.encode() in responder.files for key in keys
     )
-    assert [r.words for r in responder.asked("random")] == [[str(STA)]] * 2
+    assert [r.words[0] for r in responder.asked("random")] == [str(STA)] * 2
 
 
 def test_a_responder_is_named_as_the_papers_are(tag):

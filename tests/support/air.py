@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ftmkit.air.medium import Medium
+from ftmkit.energy import session_s
 from ftmkit.simulation.radio import PS_PER_M
 
 from . import UINT32_MAX
@@ -18,9 +20,7 @@ WPA2 = 3
 FOR_EVER_MS = 10**9
 ROUTER_CHANNEL = 11
 
-_BURSTS = {8: 1, 16: 2, 24: 4, 32: 8, 64: 8}  # by frames
-_ASAP_MS = 16
-_BESIDE_PERIODS_MS = 140  # 16 frames take 0.34 s in a real log
+_TICK_MS = 10
 _REFUSAL_MS = 5
 _TRIES, _TRY_MS = 3, 500
 _MOST_SESSIONS = 3  # at one responder
@@ -92,11 +92,12 @@ def anchor(number, distance_m=10, first=(), **more):
 class Air:
     def __init__(self):
         self.access_points = []
+        self.medium = Medium()  # for ESP-NOW
         self.after_cancel = [Report(status=USER_TERM, after_ms=0)]
         self.scan_faults = deque()  # each an error and how long the call takes
         self.read_back_faults = deque()
         self._joined = set()
-        self._peer = {}
+        self._peer, self._states = {}, {}
         self._now_ms, self._sharing, self._turn = {}, 0, threading.Condition()
         self._seeds = random.Random(0)
 
@@ -125,19 +126,40 @@ class Air:
         times_ms = self._now_ms
         return len(times_ms) == self._sharing and times_ms[board] == min(times_ms.values())
 
-    def _random(self, board, _):
-        return self._seeds.getrandbits(30), 0, []
+    def _random(self, board, _, size):
+        return _bytes(self._seeds.randbytes(int(size)))
+
+    def _channel(self, board, channel):
+        radio = self.medium.radio(board.mac)
+        radio.channel = int(channel) or radio.channel
+        return _bytes([radio.channel])
+
+    def _now_open(self, board, capacity):
+        self.medium.radio(board.mac).open(int(capacity))
+
+    def _now_overruns(self, board):
+        return _bytes(self.medium.radio(board.mac).overruns.to_bytes(4, "little"))
+
+    def _now_send(self, board, interface, mac, packet):
+        answer, busy_ms = self.medium.send(board.mac, int(interface), mac, bytes.fromhex(packet))
+        return _bytes(answer, round(busy_ms))
+
+    def _now_receive(self, board, timeout_ms):
+        packet = self.medium.radio(board.mac).take()
+        return _bytes(packet, 0 if packet else min(int(timeout_ms), _TICK_MS))
 
     def _scan(self, board, channel, *_):
         if self.scan_faults:
             return (*self.scan_faults.popleft(), [])
         heard = [ap for ap in self.access_points if ap.beacons and int(channel) in (0, ap.channel)]
-        return 0, 2500, [ap.numbers for ap in heard]
+        heard = [ap for ap in heard if ap.mac != board.ap_mac]
+        return 0, 200 if int(channel) else 2500, [ap.numbers for ap in heard]
 
     def _session(self, board, mac, channel, frames, period_100ms, *_):
         self._peer[board], now_ms = mac, self._now_ms[board]
         channel, frames = int(channel), int(frames)
         held = {ap.channel for ap in self.access_points if ap.mac == board.ap_mac}
+        self.medium.radio(board.mac).channel = min(held, default=channel)
         if (held | {ROUTER_CHANNEL} if board in self._joined else held) - {channel}:
             frames = 8
         ap = next((ap for ap in self.access_points if (ap.mac, ap.channel) == (mac, channel)), None)
@@ -154,8 +176,7 @@ class Air:
         answer = ap.first.popleft() if ap.first else ap.usually
         if isinstance(answer, int):
             return answer, 0, []
-        periods_ms = (_BURSTS[frames] - 1) * 100 * int(period_100ms)
-        length_ms = periods_ms + _BESIDE_PERIODS_MS if periods_ms else _ASAP_MS
+        length_ms = round(1000 * session_s(frames, int(period_100ms) / 10))
         after_ms = length_ms if answer.after_ms is None else answer.after_ms
         ap.busy_until_ms[board] = now_ms + late_ms + min(length_ms, after_ms)
         return 0, 0, [self._event(board, answer.of(frames), late_ms + after_ms)]
@@ -177,21 +198,34 @@ class Air:
 
     def _wifi(self, board, mode, ssid, key, auth, flag, channel, bandwidth_mhz, offset_cm):
         """A board's own access point is one that the other boards hear."""
+        radio, macs = self.medium.radio(board.mac), (board.mac, board.ap_mac)
+        radio.macs = {number: mac for number, mac in enumerate(macs) if int(mode) >> number & 1}
+        state = (int(mode) & AP, ssid, key, flag, channel, bandwidth_mhz, offset_cm)
+        if self._states.get(board) == state:  # only its station has changed
+            return
         self.power_off(board, station_too=False)
+        self._states[board] = state
         if int(mode) & AP:
+            radio.channel = int(channel)
             distance_m = 10 - int(offset_cm) / 200
             set_up = (int(channel), -55, flag == "1", int(bandwidth_mhz))
             heard = AccessPoint(board.ap_mac, ssid.encode(), *set_up, usually=at(distance_m))
             self.access_points.append(heard)
 
     def power_off(self, board, station_too=True):
+        self._states.pop(board, None)
         for ap in [ap for ap in self.access_points if ap.mac == board.ap_mac]:
             self.access_points.remove(ap)
         if station_too:  # and its clock starts again
+            self.medium.power_off(board.mac)
             self._joined.discard(board)
             self._now_ms.pop(board, None)
             for ap in self.access_points:
                 ap.busy_until_ms.pop(board, None)
+
+
+def _bytes(data, busy_ms=0):
+    return 0, busy_ms, [*map(str, data)]
 
 
 def _octets(mac):

@@ -21,6 +21,7 @@ _CAUSE_OF_EXIT = {70: HARD_RESET, 71: WATCHDOG, 72: DEEP_SLEEP}
 _SYNC, _ERASE, _WRITE = b"\xc0\x00\x08\x24\x00", b"\xc0\x00\xd0", (b"\xc0\x00\x10", b"\xc0\x00\x02")
 _FLASH_BYTES = 96 * 4096
 _PATIENCE_S = 60
+_FREQUENT = ("channel", "now_receive", "now_send")
 _macs = count(0x7CDFA1000000, 4)
 
 Request = namedtuple("Request", ("time_ms", "name", "words"))
@@ -45,6 +46,7 @@ class Board:
             "HEAP_BYTES": 64 * 1024,  # what an S2 starts with
             "HEAP_GROWS": 1,
             "IDF_HEAP_BYTES": 89 * 1024,  # so that Wi-Fi leaves 40 KB, as on an S2 without PSRAM
+            "ADC_MV": 1950,
             "CODE_BYTES": 8000,
             "FIRST_TICK_MS": 0,
             "SPEED": 100,
@@ -293,6 +295,8 @@ class Board:
         with suppress(OSError):
             if line := self._requests.readline():
                 time_ms, name, *words = line.split()
-                self.requests.append(request := Request(int(time_ms), name, words))
+                request = Request(int(time_ms), name, words)
+                if name not in _FREQUENT:
+                    self.requests.append(request)
                 self._radio.sendall(self._air.answer(self, request).encode())
         return False

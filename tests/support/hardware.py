@@ -22,12 +22,15 @@ from serial.tools.list_ports_common import ListPortInfo
 from emulator import MICROPYTHON_SOURCE
 from ftmkit.device import bundle, ports
 from ftmkit.flashing import install, repl, settings
+from ftmtag import KEY_FILE
 
 from . import ROOT, lacking
 from .air import Air
 from .board import Board
 
 BUILD = ROOT / "build" / "test-board"
+KEY = bytes(range(100, 116))
+KEYED = {KEY_FILE: KEY}  # the files that give a board its uplink
 
 
 def make_board(source, *arguments):

@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     from ..ranging.model import Model
 
 
+_REPLACED = (
+    "%s held a trained model, and now holds the built-in one, calibrated. To calibrate the "
+    "trained one, give its backup to --model-file (with make: FROM=)."
+)
 _SHOWN_M = 5  # the estimate whose interval is the example
+_Anchors = Annotated[
+    Path | None,
+    Option(metavar="ANCHORS.csv", help="Their positions, for sessions between anchors."),
+]
 
 
 def calibrate(
@@ -30,25 +38,25 @@ def calibrate(
         bool, Option("--site", help="One calibration for every anchor, and not one each.")
     ] = False,
     same_site: SameSite = False,
+    anchors: _Anchors = None,
     distance: Distance = None,
     anchor: Anchor = None,
     as_json: Json = False,
 ) -> None:
     """Adapt a model to your anchors or site, from one known distance or a few."""
     from .. import readers
+    from ..anchors import read_anchors
     from ..ranging import calibrate as calibrating
+    from ..ranging.anchor_pairs import with_distances
     from ..ranging.model import load_model
 
-    reserve(context, output, "model", *data, model_file)
+    reserve(context, output, "model", *data, model_file, anchors)
     base = load_model(model_file) if model_file else None
     rows = readers.read(data, distance_m=distance, anchor=anchor, output=output)
+    rows = with_distances(rows, read_anchors(anchors)) if anchors else rows
     model, adapted = calibrating.calibrate(rows, base, site, same_site)
     if not base and _is_trained(output):
-        log.warning(
-            "%s held a trained model, and now holds the built-in one, calibrated. To calibrate the "
-            "trained one, give its backup to --model-file (with make: FROM=).",
-            output,
-        )
+        log.warning(_REPLACED, output)
     model.save(output)
     if names := ", ".join(model.anchors_without_mac):
         log.warning("To flash it, name %s by MAC in the data, or give --site.", names)

@@ -14,7 +14,6 @@ from .outputs import rendered, show
 
 if TYPE_CHECKING:
     from ..collecting.points import Point
-    from ..data.messages import Hello
 
 
 @dataclass
@@ -76,6 +75,9 @@ def collect(
     where: Where,
     how: How,
     board: Serial,
+    tag: Annotated[
+        str | None, Option(metavar="NAME|MAC", help="The one to collect from, of a gateway's tags.")
+    ] = None,
     simulate: Annotated[
         bool, Option("--simulate", help="Use the virtual board on a simulated site.")
     ] = False,
@@ -84,22 +86,19 @@ def collect(
     """Record sessions at known distances or positions, point by point."""
     from ..collecting import campaign
     from ..collecting.dialogue import Dialogue
+    from ..collecting.one_tag import OneTag
     from ..collecting.simulated import SimulatedSite
-    from ..device.discovery import choose_port
-    from ..monitor.sources import from_port, window_of
 
-    if simulate and board != Serial():
-        raise UserError("--simulate needs no board. Leave out --port and --send.")
+    if simulate and (board != Serial() or tag):
+        raise UserError("--simulate needs no board. Leave out --port, --send and --tag.")
     plan, options = where.plan(), vars(how)
     if simulate:
         log.info("These data are simulated. The simulated tag moves when you confirm a point.")
         site = SimulatedSite(plan[0])
         source, options["on_placed"] = site.sessions(), site.place
     else:
-        hello: Hello = {}
-        port = board.port or choose_port("initiator")
-        source = from_port(port, send=board.send, on_hello=hello.update)
-        options["window_s"] = lambda: window_of(hello)
+        one = OneTag(board.ports(), board.send, tag)
+        source, options["window_s"] = one.sessions(), one.window_s
     summary = campaign.collect(source, plan, output, dialogue=Dialogue(render=rendered), **options)
     show(as_json, summary.figures(), summary)
     if summary.trouble:

@@ -9,7 +9,7 @@ from .options import Native
 def demo(web_map: WebMap, native: Native = True) -> None:
     """Survey, train, compile and run, all on simulated data.
 
-    With --map, follow a simulated tag through a flat instead. Ctrl-C stops.
+    With --map, follow simulated tags through a flat instead. Ctrl-C stops.
     """
     from ..demo import demo, demo_walk
 

@@ -21,6 +21,20 @@ from .outputs import rendered, reserve, show
 if TYPE_CHECKING:
     from ..flashing.flash import Result
 
+_Names = Annotated[
+    str | None, Option(metavar="A,B,C", help="Flash several boards in turn, so named.")
+]
+_Report = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Also run a self-test, and write what a bug report needs."),
+]
+_AnyPort = Annotated[
+    str | None, Option("--port", metavar="PORT", help="Default: every USB serial port.")
+]
+_Forget = Annotated[
+    str | None, Option(metavar="NAME|MAC", help="Only take a board off a gateway's list.")
+]
+
 
 def firmware(
     board: BoardName = DEFAULT,
@@ -80,6 +94,9 @@ class _Installation:
     keep_main: Annotated[
         bool, Option("--keep-main", help="Leave main.py, for a program that imports ftm.")
     ] = False
+    new_key: Annotated[
+        bool, Option("--new-key", help="Replace the site key, as after losing a board.")
+    ] = False
     native: Annotated[
         bool, Option("--native/--bytecode", help="Features and model as machine code or not.")
     ] = True
@@ -92,6 +109,7 @@ def flash(
         str | None, Option(metavar="initiator|responder", help="Default: the one that it has.")
     ] = None,
     port: PortName = None,
+    names: _Names = None,
     board: Annotated[
         str | None, Option(metavar="NAME", help="A folder of boards/. Default: by the chip.")
     ] = None,
@@ -108,24 +126,34 @@ def flash(
     from ..device.discovery import choose_port
     from ..device.ports import Port
     from ..flashing import flash as flashing
-    from ..flashing import settings
+    from ..flashing import settings, sitting
 
     changes = settings.typed([*(assignments or []), *([f"role={role}"] if role else [])])
     kind = board_named(board) if board else None
     request = flashing.Request(changes, kind, **content.loaded(), **vars(how))
-    chosen = Port(port) if port else choose_port(settings.role_meant(changes))
-    result = flashing.flash(chosen, request, (lambda _: None) if yes else _confirm)
-    if as_json:
-        print(json.dumps({"port": chosen.name} | asdict(result)))
-    else:
-        _show_flashed(chosen.name, result)
+    confirm = (lambda _: None) if yes else _confirm
+    if names is None:
+        chosen = Port(port) if port else choose_port(settings.role_meant(changes))
+        return _show_flashed(chosen.name, flashing.flash(chosen, request, confirm), as_json)
+    for each, result in sitting.flash_in_turn(
+        sitting.names_in(names), port, request, confirm, _wait
+    ):
+        _show_flashed(each.name, result, as_json)
 
 
-def _show_flashed(port: str, result: "Result") -> None:
+def _wait(request: str) -> None:
+    print(request, file=sys.stderr, flush=True)
+    if not sys.stdin.readline():
+        raise UserError("The input ended. Use a terminal, or send a line for each board.")
+
+
+def _show_flashed(port: str, result: "Result", as_json: bool) -> None:
     from ..device import advice
     from ..flashing import settings
 
-    if result.hello:
+    if as_json:
+        print(json.dumps({"port": port} | asdict(result)))
+    elif result.hello:
         print(printable(f"{port} reports: {advice.introduction(result.hello)}."))
         spelled = settings.spelled(result.settings, result.hello.get("trained_on"))
         print(printable(f"Settings of the {result.hello['role']}: {spelled}"))
@@ -148,20 +176,19 @@ def _confirm(question: str) -> None:
 
 def doctor(
     context: Context,
-    port: Annotated[
-        str | None, Option("--port", metavar="PORT", help="Default: every USB serial port.")
-    ] = None,
-    report: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Also run a self-test, and write what a bug report needs."),
-    ] = None,
+    port: _AnyPort = None,
+    report: _Report = None,
+    forget: _Forget = None,
     as_json: Json = False,
 ) -> None:
     """Check the ports, the boards and what they hear, and name each remedy."""
     from ..data.outputs import replacing
+    from ..flashing import inventory
     from ..flashing.bug_report import report_lines
     from ..flashing.doctor import examine
 
+    if forget is not None:
+        return inventory.forget(forget)
     reserve(context, report, "bug report")
     found, shown, heading = [], [], None
     with replacing(report) if report else nullcontext() as file:

@@ -54,7 +54,7 @@ class Common:
     count: Annotated[int | None, Option(min=1, metavar="N", help="Stop after N.")] = None
     as_json: Json = False
     tag: Annotated[
-        str | None, Option(metavar="NAME", help="The tag's name. Default: the board's MAC.")
+        str | None, Option(metavar="NAME", help="Names a cabled tag, or picks one of a gateway's.")
     ] = None
     prefix: Annotated[
         str, Option(metavar="TOPIC", help="What topics start with, such as ftmkit/floor2.")

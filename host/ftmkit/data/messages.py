@@ -1,4 +1,4 @@
-"""What a board sends beside its sessions: positions, greetings and notes."""
+"""What a board sends beside its sessions: positions, greetings, notes and what it relays."""
 
 from typing import Literal, TypedDict, cast
 
@@ -22,6 +22,9 @@ class PositionRow(TypedDict, total=False):
     y_m: float
     z_m: float
     error_m: float
+    period_s: float
+    battery_v: float
+    delay_s: float
 
 
 class Hello(TypedDict, total=False):
@@ -47,7 +50,11 @@ class Hello(TypedDict, total=False):
     preset: str
     frames_requested: int
     burst_period_ms: str
-    period_s: str
+    period_s: float
+    battery: str
+    uplink: str
+    mac: str
+    channel: int
     window_s: str
     settings_error: str
     model_error: str
@@ -71,15 +78,38 @@ class Note(TypedDict, total=False):
     trouble: str
 
 
+class LinkState(TypedDict, total=False):
+    """A board's route, if it is no gateway, and its counts since its start."""
+
+    parent: str
+    rssi_dbm: float
+    dropped: str
+    invalid: str
+    replayed: str
+    heard: str  # a relay's neighbours, each as MAC/SECONDS_AGO
+    strangers: str  # the same for senders that failed the key
+
+
+class RadioLine(TypedDict):
+    """What a gateway has received, in Base64, and its own stamp at that line."""
+
+    stamp: str
+    data: str
+
+
 # A line's kind and its fields. "other" is a session in another firmware's format.
 Message = (
     tuple[Literal["ftm", "other"], Session]
     | tuple[Literal["hello"], Hello]
     | tuple[Literal["note"], Note]
     | tuple[Literal["position"], PositionRow]
+    | tuple[Literal["link"], LinkState]
+    | tuple[Literal["radio"], RadioLine]
 )
 
 
 def columns_in(hello: Hello) -> Session:
     """The fields of a greeting that hold for each of the board's sessions, such as `chip`."""
-    return cast(Session, {name: value for name, value in hello.items() if name in COLUMNS})
+    return cast(
+        Session, {name: value for name, value in hello.items() if name in COLUMNS and value}
+    )

@@ -7,10 +7,10 @@ from math import dist, inf, nan
 from typing import Any, NamedTuple
 
 from .identity import anchor_key
-from .table import FILE, SYNTHETIC, Cells, Session
+from .table import FILE, OF_TAG, SYNTHETIC, Cells, Session
 
 _KEY = ("run", "tag", "scan", "recording", SYNTHETIC, FILE)
-_LABELS = ("scan", "time_s", "run", "tag", "x_m", "y_m", "z_m", SYNTHETIC)
+_LABELS = ("scan", "time_s", "run", "tag", "x_m", "y_m", "z_m", SYNTHETIC, *OF_TAG)
 _LONGEST_SCAN_S = 120
 _WIDEST_SCAN_M = 10
 _STANDING_M = 0.25  # in data with no times, the tag stands still for a scan

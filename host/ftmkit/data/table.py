@@ -45,6 +45,14 @@ def _time(cell: str) -> float:
         return seconds_in(cell)
 
 
+def _number_or_text(cell: str) -> float | str:
+    """A stored table may have a column of the user's own under the same name."""
+    try:
+        return _number(re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", cell))
+    except ValueError:
+        return cell
+
+
 def _frames(typecode: str, span: str) -> Callable[[str], "array[int]"]:
     def parse(cell: str) -> "array[int]":
         try:
@@ -73,6 +81,7 @@ def _status(cell: str) -> str:
 
 
 Number = Annotated[float, _number]
+_OfTag = Annotated[float, _number_or_text]  # read it with `number_in`
 _Stamps = Annotated["array[int]", _frames("Q", "from 0 up")]
 
 
@@ -89,6 +98,7 @@ class Session(TypedDict, total=False):
     anchor: str
     anchor_name: str
     tag: str
+    from_anchor: str
     status: Annotated[str, _status]
     true_m: Annotated[float, _distance]
     dist_est_m: Number
@@ -109,6 +119,9 @@ class Session(TypedDict, total=False):
     channel: Number
     bandwidth_mhz: Number
     frames_requested: Number
+    period_s: _OfTag
+    battery_v: _OfTag
+    delay_s: _OfTag
     frame_rssi_dbm: Annotated["array[int]", _frames("b", "from -128 to 127")]
     frame_rtt_ps: Annotated["array[int]", _frames("I", "from 0 to 4294967295")]
     frame_t1_ps: _Stamps
@@ -122,6 +135,7 @@ COLUMNS: dict[str, Callable[[str], Any]] = {
     for name, hint in Session.__annotations__.items()
 }
 NUMBER_COLUMNS = {name for name, parse in COLUMNS.items() if parse in (_number, _distance, _time)}
+OF_TAG = ("period_s", "battery_v", "delay_s")
 RANGES = {"dist_est_m", "rtt_raw_ns", "rtt_est_ns"}
 MEASURED = {*RANGES, "rssi_dbm", "frame_rtt_ps"}
 READINGS = {*MEASURED, "frame_rssi_dbm", "own_est_m"}
@@ -147,6 +161,11 @@ def is_header(titles: list[str]) -> bool:
 
 def succeeded(row: Session) -> bool:
     return row.get("status", "ok") == "ok"
+
+
+def number_in(row: Cells, name: str) -> float:
+    """0 where the row has none, or a negative one."""
+    return max(0, value) if isinstance(value := row.get(name), int | float) else 0
 
 
 def is_synthetic(row: Cells) -> bool:

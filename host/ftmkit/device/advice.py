@@ -15,6 +15,10 @@ NOT_FROZEN = (
     "slowly and take more heap. `new_image` brings this version's image; after an edit of the "
     "firmware, run `make firmware` first."
 )
+NO_UPLINK = (
+    "It is no gateway, as it has no site key or its uplink is off. `ftmkit flash --set uplink=on` "
+    "makes it one. Or monitor the initiator."
+)
 ASLEEP = "If it has ftmkit already, it may be asleep: press RESET, and try again within 20 s."
 OWN_BOOT = (
     "If you have a boot.py, it keeps the firmware from starting when it fails, waits or changes "
@@ -48,10 +52,12 @@ _BY_NOTE = {
 }
 _FOR_ROOM = (
     "Train a smaller one. Or flash it with `bytecode`, which needs no executable RAM, or with "
-    "`new_image`, whose frozen firmware leaves more heap than files do."
+    "`new_image`, whose frozen firmware leaves more heap than files do. A tag that stays on its "
+    "cable gains 9 KB from `set` uplink=off."
 )
 _BY_SITE_FAULT = {
-    NO_ROOM: "Flash a smaller model or none (`builtin`), or a site with fewer anchors",
+    NO_ROOM: "Flash a smaller model or none (`builtin`), a site with fewer anchors, or for a tag "
+    "that stays on its cable `set` uplink=off",
     "it needs ranges": "For RSSI, fit one with `ftmkit locate fit --method cascade --inputs rssi`",
 }
 NO_POSITION = (
@@ -72,6 +78,7 @@ def introduction(hello: Hello) -> str:
         return ("Responder {name} ({mac}), " + set_up).format_map(fields)
     slow = ", features as bytecode" if hello.get("features") == "bytecode" else ""
     site = ", site {site}" * ("site" in hello)
+    site += ", wakes every {period_s} s" * ("battery" in hello)
     return ("Board {board}, firmware {version}, model {model}" + site).format_map(fields) + slow
 
 

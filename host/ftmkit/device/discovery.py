@@ -1,5 +1,6 @@
 """Which board is on which port. It only asks for a greeting, so no board is disturbed."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import NamedTuple
@@ -28,20 +29,32 @@ class Found(NamedTuple):
 
 def choose_port(role: str) -> Port:
     """The only USB port; else the one whose board announces `role`; else the one that is silent."""
+    return choose_ports(role)[0]
+
+
+def choose_ports(role: str, gateways: bool = False) -> list[Port]:
+    """The same, and failing those, with `gateways`, all responders that can be one."""
     ports = usb_ports()
     if not ports:
         raise UserError(f"{NONE_FOUND}. With no board, try `ftmkit monitor --simulate`.")
     if len(ports) == 1:
-        return Port(ports[0].device)
-    with ThreadPoolExecutor() as pool:
-        found = list(pool.map(lambda port: _ask(Port(port.device), port.description), ports))
+        return [Port(ports[0].device)]
+    found = boards_on({port.device: port.description for port in ports})
     fitting = [each for each in found if each.hello.get("role") == role]
     fitting = fitting or [each for each in found if not each.hello]
-    if len(fitting) != 1:
+    if gateways and not fitting and (relays := [each for each in found if "uplink" in each.hello]):
+        fitting = relays
+    elif len(fitting) != 1:
         listed = "; ".join(map(str, found))
         raise UserError(f"There are several ports: {listed}. Choose one with `port` (make: PORT=).")
-    log.info("Using %s.", fitting[0])
-    return fitting[0].port
+    log.info("Using %s.", "; ".join(map(str, fitting)))
+    return [each.port for each in fitting]
+
+
+def boards_on(ports: Mapping[str, str]) -> list[Found]:
+    """`ports` has a description for each name."""
+    with ThreadPoolExecutor() as pool:
+        return [*pool.map(_ask, map(Port, ports), ports.values())]
 
 
 def _ask(port: Port, description: str) -> Found:

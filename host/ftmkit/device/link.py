@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from ftmtag.lines import ASK_HELLO
+from ftmtag.lines import ASK_HELLO, KEEPALIVE
+from ftmtag.settings import RESPONDER
 
 from ..data.messages import Hello, Message
 from ..data.skips import Skips
@@ -18,6 +19,7 @@ from .ports import Port, PortError, close
 _READ_S = 0.05
 _BATCH_BYTES, _BATCH_S = 2048, 0.002
 _ASK_EVERY_S = 2
+_KEEPALIVE_S = 0.5
 _SILENCE_S = 10
 _RESEND_S = 8  # ESP-IDF's example takes about 6 s to scan and to give up on a session
 # ftmkit's firmware ignores the backspace. On another firmware's console, it erases the question.
@@ -30,18 +32,25 @@ class Link:
     """An open port, which opens again when it has been unplugged.
 
     `skips` tallies the lines that were damaged or lost on the way. `command` is typed at the start
-    and after each session, for a firmware that ranges only when told to.
+    and after each session, for a firmware that ranges only when told to. With a `roll_call`, four
+    letters, a responder is made a gateway for as long as its messages are read.
     """
 
     def __init__(
-        self, port: Port | str, wait_s: float = 0, quiet: bool = False, command: str | None = None
+        self,
+        port: Port | str,
+        wait_s: float = 0,
+        quiet: bool = False,
+        command: str | None = None,
+        roll_call: bytes | None = None,
     ) -> None:
         self.port = port if isinstance(port, Port) else Port(port)
         self.skips = Skips()
         self.hello: Hello = {}  # the latest
         self.other_text: deque[str] = deque(maxlen=5)  # the latest, such as a traceback
         self.crash: str | None = None  # what the board has said of one since its last message
-        self._quiet = quiet
+        self.period_s = 0.0  # the longest that the tags behind a gateway have announced
+        self._quiet, self._roll_call, self._keepalive_at = quiet, roll_call, 0.0
         self._parser = Parser(self.skips, joined_late=True)
         self._prompt = f"{command}\r\n".encode() if command else _ASK
         self._commands = bool(command)
@@ -55,6 +64,10 @@ class Link:
     def writer(self) -> str:
         """The firmware whose format the latest session had, if that is not ftmkit's."""
         return self._parser.writer
+
+    @property
+    def is_gateway(self) -> bool:
+        return self.hello.get("role") == RESPONDER and "uplink" in self.hello
 
     def close(self) -> None:
         close(self._transport)
@@ -105,10 +118,16 @@ class Link:
         self._transport.serial.write(self._prompt)
 
     def _warn_of_silence(self, silent_s: float) -> None:
+        if self.is_gateway:
+            remedy = "One on battery may be asleep. `ftmkit doctor` lists the boards."
+            return self._warn(
+                f"No tag has reported through {self.port} for {silent_s:.0f} s. {remedy}"
+            )
         remedy = "Is the firmware running? `ftmkit doctor` finds out."
         if self._commands:
             remedy = "Check the command of `send`, or press the board's RESET button."
         elif not self.hello:
+            remedy = f"A tag on battery may be asleep. If not: {remedy}"
             remedy += ' ESP-IDF\'s example waits for a command: `send` "ftm -I -s NAME".'
         said = f"It last said: {self.other_text[-1][:100]}" if self.other_text else ""
         self._warn(
@@ -117,7 +136,7 @@ class Link:
 
     def _longest_silence_s(self) -> float:
         session_s = 16 * float(self.hello.get("burst_period_ms", 0)) / 1000
-        return _SILENCE_S + float(self.hello.get("period_s", 0)) + session_s
+        return _SILENCE_S + self.hello.get("period_s", self.period_s) + session_s
 
     def _lines(self, alive: Callable[[], bool], drain: bool) -> Iterator[str]:
         """Whole lines, and an empty one for each moment of silence."""
@@ -129,6 +148,9 @@ class Link:
             try:
                 if time.monotonic() >= self._ask_at:
                     self._ask()
+                if self._roll_call and self.is_gateway and time.monotonic() >= self._keepalive_at:
+                    self._keepalive_at = time.monotonic() + _KEEPALIVE_S
+                    port.write(KEEPALIVE + self._roll_call)
                 if port.in_waiting < _BATCH_BYTES:  # a read for each piece of a line is costly
                     time.sleep(_BATCH_S)
                 chunk = port.read(port.in_waiting or 1)

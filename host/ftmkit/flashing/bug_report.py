@@ -14,7 +14,8 @@ from ..energy import session_s
 from ..errors import UserError, log
 from ..text import printable
 from . import repl
-from .doctor import Check
+from .check import Check
+from .doctor import BY_RADIO
 
 _TOOLS = ("esptool", "mpremote", "mpy-cross", "pyserial")
 _PRIVATE = ("name", "mac", "tag")  # of a greeting's fields
@@ -34,7 +35,8 @@ def report_lines(found: Sequence[tuple[str | None, Check]]) -> list[str]:
         | {tool: version(tool) for tool in _TOOLS}
     )
     for number, (port, group) in enumerate(groupby(found, lambda each: each[0]), 1):
-        lines += ["", f"## Board {number}", "", *_of_board(port, [check for _, check in group])]
+        title = port if port == BY_RADIO else f"Board {number}"
+        lines += ["", f"## {title}", "", *_of_board(port, [check for _, check in group])]
     return [_MAC_OR_PORT.sub("...", printable(line)) for line in lines]
 
 

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
-from typing import NamedTuple
 
 from ftmtag import FTM_API
 from ftmtag.settings import RESPONDER
 
 from ..boards import board_of_chip
-from ..data.messages import Hello, Note
+from ..data.messages import Note
 from ..device import advice, bundle
 from ..device.discovery import ANSWER_S
 from ..device.link import Link
@@ -18,25 +17,23 @@ from ..device.ports import NONE_FOUND, Port, PortError, usb_ports
 from ..errors import UserError
 from ..ranging.predict import FLAG_MEANINGS
 from . import bootloader, repl
+from .check import Check
 from .install import MAIN, read_installed
+from .roll_call import call_roll
 
 LISTEN_S = 12  # a scan and two sessions that time out
+BY_RADIO = "By radio"
 _DRIVER_ERROR = re.compile(r"E \(\d+\) wifi:.*FTM.*")
 _NEW_IMAGE = "Run `ftmkit flash --new-image`."
 _FLASH = "Run `make flash ROLE=initiator` or `ROLE=responder`."
 
 
-class Check(NamedTuple):
-    name: str
-    ok: bool
-    text: str  # the finding, and after a failure its remedy
-    public: str | None = None  # the same for a bug report, where `text` may name a network
-    hello: Hello | None = None
-    anchors: tuple[str, ...] = ()  # the MACs that the tag hears
-
-
 def examine(port_name: str | None) -> Iterator[tuple[str | None, Check]]:
-    """The checks of that port, or else of every USB port, each after its port's name."""
+    """The checks of that port, or else of every USB port, each after its port's name.
+
+    Last come those of the boards that the gateways among them hear, under the name BY_RADIO.
+    """
+    gateways = []
     names = [port_name] if port_name else [port.device for port in usb_ports()]
     if not names:
         yield None, Check("port", False, f"{NONE_FOUND}.")
@@ -45,9 +42,14 @@ def examine(port_name: str | None) -> Iterator[tuple[str | None, Check]]:
             # Among several ports, a silent one may be any device, which must not be reset.
             for check in _of_port(Port(name), may_interrupt=len(names) == 1):
                 yield name, check
+                hello = check.hello or {}
+                if hello.get("role") == RESPONDER and "uplink" in hello and name not in gateways:
+                    gateways.append(name)
         except UserError as error:
             kind = "port" if isinstance(error, PortError) else "firmware"
             yield name, Check(kind, False, str(error))
+    if gateways:
+        yield from ((BY_RADIO, check) for check in call_roll([*map(Port, gateways)]))
 
 
 def _of_port(port: Port, may_interrupt: bool) -> Iterator[Check]:

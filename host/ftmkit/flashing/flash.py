@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ftmtag import FTM_API, VERSION, presets
+from ftmtag import FTM_API, KEY_FILE, VERSION, presets
 from ftmtag.settings import INITIATOR, RESPONDER
 
 from ..boards import Board, board_of_chip
@@ -17,12 +17,13 @@ from ..errors import UserError, log
 from ..positioning.on_tag import TagSite
 from ..ranging import setups
 from ..ranging.model import Model
-from . import bootloader, release, repl, settings
+from . import bootloader, inventory, release, repl, settings
 from .bootloader import Chip
 from .image import Image, read_image
 from .install import MAIN, Installed, install, read_installed
 from .repl import System
 from .settings import Settings
+from .site_key import site_key
 
 START_S = 30  # the first start of an image formats the filesystem
 _SMALLEST_FILESYSTEM = 384 * 1024
@@ -47,6 +48,7 @@ class Request:
     native: bool = True
     stock: bool = False  # do without FTM
     keep_main: bool = False
+    new_key: bool = False  # replace the site key, on this computer and on this board
 
     def __post_init__(self) -> None:
         if self.model and self.builtin:
@@ -98,7 +100,8 @@ def flash(port: Port, request: Request, confirm: Confirm) -> Result:
                 before, chosen = found, _agreed_settings(port, request, found, confirm)
             _install(prompt, system, replace(before, slot=found.slot), chosen, request)
     will_report = before.starts_firmware or not request.keep_main
-    return Result(chosen, needs_image, _verify(port, chosen, request) if will_report else {})
+    inventory.note(hello := _verify(port, chosen, request) if will_report else {})
+    return Result(chosen, needs_image, hello)
 
 
 def _usable(image: Image, request: Request) -> Image:
@@ -160,6 +163,9 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
     chosen = settings.changed(kept, request.changes)
     if kept.get("role", role) != role:
         confirm(f"The board on {port} is the {kept['role']}. Make it the {role}?")
+    has_uplink = chosen.get("uplink", True) and not request.stock
+    if has_uplink and not request.new_key and before.key not in (site_key(), None):
+        confirm(f"The board on {port} has another site key. Give it this computer's?")
     if clashes := [file for file in before.conflicts if file != MAIN or not request.keep_main]:
         confirm(f"Replace your own {' and '.join(clashes)} on {port}?")
     return chosen
@@ -288,6 +294,11 @@ def _install(
         log.info("%s", advice.NOT_FROZEN)
     files = (bundle.native_files if frozen else bundle.firmware_files)(arch) | model_files
     files |= site_files | settings.file_of(chosen)
+    if request.new_key:
+        site_key(new=True)
+        log.info("Now flash each of your other boards, without `new_key`.")
+    if chosen.get("uplink", True) and system.api == FTM_API:
+        files[KEY_FILE] = site_key()
     log.info("Installing firmware %s (%d KB) ...", VERSION, sum(map(len, files.values())) // 1000)
     install(prompt, files, before.slot, with_main=not request.keep_main)
 

@@ -2,7 +2,7 @@
 
 There are two folders, and /ftm.py names the one in use. An update fills the other, checks it, and
 then replaces /ftm.py by one rename, which littlefs does atomically. A folder holds the
-settings, the model and the site, and the firmware too unless the image has the same, frozen.
+settings, the site key, the model and the site, and the firmware unless the image has it frozen.
 """
 
 import errno
@@ -10,7 +10,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 
-from ftmtag import model_loading, settings
+from ftmtag import KEY_FILE, model_loading, settings
 
 from ..device.bundle import Files
 from ..errors import UserError
@@ -41,6 +41,7 @@ class Installed:
     starts_firmware: bool = False  # whether main.py is ftmkit's
     conflicts: tuple[str, ...] = ()  # the user's own files, under names that ftmkit needs
     site: Files = field(default_factory=dict)
+    key: bytes | None = field(default=None, repr=False)
 
 
 def read_installed(repl: Repl) -> Installed:
@@ -65,6 +66,7 @@ def read_installed(repl: Repl) -> Installed:
         starts_firmware,
         conflicts,
         kept(*model_loading.SITE_FILES),
+        _read(repl, f"{slot}/ftmtag/{KEY_FILE}"),
     )
 
 

@@ -80,7 +80,8 @@ def _anchor(text: str) -> str:
 
 def role_meant(changes: Settings) -> str:
     """Whose settings these are, for choosing among several boards."""
-    of_responder = changes.keys() & rules.RULES_OF_ROLE[rules.RESPONDER].keys()
+    own = changes.keys() - {"uplink"}
+    of_responder = own and own <= rules.RULES_OF_ROLE[rules.RESPONDER].keys()
     return str(changes.get("role") or (rules.RESPONDER if of_responder else rules.INITIATOR))
 
 
@@ -107,7 +108,8 @@ def changed(before: Settings, changes: Settings) -> Settings:
     after = {key: value for key, value in after.items() if value is not None}
     full = rules.with_defaults(after)
     for role, keys in rules.RULES_OF_ROLE.items():
-        if role != full["role"] and (idle := [key for key in changes if key in keys]):
+        own = rules.RULES_OF_ROLE[full["role"]]
+        if idle := [key for key in changes if key in keys and key not in own]:
             raise UserError(f"{idle[0]} is a setting of the {role}, not of the {full['role']}.")
     if full["role"] == rules.INITIATOR and full["battery"] and full["period_s"] < _SHORTEST_SLEEP_S:
         raise UserError(
@@ -127,7 +129,7 @@ def spelled(settings: Settings, trained_on: str | None) -> str:
     presets.complete(full, trained_on)
     words = []
     for key in rules.RULES_OF_ROLE[full["role"]]:
-        value = full[key]
+        value = "" if full[key] is None else full[key]
         if isinstance(value, bool):
             value = "on" if value else "off"
         words.append(f"{key}={','.join(value) if isinstance(value, list) else value}")

@@ -19,7 +19,7 @@ from . import sinks, sources
 from .loop import Sink, Stream
 
 if TYPE_CHECKING:
-    from ..data.messages import PositionRow
+    from ..data.messages import Hello, PositionRow
     from ..mqtt.connection import Connection
     from ..positioning.locate import Locator
     from ..ranging.model import Model
@@ -49,6 +49,7 @@ class Job:
     identity: str = ""  # what tells this process from others, if not its computer and source
     speed: float = 1
     is_simulated: bool = False
+    has_gateway: bool = False
     outlasts_source: bool = False
 
     def __post_init__(self) -> None:
@@ -64,6 +65,9 @@ class Job:
         if not self.locator:
             raise UserError("Give either `site`, from a survey, or `anchors`.")
         return self.locator
+
+    def note_greeting(self, hello: "Hello") -> None:
+        self.has_gateway |= hello.get("role") == "responder"
 
     def add_tags_position(self, position: "PositionRow") -> None:
         """For a source whose tag finds its own position."""

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from queue import Empty, Full, Queue
 from threading import Event, Thread
 
-from ..data.table import Session
+from ..data.table import Session, number_in
 from .loop import WAIT_S, Stream
 
 # Longer than a line takes on the wire, and than a board's USB buffer takes to empty.
@@ -38,6 +38,7 @@ class Reader:
         """The same for the sessions that begin from now on."""
         settled_at, fresh_at = time.monotonic() + SETTLE_S, math.inf
         for arrived_at, row in self._timed():
+            arrived_at -= number_in(row or {}, "delay_s")  # a backlog is from another place
             if row and arrived_at >= settled_at:
                 # The first was under way. What comes right after it was held up, as by a cable.
                 fresh_at = min(fresh_at, arrived_at + SETTLE_S)

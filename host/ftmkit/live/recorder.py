@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from .. import readers
@@ -12,6 +12,7 @@ from ..data.messages import PositionRow
 from ..data.outputs import append, claim
 from ..data.table import (
     COLUMNS,
+    OF_TAG,
     SYNTHETIC,
     Cells,
     Session,
@@ -19,6 +20,7 @@ from ..data.table import (
     columns_of,
     is_header,
     name_of,
+    number_in,
     write_table,
 )
 from ..data.text_files import text_of
@@ -46,11 +48,12 @@ def recording_sessions(path: Path) -> Iterator[Sink]:
 @contextmanager
 def recording_positions(path: Path) -> Iterator[Sink]:
     """An earlier recording is added to, since it could not be made again."""
-    columns = [*PositionRow.__annotations__, SYNTHETIC, "recorded_at"]
+    columns = [name for name in PositionRow.__annotations__ if name not in OF_TAG]
+    columns += [SYNTHETIC, "recorded_at"]
 
     def add(row: PositionRow) -> None:
-        now = datetime.now().astimezone().isoformat(timespec="seconds")
-        append_row({**row, "recorded_at": now}, path, columns)
+        then = datetime.now().astimezone() - timedelta(seconds=min(number_in(row, "delay_s"), 1e8))
+        append_row({**row, "recorded_at": then.isoformat(timespec="seconds")}, path, columns)
 
     with claim(path, "recording", [path]):
         if not (path.is_file() and path.stat().st_size):

@@ -12,7 +12,7 @@ from ftmtag.multilateration import AMBIGUOUS
 
 from ..data.identity import mac_of
 from ..data.messages import PositionRow
-from ..data.table import Cells, Session, succeeded
+from ..data.table import Cells, Session, number_in, succeeded
 from ..positioning.fixes import ESTIMATES
 from ..positioning.geometry import Geometry
 from ..positioning.live import FORGET_S, MAX_TAGS
@@ -31,6 +31,7 @@ _Json = dict[str, Any]  # an object for the page
 @dataclass(slots=True)
 class _Tag:
     heard_s: float = 0
+    period_s: float = 0
     trail_s: float = -math.inf
     position: _Json = field(default_factory=dict)
     trail: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=TRAIL_POINTS))
@@ -48,6 +49,8 @@ class Scene:
         self._lock = threading.Lock()
 
     def add_session(self, row: Session) -> None:
+        if "from_anchor" in row:
+            return
         anchor, reading = row.get("anchor", ""), self._locator.reading(row)
         mac = reading.anchor if reading else mac_of(anchor)
         entry: _Json = {"anchor": _short(self._locator.macs.get(mac) or anchor)}
@@ -83,10 +86,15 @@ class Scene:
         """Only the `selected` tag has its ranges, and always its complete trail."""
         with self._lock:
             now_s = self._clock()
-            recent = {name: t for name, t in self._tags.items() if now_s - t.heard_s < FORGET_S}
+            recent = {
+                name: t
+                for name, t in self._tags.items()
+                if now_s - t.heard_s < FORGET_S + t.period_s
+            }
             points = max(2, _SHARED_POINTS // max(1, len(recent)))
             tags = {
                 name: {"name": name, "age_s": round(now_s - tag.heard_s, 1), **tag.position}
+                | ({"period_s": tag.period_s} if tag.period_s else {})
                 | {"trail": [*tag.trail][0 if name == selected else -points :]}
                 for name, tag in recent.items()
             }
@@ -114,7 +122,8 @@ class Scene:
         name = _short(row.get("tag", ""))
         tag = self._tags[name] = self._tags.get(name) or _Tag()
         self._tags.move_to_end(name)
-        tag.heard_s = self._heard_s = self._clock()
+        self._heard_s, tag.period_s = self._clock(), number_in(row, "period_s")
+        tag.heard_s = self._heard_s - number_in(row, "delay_s")
         if len(self._tags) > MAX_TAGS:
             self._tags.popitem(last=False)
         return tag

@@ -17,7 +17,8 @@ _REPEAT_AFTER_S = 600
 class Commentary:
     """A board repeats itself with every scan and wake-up, so repeated messages are suppressed."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "") -> None:
+        self._prefix = f"{name}: " * bool(name)  # for one of several boards
         self._said_at: dict[str, float] = {}
 
     def on_hello(self, hello: Hello, crash: str | None) -> None:
@@ -62,4 +63,4 @@ class Commentary:
         if text not in self._said_at or now - self._said_at[text] > _REPEAT_AFTER_S:
             self._said_at[text] = now
             if not silently:
-                log.log(level, "%s", text)
+                log.log(level, "%s%s", self._prefix, text)

@@ -3,7 +3,7 @@
 import json
 
 from ..data.messages import PositionRow
-from ..data.table import Cells, Session, columns_of, succeeded
+from ..data.table import OF_TAG, Cells, Session, columns_of, succeeded
 from ..positioning import fixes
 from ..text import printable
 
@@ -30,7 +30,7 @@ def position_json(row: PositionRow) -> str:
     return json.dumps({name: cells[name] for name in fixes.columns_of([row]) if name in row})
 
 
-def session_line(row: Session) -> str:
+def session_line(row: Session, with_tag: bool = False) -> str:
     words = [printable(row.get("anchor", "-"))]
     if not succeeded(row):
         words.append(f"status={printable(row['status'])}")
@@ -41,12 +41,14 @@ def session_line(row: Session) -> str:
         words.append(f"error_m={row['own_est_m'] - row['true_m']:+.2f}")
     if "own_flag" in row:
         words.append(f"own_flag={printable(row['own_flag'])}")
+    if with_tag:
+        words += [printable(f"{name}={row.get(name)}") for name in ("tag", *OF_TAG) if name in row]
     return " ".join(words)
 
 
-def position_line(row: PositionRow, by_tag: bool = False) -> str:
+def position_line(row: PositionRow, by_tag: bool = False, with_tag: bool = False) -> str:
     """A position that was found `by_tag` is printed among sessions, and is marked as one."""
     words = [f"{name}={row.get(name):.{2 + by_tag}f}" for name in LENGTHS if name in row]
     rest = ("flag", "anchors") if by_tag else ("anchors", "flag")
-    words += [f"{name}={row.get(name)}" for name in rest if name in row]
+    words += [f"{name}={row.get(name)}" for name in (*rest, *["tag"] * with_tag) if name in row]
     return printable(" ".join(["position" if by_tag else row["tag"], *words]))

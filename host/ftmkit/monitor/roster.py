@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..data.messages import PositionRow
-from ..data.table import Cells
+from ..data.table import Cells, number_in
 from ..positioning.live import FORGET_S, MAX_TAGS
 from ..text import counted, printable
 from .lines import LENGTHS
@@ -25,14 +25,15 @@ class Roster:
         self._latest: OrderedDict[str, tuple[Cells, float]] = OrderedDict()
 
     def add(self, row: PositionRow) -> None:
-        self._latest[row["tag"]] = row, time.monotonic()
+        self._latest[row["tag"]] = row, time.monotonic() - number_in(row, "delay_s")
         self._latest.move_to_end(row["tag"])
         if len(self._latest) > MAX_TAGS:
             self._latest.popitem(last=False)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         now_s, latest = time.monotonic(), list(self._latest.values())  # drawn from another thread
-        tags = [(row, now_s - heard_s) for row, heard_s in latest if now_s - heard_s < FORGET_S]
+        tags = [(row, now_s - heard_s) for row, heard_s in latest]
+        tags = [(row, age_s) for row, age_s in tags if _overdue_s(row, age_s) < FORGET_S]
         first = nsmallest(max(options.size.height - 5, 1), tags, key=lambda each: each[0]["tag"])
         lengths = [name for name in LENGTHS if any(name in row for row, _ in first)]
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
@@ -42,10 +43,14 @@ class Roster:
         for row, age_s in first:
             figures = [f"{row[name]:.2f}" if name in row else "-" for name in lengths]
             rest = str(row["anchors"]), f"{age_s:.0f}", Text(row.get("flag", ""), "yellow")
-            style = "dim" if age_s > _SILENT_S else None
+            style = "dim" if _overdue_s(row, age_s) > _SILENT_S else None
             table.add_row(Text(printable(row["tag"])), *figures, *rest, style=style)
         yield table
-        silent = sum(age_s > _SILENT_S for _, age_s in tags)
+        silent = sum(_overdue_s(*each) > _SILENT_S for each in tags)
         flagged, hidden = sum("flag" in row for row, _ in tags), len(tags) - len(first)
         summary = f"{counted(len(tags), 'tag')}, {flagged:,} flagged, {silent:,} silent."
         yield Text(summary + f" {hidden:,} do not fit, but JSON has all." * bool(hidden), "dim")
+
+
+def _overdue_s(row: Cells, age_s: float) -> float:
+    return age_s - number_in(row, "period_s")

@@ -1,7 +1,7 @@
 """Where sessions come from: a port, or the virtual board."""
 
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -12,8 +12,8 @@ from ftmtag.settings import RESPONDER
 
 from ..data.messages import Hello, PositionRow
 from ..data.scans import Scan
-from ..data.table import Session
-from ..device import advice, feed
+from ..data.table import Session, number_in
+from ..device import advice, feed, gateways
 from ..device.interpreter import NoInterpreter, find_interpreter
 from ..device.link import Link
 from ..device.ports import Port
@@ -29,6 +29,7 @@ from ..ranging.model import Model
 from ..ranging.predict import estimates, without_estimate
 from ..readers.placeholders import Placeholders
 from .commentary import Commentary
+from .remote import RemoteBoards
 
 Sessions = Generator[Session, None, None]
 # Called with the tag's own position, after the last session of each sweep.
@@ -41,36 +42,49 @@ _LABELS: Final = ("time_s", "scan", "run", "tag")
 
 
 def from_port(
-    port: Port | str,
+    port: Port | str | Sequence[Port | str],
     model: Model | None = None,
     send: str | None = None,
     on_position: OnPosition = lambda position: None,
     window_s: float | None = None,
     on_hello: OnHello = lambda hello: None,
+    tag: str | None = None,
 ) -> Sessions:
     """Yield the sessions of a board as they arrive, until the generator is closed.
 
     Args:
-        port: The serial port, such as "/dev/ttyUSB0".
+        port: The serial port, such as "/dev/ttyUSB0", of a tag or a gateway. Or several gateways'.
         model: Estimate on the host with this model, in place of the board's estimate. Without one,
             another firmware's sessions get the built-in estimate.
         send: The command that starts a session, for a firmware that waits for one.
         on_position: Called with each position that the tag finds.
         window_s: Filter on the host over so many seconds, in place of the board's filter.
-        on_hello: Called with each of the board's greetings.
+        on_hello: Called with each of the board's greetings, and those of tags behind a gateway.
+        tag: The name or MAC of the one tag to take from a gateway. The default is all boards.
     """
-    with closing(Link(port, command=send)) as link:
+    ports = [port] if isinstance(port, Port | str) else port
+    remote = RemoteBoards(tag, model.set_up if model else None, on_position, on_hello)
+    with gateways.opened(ports, command=send) as links:
         if model:
             log.info("own_est is computed on the host, by %s, not by the board.", model.name)
-        sessions, host_filter = _sessions(link, model, on_position, on_hello), cache(Filter)
-        try:
-            for row in estimates(sessions, model) if model else sessions:
-                if window_s is not None or "own_filtered_m" not in row:
-                    row = host_filter(window_of(link.hello, model, window_s)).add(row)
+        hello, host_filter = Hello(), cache(Filter)
+
+        def sessions() -> Sessions:
+            nonlocal hello
+            for row, hello in heard:  # noqa: B007
                 yield row
+
+        try:
+            with closing(_sessions(links, remote, model, on_position, on_hello)) as heard:
+                for row in estimates(sessions(), model) if model else sessions():
+                    if window_s is not None or "own_filtered_m" not in row:
+                        row = host_filter(window_of(hello, model, window_s)).add(row)
+                    yield row
         finally:
-            if str(link.skips):
-                log.warning("%s: %s.", link.port, link.skips)
+            remote.sum_up()
+            for link in links:
+                if str(link.skips):
+                    log.warning("%s: %s.", link.port, link.skips)
 
 
 def window_of(hello: Hello, model: Model | None = None, given_s: float | None = None) -> float:
@@ -81,25 +95,31 @@ def window_of(hello: Hello, model: Model | None = None, given_s: float | None = 
 
 
 def _sessions(
-    link: Link, model: Model | None, on_position: OnPosition, on_hello: OnHello
-) -> Sessions:
-    """`model` is the one that the host will apply."""
-    commentary, warn_at, start_s = Commentary(), 1, time.monotonic()
-    for message in link.messages():
+    links: list[Link],
+    remote: RemoteBoards,
+    model: Model | None,
+    on_position: OnPosition,
+    on_hello: OnHello,
+) -> Generator[tuple[Session, Hello], None, None]:
+    """Each with its board's greeting. `model` is the one that the host will apply."""
+    commentary, warn_at, start_s = Commentary(), dict.fromkeys(links, 1), time.monotonic()
+    for link, message in gateways.merged(links):
         faults = link.skips.lost + link.skips.counts.total() + len(link.skips.remarks)
-        if faults >= warn_at:
+        if faults >= warn_at[link]:
             log.warning("%s so far: %s.", link.port, link.skips)
-            warn_at = 10 * faults  # a bad cable must not flood the screen
+            warn_at[link] = 10 * faults  # a bad cable must not flood the screen
         match message:
             case "hello", hello:
-                if hello.get("role") == RESPONDER:
-                    raise UserError(
-                        f"{link.port} is a responder, which measures nothing. "
-                        f"Monitor the initiator. {advice.introduction(hello)}."
-                    )
-                commentary.on_hello(hello, link.crash)
+                _require_use(link, alone=len(links) == 1)
+                if not link.is_gateway or "boot" in hello:  # or it greets by radio too
+                    commentary.on_hello(hello, link.crash)
                 on_hello(hello)
-            case "note", note:
+            case "radio", line:
+                for row, hello in remote.sessions(line):
+                    for each in links:
+                        each.period_s = max(each.period_s, number_in(row, "period_s"))
+                    yield row, hello
+            case "note", note if not link.is_gateway:
                 commentary.on_note(note)
             case "position", position:
                 commentary.on_position(position)
@@ -110,11 +130,19 @@ def _sessions(
                 commentary.on_session(row, model.set_up if model else {})
                 if link.hello or "time_s" not in row:  # a note has the tag's time; use one clock
                     row["time_s"] = round(time.monotonic() - start_s, 3)
-                yield from [row] if model else estimates([row], None)
+                yield row if model else next(estimates([row], None)), link.hello
             case "ftm", row:
                 set_up = model.set_up if model else setups.of_model_on(link.hello)
                 commentary.on_session(row, set_up)
-                yield row
+                yield row, link.hello
+
+
+def _require_use(link: Link, alone: bool) -> None:
+    if link.hello.get("role") == RESPONDER and not link.is_gateway:
+        introduction = advice.introduction(link.hello)
+        raise UserError(f"{link.port} is a responder. {advice.NO_UPLINK} {introduction}.")
+    if not (alone or link.is_gateway):  # its sessions would come by cable and by radio
+        raise UserError(f"Several ports must all be gateways, and {link.port} is a tag.")
 
 
 def from_virtual_board(

@@ -1,18 +1,21 @@
 """Home Assistant's discovery: a device for each tag, whose sensors read its positions."""
 
 import json
+import math
 import time
 from collections.abc import Mapping
 from hashlib import sha256
 
 from .. import __version__
 from ..data.messages import PositionRow
+from ..data.table import number_in
 from ..errors import log
 from ..text import printable
 from .connection import ONLINE, Connection
 from .topics import POSITIONS, STATUS, topic_of
 
 EXPIRE_S = 60
+_MISSED_SWEEPS = 2  # that a tag with a period is forgiven
 MAX_DEVICES = 2000
 
 _METRES = {"device_class": "distance", "unit_of_measurement": "m", "suggested_display_precision": 1}
@@ -22,6 +25,9 @@ _SENSORS: dict[str, Mapping[str, object]] = {
     "est_y_m": {"name": "Y"} | _METRES,
     "est_z_m": {"name": "Z"} | _METRES,
     "uncertainty_m": {"name": "Uncertainty"} | _METRES,
+    "battery_v": {"name": "Battery", "device_class": "voltage", "unit_of_measurement": "V"}
+    | {"suggested_display_precision": 2}
+    | _DIAGNOSTIC,
     "anchors": {"name": "Anchors"} | _DIAGNOSTIC,
     "flag": {"name": "Flag"} | _DIAGNOSTIC,
 }
@@ -40,7 +46,8 @@ class Discovery:
         self._connection, self._prefix, self._root = connection, prefix, root
         self._status_topic = topic_of(prefix, STATUS, _digest(source)[:12])
         self._births = 0
-        self._announced: dict[str, tuple[tuple[int, int, bool], float]] = {}
+        self._announced: dict[str, tuple[tuple[object, ...], float]] = {}
+        self._on_battery: set[str] = set()
         self._has_heights = self._refused = False
         connection.show_status(self._status_topic)
         connection.listen([f"{root}/status"], self._receive)
@@ -50,10 +57,13 @@ class Discovery:
         if "est_x_m" not in row or not self._has_room(tag):
             return
         self._has_heights |= "est_z_m" in row
-        state = self._connection.connects, self._births, self._has_heights
+        self._on_battery.update([tag] if "battery_v" in row else [])
+        expire_s = EXPIRE_S + math.ceil((1 + _MISSED_SWEEPS) * number_in(row, "period_s"))
+        has = {"est_z_m": self._has_heights, "battery_v": tag in self._on_battery}
+        state = self._connection.connects, self._births, expire_s, has
         then, heard_s = self._announced.get(tag, (None, now_s))
         # While the tag was not heard here, another process may have announced it as its own.
-        if (then == state and now_s - heard_s < EXPIRE_S) or self._announce(tag):
+        if (then == state and now_s - heard_s < expire_s) or self._announce(tag, expire_s, has):
             self._announced[tag] = state, now_s
 
     def _has_room(self, tag: str) -> bool:
@@ -64,7 +74,7 @@ class Discovery:
         self._refused = True
         return False
 
-    def _announce(self, tag: str) -> bool:
+    def _announce(self, tag: str, expire_s: int, has: Mapping[str, bool]) -> bool:
         state_topic = topic_of(self._prefix, POSITIONS, tag)
         device_id = f"ftmkit_{_digest(state_topic)}"  # an id has few letters, and a name any
         sensors = {
@@ -73,10 +83,10 @@ class Discovery:
                 "platform": "sensor",
                 "unique_id": f"{device_id}_{column}",
                 "value_template": f"{{{{ value_json.{column} | default(none) }}}}",
-                "expire_after": EXPIRE_S,
+                "expire_after": expire_s,
             }
             for column, options in _SENSORS.items()
-            if column != "est_z_m" or self._has_heights
+            if has.get(column, True)
         }
         config = {
             "device": {"identifiers": [device_id], "name": printable(tag), "model": "ftmkit tag"},

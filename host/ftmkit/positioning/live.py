@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..data.messages import PositionRow
 from ..data.scans import Scan
-from ..data.table import Session, succeeded
+from ..data.table import Session, number_in, succeeded
 from ..errors import UserError, log
 from ..ranging.sessions import RTT_COLUMNS
 from ..text import some
@@ -24,6 +24,7 @@ QUIET_S = 3  # a scan to which nothing is added for so long is over, unless the 
 _MAX_READINGS = 256
 _MAX_WARNINGS = 10
 _LONGEST_QUIET_S = 30
+_OVERTAKEN_S = 30
 _CHECKED = 200  # positions, after which the range residuals are checked
 
 
@@ -70,11 +71,18 @@ class Tags:
 
     def put(self, row: Session, now_s: float) -> None:
         """`add` for a `named` row. It leaves the work to `positions`, which takes many at once."""
+        if "from_anchor" in row:
+            return
         name, run = row.get("tag", ""), row.get("run")
         if name in self._tags and self._tags[name].run != run:  # another walk starts anywhere
             self._end(self._forget(name))
         if not (tag := self._tag(name, run)):
             return
+        if (
+            number_in(row, "delay_s")
+            and 0 < tag.ended_s - row.get("time_s", math.inf) < _OVERTAKEN_S
+        ):
+            return  # a later session came by a quicker route
         continues, silence_s, tag.heard_s = tag.scan.takes(row), now_s - tag.heard_s, now_s
         row = {"time_s": now_s, **row}
         reading, anchor = self._locator.reading(row), row.get("anchor", "")

@@ -12,7 +12,7 @@ from ..data.skips import CUT, Skips
 from ..data.table import COLUMNS, Session
 from ..errors import UserError
 
-_START = re.compile(r"(ftm|hello|note|position) seq=([0-9]{1,6}) ")
+_START = re.compile(r"(ftm|hello|note|position|radio) seq=([0-9]{1,6}) ")
 _END = re.compile(r" \*([0-9a-f]{8})\b")
 _FRAGMENT = re.compile(r"^ftm s|seq=|_(m|ns|ps|dbm)=|\*[0-9a-f]{8}\s*$")
 _POSITION_NUMBERS = [name for name, of in PositionRow.__annotations__.items() if of in (int, float)]
@@ -68,9 +68,10 @@ class Decoder:
         if crc32(line[start.start() : end.start()].encode()) != int(end[1], 16):
             self._skip("with a wrong checksum")
             return None
-        few, start_of_frames, frames = line[start.end() - 1 : end.start()].partition(" frame_")
+        bulk = " data=" if start[1] == "radio" else " frame_"
+        few, start_of_frames, frames = line[start.end() - 1 : end.start()].partition(bulk)
         try:
-            fields: Any = dict(map(_cached_field, few.split()))
+            fields: Any = dict(map(field_of, few.split()))
             fields.update(map(_field, (start_of_frames + frames).split()))
         except ValueError:
             self._skip("with a value out of range")
@@ -128,4 +129,4 @@ def _field(word: str) -> tuple[str, Any]:
     return key, _PARSERS.get(key, str)(text.replace(",", " "))
 
 
-_cached_field = lru_cache(4096)(_field)  # most values repeat, but frames do not
+field_of = lru_cache(4096)(_field)  # most values repeat, but frames do not

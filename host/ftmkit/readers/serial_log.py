@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Final, cast
 
-from ftmtag.anchors import key_of
-
-from ..data.identity import mac_of
-from ..data.messages import Message, Note
+from ..data.messages import Message
 from ..data.skips import Skips
 from ..data.table import Session
 from . import arduino_log, firmware_log, idf_log, paper_log
+from .anchor_names import AnchorNames
+from .radio_log import Receiver
 from .terminal import chip_in, plain
 
 _FORMATS = (firmware_log, idf_log, arduino_log, paper_log)
@@ -28,11 +27,16 @@ def recognises(line: str) -> bool:
 
 
 def read(lines: Iterable[str], skips: Skips) -> Iterator[Session]:
-    parser = Parser(skips)
+    parser, receiver = Parser(skips), Receiver()
     for line in lines:
         for message in parser.feed(line):
             if message[0] == "ftm" or message[0] == "other":
                 yield message[1]
+            elif message[0] == "radio":
+                yield from (
+                    each[1] for _, each in receiver.messages(message[1]) if each[0] == "ftm"
+                )
+    skips.lost += receiver.lost.total()
     yield from (message[1] for message in parser.finish() if message[0] == "other")
 
 
@@ -49,7 +53,7 @@ class Parser:
         self._idf = idf_log.Parser(self._emit, self._own.skip_fragment, skips)
         self._set_up: Session = {}
         self._positions = 0
-        self._names: dict[str, str] = {}  # of the anchors in use, by MAC
+        self._names = AnchorNames()
         self._is_own = False  # whether the latest firmware to speak was ftmkit's
         self._ready: list[Message] = []
 
@@ -82,10 +86,12 @@ class Parser:
             return
         match message:
             case "ftm", session:
-                self._add_name(session)
+                self._names.add_to(session)
                 self._idf.give_way(session.get("anchor"))
             case "note", note:
-                self._note_name(note)
+                if "anchor" in note and "name" in note:  # a tag names each anchor as it finds it
+                    is_found = note.get("text") == "anchor_found"
+                    self._names.note(note["anchor"], note["name"] if is_found else None)
                 self._idf.give_way(note.get("anchor"))
             case "hello", hello:
                 if "boot" in hello:
@@ -135,22 +141,8 @@ class Parser:
             self._idf.feed(line)
 
     def _emit(self, row: Session) -> None:
-        self._add_name(row := self._set_up | row)
+        self._names.add_to(row := self._set_up | row)
         self._ready.append(("other", row))
-
-    def _note_name(self, note: Note) -> None:
-        """A tag names each anchor as it finds it. A responder's default name is just its MAC."""
-        if "anchor" not in note or "name" not in note:
-            return
-        self._names.pop(note["anchor"], None)
-        if note.get("text") == "anchor_found" and mac_of(note["name"]) != note["anchor"]:
-            self._names[note["anchor"]] = key_of(note["name"])
-
-    def _add_name(self, session: Session) -> None:
-        """A name that several anchors share identifies none of them, and is left out."""
-        name = self._names.get(session.get("anchor", ""))
-        if name and [*self._names.values()].count(name) == 1:
-            session.setdefault("anchor_name", name)
 
     def _take(self) -> list[Message]:
         ready, self._ready = self._ready, []

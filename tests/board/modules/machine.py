@@ -26,3 +26,17 @@ class RTC:
             raise ValueError("buffer too long")
         _rtc[:2] = len(content).to_bytes(2, "little")
         _rtc[2 : 2 + len(content)] = content  # as on a chip, with no copy on the heap
+
+
+Pin = int
+
+
+class ADC:
+    ATTN_11DB = 3
+
+    def __init__(self, pin, atten):
+        if not 1 <= pin <= 20:  # as on an S2
+            raise ValueError("invalid pin")
+
+    def read_uv(self):
+        return 1000 * int(_chip.setting("ADC_MV"))

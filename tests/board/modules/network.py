@@ -15,9 +15,11 @@ class WLAN:
             _chip.wifi_mode(_chip.wifi_mode() & ~bit | bit * on)
         return bool(_chip.wifi_mode() & bit)
 
-    def config(self, name):
+    def config(self, name=None, channel=None):
+        if name != "mac":
+            return _chip.ask("channel %d" % (channel or 0))[0]
         mac = int(_chip.setting("MAC"), 16) + self._interface
-        return {"mac": unhexlify("%012x" % mac)}[name]
+        return unhexlify("%012x" % mac)
 
     def connect(self, ssid, key):
         _chip.ask("connect")

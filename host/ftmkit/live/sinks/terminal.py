@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ...errors import log
@@ -28,17 +29,17 @@ class Terminal(Output):
             return
         from rich.live import Live
 
-        from ...monitor.dashboard import Dashboard
-
-        view: Any = Dashboard() if job.mode == RANGES else _roster()
-        live = Live(view, console=console, refresh_per_second=8 if job.mode == RANGES else 2)
+        view = cache(lambda: _view(job))  # by the first row, it is known what is on the port
+        live = Live(console=console, refresh_per_second=8 if job.mode == RANGES else 2)
 
         def add(row: object) -> None:
-            view.add(row)
+            view().add(row)
+            live.update(view())
             live.start()  # not before the first, so that an error stands alone
 
         try:
-            yield Sink(add, view.add_position) if job.mode == RANGES else Sink(add_position=add)
+            ranges = Sink(add, lambda position: view().add_position(position))
+            yield ranges if job.mode == RANGES else Sink(add_position=add)
         finally:
             live.stop()
 
@@ -62,7 +63,12 @@ class WideIntervalAdvice(Output):
         yield Sink(add_session=add)
 
 
-def _roster() -> object:
+def _view(job: Job) -> Any:
+    from ...monitor.dashboard import Dashboard
+    from ...monitor.overview import Overview
+
+    if job.mode == RANGES:
+        return Overview() if job.has_gateway else Dashboard()
     from ...monitor.roster import Roster  # `monitor` must not wait for scipy
 
     return Roster()
@@ -74,18 +80,18 @@ def _lines(job: Job) -> Sink:
     if job.mode != RANGES:
         line = lines.position_json if job.as_json else lines.position_line
         return Sink(add_position=lambda row: print(line(row), flush=True))
-    latest: list[Session] = []
+    latest: dict[str | None, Session] = {}
 
     def add_session(row: "Session") -> None:
-        latest[:] = [row]
-        print(lines.session_json(row) if job.as_json else lines.session_line(row), flush=True)
+        latest[row.get("tag") if job.has_gateway else None] = row
+        text = lines.session_json(row) if job.as_json else lines.session_line(row, job.has_gateway)
+        print(text, flush=True)
 
     def add_position(row: "PositionRow") -> None:
         # A recording renumbers the scans, and a position must have the number of its sessions.
-        if latest and "scan" in (session := latest.pop()):
+        if "scan" in (session := latest.pop(row.get("tag") if job.has_gateway else None, {})):
             row = {**row, "scan": session["scan"]}
-        print(
-            lines.session_json(row) if job.as_json else lines.position_line(row, True), flush=True
-        )
+        text = lines.position_line(row, True, job.has_gateway)
+        print(lines.session_json(row) if job.as_json else text, flush=True)
 
     return Sink(add_session, add_position)

@@ -1,16 +1,21 @@
 """A board on a serial port."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from ..job import RANGES, Help, Job, Source
 from ..loop import Stream
+
+if TYPE_CHECKING:
+    from ...device.ports import Port
 
 
 @dataclass
 class Serial(Source):
     port: Annotated[
-        str | None, Help("A serial port. Default: chosen by the board's role.", "PORT")
+        list[str] | None,
+        Help("A tag's or a gateway's; repeat it for gateways. Default: by role.", "PORT"),
     ] = None
     send: Annotated[
         str | None,
@@ -23,11 +28,18 @@ class Serial(Source):
         return True
 
     def open(self, job: Job) -> Stream:
-        from ...device.discovery import choose_port
         from ...monitor.sources import from_port
         from ..streams import named_by_board
 
-        port = self.port or choose_port("initiator")
-        model = job.model if job.mode == RANGES else None
-        sessions = from_port(port, model, self.send, job.add_tags_position, job.window_s)
-        return named_by_board(sessions, job.tag, str(port)) if job.names_tags else sessions
+        ports, model = self.ports(), job.model if job.mode == RANGES else None
+        sessions = from_port(
+            ports, model, self.send, job.add_tags_position, job.window_s, job.note_greeting, job.tag
+        )
+        return named_by_board(sessions, job.tag, str(ports[0])) if job.names_tags else sessions
+
+    def ports(self) -> "Sequence[Port | str]":
+        from ...device.discovery import choose_ports
+
+        return [*dict.fromkeys(filter(None, self.port or ()))] or choose_ports(
+            "initiator", gateways=True
+        )

@@ -13,6 +13,9 @@ class Simulation(Source):
     has_anchors = True
 
     simulate: Annotated[bool, Help("Run the virtual board on simulated data.")] = False
+    tags: Annotated[int | None, Help("Simulate so many tags, with anchors and a gateway.", "N")] = (
+        None
+    )
 
     def open(self, job: Job) -> Stream:
         from ... import simulation, walk
@@ -28,6 +31,11 @@ class Simulation(Source):
         rows, model = simulation.simulate(simulation.SITE_M, sweeps=None), job.model
         if job.mode == POSITIONS:
             rows, model, job.locator = walk.walk(), None, Geometry(walk.ANCHORS)
+        if self.tags is not None:
+            from ...air import flat
+
+            job.has_gateway = True
+            return flat.sessions(self.tags, model, job.native, job.window_s, job.tag)
         rows = named(rows, job.tag, "simulated") if job.names_tags else rows
         window_s = checked_window_s(job.window_s)
         return from_virtual_board(rows, model, job.native, simulation.SESSION_S, window_s=window_s)

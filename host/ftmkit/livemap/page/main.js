@@ -92,10 +92,11 @@ function update() {
 }
 
 function described(tag, before) {
-  const silent = tag.age_s >= SILENT_S;
+  const period_s = tag.period_s ?? 0;
+  const silent = tag.age_s >= SILENT_S + period_s;
   const to = tag.est_x_m === undefined ? null : [tag.est_x_m, tag.est_y_m];
   const hash = [...tag.name].reduce((sum, letter) => sum + letter.codePointAt(0), 0);
-  const stale = ({ age_s }) => Boolean(fault) || silent || age_s >= OLD_RANGE_S;
+  const stale = ({ age_s }) => Boolean(fault) || silent || age_s >= OLD_RANGE_S + period_s;
   return {
     ...tag,
     title: tag.name || "tag",
@@ -128,8 +129,10 @@ function show() {
 function condition() {
   if (fault) return ["Offline", FAULTS[fault]];
   if (snapshot.age_s === null) return ["Waiting", "Waiting for the first data."];
-  if (snapshot.age_s >= SILENT_S) return ["Stopped", `No data for ${duration(snapshot.age_s)}.`];
   const silent = [...tags.values()].filter((tag) => tag.silent);
+  if (snapshot.age_s >= SILENT_S && silent.length === tags.size) {
+    return ["Stopped", `No data for ${duration(snapshot.age_s)}.`];
+  }
   if (silent.length > 1) return ["Live", `${silent.length} tags are silent.`];
   if (silent.length) return ["Live", `${silent[0].title} has been ${silent[0].remark}.`];
   const lost = [...tags.values()].every((tag) => tag.flag === "no_anchors");

@@ -1,0 +1,3 @@
+now_ms: int
+
+def ask(request: str, data: bytes | memoryview = ...) -> bytes: ...

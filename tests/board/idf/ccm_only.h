@@ -1,0 +1,2 @@
+#define MBEDTLS_AES_C
+#define MBEDTLS_CCM_C
