@@ -7,7 +7,7 @@ from ftmkit.flashing.settings import file_of
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.on_tag import for_tag
 from support.air import Air
-from support.hardware import started_with
+from support.hardware import KEYED, started_with
 from support.tag_sites import on_air, ring_site
 from support.training import tree_at_budget
 from tables import header, line
@@ -27,11 +27,12 @@ def measured(files: bundle.Files, anchors: int, image: str) -> str:
 def main() -> None:
     logging.disable(logging.WARNING)
     frozen, as_files = bundle.native_files("x86"), bundle.firmware_files("x86")
-    tree = bundle.model_files(tree_at_budget()[1], "x86")
+    tree = bundle.model_files(tree_at_budget()[1], "x86") | KEYED
     header("Heap held; look-ups", "Anchors", "Frozen", "As files")
     for title, anchors, more in (
         ("The firmware", 4, {}),
-        ("With a tree that fills the default budget", 4, tree),
+        ("With its uplink", 4, KEYED),
+        ("With that and a tree that fills the default budget", 4, tree),
         ("With that and multilateration", 16, tree | for_tag(Geometry(ring(16, 3))).files),
         ("With that and a cascade", 16, tree | for_tag(ring_site(16, "both")).files),
     ):

@@ -29,7 +29,7 @@ _SHORTEST_LEASE_MS = 1000  # that is worth offering
 _HOST_MS = 5000  # for which it stays a gateway after the host's last word
 _MOST_NEIGHBOURS = 64
 # As its backlog grows, it asks senders to pause. Else they would take the air that it needs.
-_BUSY_BYTES, _BYTES_PER_PAUSE_MS = 512, 5
+_BUSY_BYTES, _BYTES_PER_PAUSE_MS = 1024, 8
 _SPARE_BYTES = 2048  # of the backlog, so that its own records push out no others
 
 

@@ -210,7 +210,7 @@ class Uplink:
         has_room = self.backlog.size + WINDOW * MAX_CHUNK <= self.BACKLOG_BYTES
         if roll_call != self.roll_call and has_room:
             self.roll_call = roll_call
-            self._add(records.of_line("hello", self.console.greeting()))
+            self.report("hello", self.console.greeting())
             self.tell_link()
 
     def tell_link(self) -> None:

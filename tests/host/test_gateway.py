@@ -119,14 +119,15 @@ def test_the_key_is_made_once_kept_private_and_never_shown(new_board, cli, confi
     runs = [
         cli("flash", "--port", first.port, "--role", "initiator", "--json"),
         cli("flash", "--port", second.port, "--role", "responder"),
+        cli("flash", "--port", first.port),
         cli("doctor", "--port", second.port, "--report", "report.md"),
     ]
     key = bytes.fromhex((config / "site.key").read_text())
-    assert key_on(first) == key_on(second) == key
     assert stat.S_IMODE((config / "site.key").stat().st_mode) == 0o600
     texts = [*(r.stdout + r.stderr for r in runs), (tmp_path / "report.md").read_text()]
-    texts += [*first.lines, *second.lines[-50:], *(p.read_text() for p in config.glob("boards/*"))]
+    texts += [*first.lines, *second.lines, *(p.read_text() for p in config.glob("boards/*"))]
     assert not any(form in text for form in (key.hex(), repr(key)[2:-1]) for text in texts)
+    assert key_on(first) == key_on(second) == key
 
     flash(Port(first.port), Request(new_key=True), never)
     assert key_on(first) == bytes.fromhex((config / "site.key").read_text()) != key

@@ -284,7 +284,9 @@ def test_the_demo_walks_until_it_is_stopped(visit, micropython, monkeypatch):
         try:
             page = visit(demo.stderr.readline().split()[-1])
             expect(page.locator("#note")).to_have_text("Simulated data")
-            expect(page.locator("#name")).to_have_text("walker")
+            expect(page.locator("#tags button")).to_have_count(3, timeout=20_000)
+            page.locator("#tags button").first.click()
+            expect(page.locator("#name")).to_have_text("walker1")
             expect(page.locator("#ranges tr")).to_have_count(6)
             assert page.locator("#plan").evaluate("plan => plan.naturalWidth")
             page.close()
@@ -293,5 +295,5 @@ def test_the_demo_walks_until_it_is_stopped(visit, micropython, monkeypatch):
         finally:
             demo.kill()
     assert demo.returncode == 0
-    assert "Board virtual" in notices
+    assert "walker1: Board simulated" in notices
     assert re.search(r"are simulated.*Mean error over \d+ positions", output, re.DOTALL)

@@ -5,7 +5,7 @@ import struct
 from array import array
 from base64 import b64encode
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from ftmkit import walk
+from ftmkit.collecting.one_tag import of_one_tag
 from ftmkit.data.skips import Skips
 from ftmkit.errors import UserError
 from ftmkit.flashing.site_key import site_key
@@ -27,6 +28,7 @@ from ftmkit.mqtt.home_assistant import Discovery
 from ftmkit.mqtt.messages import session_in
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
+from ftmkit.positioning.locate import locate
 from ftmkit.ranging.anchor_pairs import with_distances
 from ftmkit.readers import read, serial_log
 from ftmkit.readers.radio_log import Receiver
@@ -133,7 +135,7 @@ def test_a_stored_table_keeps_its_own_text_under_the_new_columns(tmp_path):
 
 def sleepers_position(**more):
     tags, extra = Tags(Geometry(walk.ANCHORS)), {"period_s": 300, "battery_v": 3.9} | more
-    for _, row in zip(range(6), walk.walk(), strict=False):
+    for row in islice(walk.walk(), 6):
         found = tags.add(session_in("a/ranges/walker", session_json(row | extra).encode()), 0)
     return found[-1]
 
@@ -189,9 +191,13 @@ def test_a_backlog_is_not_taken_for_sessions_at_the_new_point(monkeypatch):
 def test_an_anchor_gets_no_position_and_an_overtaken_session_none():
     tags, rows = (
         Tags(Geometry(walk.ANCHORS)),
-        [r for _, r in zip(range(9), walk.walk(), strict=False)],
+        [*islice(walk.walk(), 9)],
     )
     assert not any(tags.add(row | {"from_anchor": MAC}, 0) for row in rows)
+    assert (
+        len(locate([*rows, rows[0] | {"from_anchor": MAC, "tag": "a"}], Geometry(walk.ANCHORS)))
+        == 2
+    )
     assert [tags.add(row, 0) for row in rows][-1]
     assert not tags.add(rows[0] | {"delay_s": 2}, 0)
 
@@ -234,3 +240,11 @@ def test_monitor_simulates_several_tags(setting, cli, micropython):
     assert {r["tag"] for r in rows if "from_anchor" not in r} == {"walker1", "walker2", "walker3"}
     assert ("records from" in result.stderr) == (not setting)
     assert "from 1 to 16" in cli("monitor", "--simulate", "--tags", 0, ok=False).stderr
+
+
+def test_a_campaign_takes_no_row_of_an_anchor_and_stops_at_a_second_tag():
+    rows = [{"tag": "door", "from_anchor": MAC}, {}, {"tag": "cat"}, {"tag": "dog"}]
+    source = of_one_tag(row for row in rows)
+    assert [*islice(source, 2)] == rows[1:3]
+    with pytest.raises(UserError, match="so far are of cat"):
+        next(source)

@@ -13,6 +13,10 @@ _FRAME_BYTES, _BESIDE_MS = 43, 0.9
 _TRIES = 4  # a guess at how often a radio sends a frame that is not acknowledged
 
 
+def air_ms(packet: bytes) -> float:
+    return (_FRAME_BYTES + len(packet)) * 8 / 1000 + _BESIDE_MS
+
+
 @dataclass
 class Radio:
     macs: dict[int, str] = field(default_factory=dict)  # of the interfaces that are on
@@ -80,5 +84,4 @@ class Medium:
                 for _ in range(copies):
                     other.put(radio.macs[interface], packet, rssi_dbm)
                 is_acknowledged |= self.silent or (copies > 0 and chance() >= self.loss)
-        air_ms = (_FRAME_BYTES + len(packet)) * 8 / 1000 + _BESIDE_MS
-        return (_DELIVERED, air_ms) if is_acknowledged else (_LOST, _TRIES * air_ms)
+        return (_DELIVERED, air_ms(packet)) if is_acknowledged else (_LOST, _TRIES * air_ms(packet))

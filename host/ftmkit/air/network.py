@@ -19,12 +19,12 @@ from ..energy import SCAN_S, WAKE_S
 from ..errors import UserError
 from ..ranging.model import Model
 from .board import DEEP_SLEEP, POWER_ON, Board
-from .medium import Medium
+from .medium import Medium, air_ms
 from .ranging import Ranging
 
 _BYTE_MS, _FIFO_BYTES = 10_000 / BAUD, 128
 _TICK_MS = 10  # a board that waits for a packet looks once in a tick
-_PACKET_MS = 1  # a guess at the code that goes with sealing or opening a packet
+_PACKET_MS = 2  # for the code that goes with sealing or opening one: see docs/measurements.md
 _CHANNEL_SCAN_MS = 200
 _TAG_BYTES = 8
 
@@ -133,16 +133,16 @@ class Network:
         """One packet is on the air at a time."""
         while self._free_ms > self.now_ms:
             yield self._free_ms + self._random.random() / 100
-        answer, air_ms = self.medium.send(board.mac, interface, mac, packet)
-        self._free_ms = self.now_ms + air_ms
+        start_ms, self._free_ms = self.now_ms, self.now_ms + air_ms(packet)
+        yield self._free_ms
+        answer, taken_ms = self.medium.send(board.mac, interface, mac, packet)
+        self._free_ms = max(self._free_ms, start_ms + taken_ms)
         yield self._free_ms
         return answer
 
     def _received(self, take: Callable[[], bytes], end_ms: float) -> Request:
         while not (packet := take()) and self.now_ms < end_ms:
             yield min(end_ms, self.now_ms + _TICK_MS)
-        if packet:  # it may still be on the air
-            yield max(self.now_ms, self._free_ms)
         return packet
 
 

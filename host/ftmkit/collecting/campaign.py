@@ -20,6 +20,7 @@ from ..text import counted
 from .anchor_choice import listen, with_anchor
 from .campaign_table import SIMULATED, CampaignTable
 from .dialogue import Dialogue
+from .one_tag import of_one_tag
 from .point_recording import PointRecording, is_good
 from .points import Point, anchor_of
 from .summary import Summary, lines_of
@@ -95,7 +96,7 @@ def collect(
 
 
 def _endless(source: Generator[Session, None, None]) -> Stream:
-    yield from source
+    yield from of_one_tag(source)
     raise UserError("The board has stopped. Run the command again to go on.")
 
 

@@ -12,6 +12,7 @@ from ..errors import UserError, log
 from ..monitor.sources import Sessions, from_port, window_of
 
 ROLL_CALL_S = 4  # in which each tag that is awake finds the gateway
+_SEVERAL = "There are several tags: {}. Say with `tag` which one you carry."
 
 
 class OneTag:
@@ -29,23 +30,30 @@ class OneTag:
         return window_of(self._greetings.get(INITIATOR, {}))
 
     def sessions(self) -> Sessions:
+        """A gateway's are held back until it is known that they are all of one tag."""
         heard: dict[str, float] = {}  # when each tag first was
-        chosen = None
         with closing(self._source):
             for row in self._source:
-                if "from_anchor" in row:
-                    continue
-                if RESPONDER in self._greetings and not self._is_named:
+                if RESPONDER not in self._greetings or self._is_named:
+                    yield row
+                elif "from_anchor" not in row:
                     heard.setdefault(row["tag"], time.monotonic())
-                    if time.monotonic() - min(heard.values()) < ROLL_CALL_S:
-                        continue
-                    if len(heard) > 1:
-                        raise UserError(
-                            f"The gateway hears several tags: {', '.join(sorted(heard))}. Say with "
-                            "`tag` which you carry."
-                            + f" Rows so far are of {chosen}."
-                            * bool(chosen)
-                        )
-                    if not chosen:
-                        log.info("Collecting from %s.", chosen := row["tag"])
+                    if time.monotonic() - min(heard.values()) >= ROLL_CALL_S:
+                        break
+            if len(heard) > 1:
+                raise UserError(_SEVERAL.format(", ".join(sorted(heard))))
+            log.info("Collecting from %s.", *heard)
+            yield from self._source
+
+
+def of_one_tag(source: Sessions) -> Sessions:
+    """Without the sessions between anchors. A second tag is an error, as it is somewhere else."""
+    first = None
+    with closing(source):
+        for row in source:
+            if "from_anchor" not in row:
+                first = first or row.get("tag")
+                if row.get("tag", first) != first:
+                    several = _SEVERAL.format(f"{first}, {row['tag']}")
+                    raise UserError(f"{several} The rows so far are of {first}.")
                 yield row

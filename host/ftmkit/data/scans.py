@@ -65,11 +65,11 @@ def scans_of(
 ) -> list[Scan]:
     """A table's scans, in the order of their first rows, which may lie apart.
 
-    With `singly`, a row that has no `scan` is a scan by itself.
+    With `singly`, a row that has no `scan` is a scan by itself. An anchor's own sessions form none.
     """
     scans: list[Scan] = []
     latest: dict[Hashable, Scan] = {}
-    for key, group in groupby(rows, _key):
+    for key, group in groupby((row for row in rows if "from_anchor" not in row), _key):
         block, scan = [*group], latest.get(key)
         if scan and "scan" in block[0] and any(map(scan.has_anchor_of, block)):
             scan = None  # the id is used again

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
 
 from ftmtag import FTM_API, KEY_FILE, VERSION, presets
@@ -164,7 +165,8 @@ def _agreed_settings(port: Port, request: Request, before: Installed, confirm: C
     if kept.get("role", role) != role:
         confirm(f"The board on {port} is the {kept['role']}. Make it the {role}?")
     has_uplink = chosen.get("uplink", True) and not request.stock
-    if has_uplink and not request.new_key and before.key not in (site_key(), None):
+    keeps_key = has_uplink and not request.new_key
+    if keeps_key and before.key_digest not in (sha256(site_key()).digest(), None):
         confirm(f"The board on {port} has another site key. Give it this computer's?")
     if clashes := [file for file in before.conflicts if file != MAIN or not request.keep_main]:
         confirm(f"Replace your own {' and '.join(clashes)} on {port}?")

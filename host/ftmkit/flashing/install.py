@@ -41,7 +41,7 @@ class Installed:
     starts_firmware: bool = False  # whether main.py is ftmkit's
     conflicts: tuple[str, ...] = ()  # the user's own files, under names that ftmkit needs
     site: Files = field(default_factory=dict)
-    key: bytes | None = field(default=None, repr=False)
+    key_digest: bytes | None = None  # so that a key never leaves a board
 
 
 def read_installed(repl: Repl) -> Installed:
@@ -55,6 +55,8 @@ def read_installed(repl: Repl) -> Installed:
     if not slot:
         return Installed(conflicts=conflicts)
 
+    key = f"{slot}/ftmtag/{KEY_FILE}"
+
     def kept(*names: str) -> Files:
         found = {name: _read(repl, f"{slot}/ftmtag/{name}") for name in names}
         return {name: content for name, content in found.items() if content is not None}
@@ -66,7 +68,7 @@ def read_installed(repl: Repl) -> Installed:
         starts_firmware,
         conflicts,
         kept(*model_loading.SITE_FILES),
-        _read(repl, f"{slot}/ftmtag/{KEY_FILE}"),
+        repl.fs_hashfile(key, "sha256") if repl.fs_exists(key) else None,
     )
 
 

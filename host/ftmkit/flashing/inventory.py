@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from ftmtag import NAME_PREFIX
+from ftmtag.settings import INITIATOR
 
 from ..data.identity import anchor_key
 from ..data.messages import Hello
@@ -63,7 +64,7 @@ def note(hello: Hello) -> None:
         return
     number = int(entry.mac.replace(":", ""), 16)
     try:
-        for each in (number, number + 1 if "tag" in hello else number - 1):
+        for each in (number, number + 1 if entry.role == INITIATOR else number - 1):
             _path(each).unlink(missing_ok=True)
         if "uplink" in hello:
             _folder().mkdir(parents=True, exist_ok=True)

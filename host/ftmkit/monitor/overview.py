@@ -14,7 +14,7 @@ from ..text import counted, printable
 from .dashboard import Dashboard
 
 _SILENT_S = 10
-_CELL = len(" 12.34 (12.3)")
+_CELL = len(" 12.3/12.3")
 
 
 @dataclass
@@ -75,29 +75,25 @@ class Overview:
         states = [tag.state(now_s) for _, tag in shown]
         room = options.max_width - max(len(name) for name, _ in shown) - max(map(len, states)) - 2
         known = sorted(self._anchors.copy().items(), key=lambda each: each[1])
-        with_chip = room >= _CELL * len(known)
-        anchors = known[: max(1, room // (_CELL if with_chip else 9))]
+        anchors = known[: max(1, room // _CELL)]
         table = Table("tag", box=box.SIMPLE_HEAD, show_edge=False, padding=0)
         for _, title in anchors:
-            width = _CELL - 1 if with_chip else 8
-            table.add_column(Text(printable(title)), justify="right", no_wrap=True, width=width)
+            table.add_column(Text(printable(title)), no_wrap=True, width=_CELL - 1)
         table.add_column("", no_wrap=True)
         for (name, tag), state in zip(shown, states, strict=True):
-            cells = (_cell(tag.latest.get(mac), with_chip) for mac, _ in anchors)
+            cells = (_cell(tag.latest.get(mac)) for mac, _ in anchors)
             style = "dim" if "silent" in state else None
             table.add_row(Text(printable(name)), *cells, Text(state), style=style)
         yield table
         hidden = len(tags) - len(shown) + len(known) - len(anchors)
-        legend = "Filtered distances in m" + ", with dist_est in brackets" * with_chip
         more = f" {hidden} more tags or anchors do not fit." * bool(hidden)
-        yield Text(f"{legend}. --tag NAME shows one tag in full.{more}", "dim")
+        yield Text(f"Metres, as filtered/dist_est. --tag NAME shows one tag in full.{more}", "dim")
 
 
-def _cell(row: Session | None, with_chip: bool) -> Text:
+def _cell(row: Session | None) -> Text:
     if row and not succeeded(row):
         return Text("failed", "red")
     if not row or "own_filtered_m" not in row:
         return Text("-")
-    chip = f" ({row.get('dist_est_m', 0):.1f})".rjust(7) * with_chip
-    style = "yellow" if "own_flag" in row else "bold"
-    return Text.assemble((f"{row['own_filtered_m']:.2f}", style), (chip, "dim"))
+    style, chip = "yellow" if "own_flag" in row else "bold", f"/{row.get('dist_est_m', 0):.1f}"
+    return Text.assemble((f"{row['own_filtered_m']:4.1f}", style), (chip, "dim"))

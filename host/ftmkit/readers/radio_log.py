@@ -27,7 +27,7 @@ _KINDS = ("hello", "note", "link", "position")
 class _Stream:
     """The records of one board since its start, which it numbers."""
 
-    seen: range  # from the first to the last, less the gaps
+    seen: range = range(0)  # from the first to the last, less the gaps
     gaps: list[range] = field(default_factory=list)
     parts: dict[int, dict[int, bytes]] = field(default_factory=dict)
     scans: dict[object, int] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class _Stream:
 
     def take(self, number: int) -> int:
         """Return by how many the missing records grow."""
-        first, end = self.seen.start, self.seen.stop
+        first, end = (self.seen.start, self.seen.stop) if self.seen else (number, number)
         if number in self.seen:
             self.gaps.remove(gap := next(each for each in self.gaps if number in each))
             new, change = [range(gap.start, number), range(number + 1, gap.stop)], -1
@@ -76,7 +76,7 @@ class Receiver:
             while data:
                 length, stamp, origin, number, part = struct.unpack_from(CHUNK_HEADER, data)
                 content, data = data[HEADER_BYTES:length], data[max(length, HEADER_BYTES) :]
-                stream = self._streams.pop(origin, None) or _Stream(range(number, number))
+                stream = self._streams.pop(origin, None) or _Stream()
                 _keep(self._streams, origin, stream, _MOST_STREAMS)
                 if not stream.lacks(number):
                     self.duplicates += part >= LAST_PART
