@@ -90,13 +90,14 @@ def run(tags: int, cuts: tuple[int, ...], settings: Any = None, **medium: Any) -
 
 def delivery() -> None:
     header("Route", "Loss", "Sessions", "Arrived", "Within 2 s", "Median s", "Counted as lost")
-    for title, cuts in (
-        ("Two hops, five relays", (1, 6)),
-        ("Two hops, one relay", (1, 2)),
-        ("Three hops, one relay last", (1, 2, 6)),
+    for title, cuts, settings in (
+        ("Two hops, five relays", (1, 6), None),
+        ("Two hops, one relay", (1, 2), None),
+        ("The same, on battery, all waking each 10 s", (1, 2), {"battery": True, "period_s": 10}),
+        ("Three hops, one relay last", (1, 2, 6), None),
     ):
         for silent in (False, True):
-            host = run(8, cuts, loss=0.2, duplicates=0.05, silent=silent)
+            host = run(8, cuts, settings, loss=0.2, duplicates=0.05, silent=silent)
             tags = host.network.boards[6:]
             delays_s = np.array(host.delays_s(tags, until_s=_SECONDS - 20), float)
             shares = (f"{each.mean():.1%}" for each in (~np.isnan(delays_s), delays_s < 2))

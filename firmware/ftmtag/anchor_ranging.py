@@ -5,7 +5,7 @@ import os
 from . import NAME_PREFIX, driver
 from .anchors import MAX_ANCHORS, matches
 from .estimator import Estimator
-from .lines import session_fields, word
+from .lines import QUIET, session_fields, word
 from .session import Session
 
 TYPE_CHECKING = False
@@ -20,6 +20,7 @@ _ROUND_MS = 1_800_000
 _SOONEST_MS = 60_000  # from one round's start to the next, whatever the roll calls
 # After a session, and up to as much again. It leaves the anchors free for tags most of the time.
 _PAUSE_MS = 1000
+_WAITING_BYTES = 1024
 
 
 class AnchorRanging:
@@ -36,7 +37,9 @@ class AnchorRanging:
     def step(self) -> None:
         """Run the session or the scan that is due, if one is."""
         now_ms, relay = self._console.clock.now_ms(), self._relay
-        if now_ms < self._next_ms or not relay.has_route():
+        if now_ms < self._next_ms or not relay.has_route() or relay.roll_call.startswith(QUIET):
+            return
+        if relay.is_congested or relay.backlog.size > _WAITING_BYTES:  # tags come first
             return
         is_called = relay.roll_call != self._roll_call
         if self._to_do:
@@ -54,7 +57,7 @@ class AnchorRanging:
 
         try:
             driver.station().active(True)
-            found = driver.scan(wanted, MAX_ANCHORS, self._relay.packets.wlan.config("channel"))
+            found = driver.scan(wanted, MAX_ANCHORS, self._relay.packets.channel())
         except driver.ERRORS:
             self._roll_call = b""  # so that it is soon tried again
             return

@@ -18,6 +18,8 @@ PROTOCOL = 1
 SEQ_MODULUS = 1_000_000
 ASK_HELLO = b"?"
 KEEPALIVE = b"!g"  # and the four letters of a roll call. It makes a responder a gateway
+GOODBYE = b"...."  # in their place, it ends that
+QUIET = b"."  # starts the roll call of a host that wants no sessions between anchors
 FILTERED = ("own_filtered_m", "own_filtered_low_m", "own_filtered_high_m")
 _FULL_PIECE = const(54)  # with one more field, such as a network's name, it has 100 bytes
 

@@ -28,8 +28,8 @@ class Packets:
 
     def __init__(self, key: bytes, interface: int, buffer_bytes: int, console: "Console") -> None:
         self._key, self._interface, self._console = key, interface, console
-        self.wlan = network.WLAN(interface)
-        self.mac: bytes = self.wlan.config("mac")
+        self._wlan = network.WLAN(interface)
+        self.mac: bytes = self._wlan.config("mac")
         self.invalid = 0
         self.strangers: dict[bytes, int] = {}
         self._packet = memoryview(bytearray(_VERSION + bytes(_BODY_AT + MAX_BODY + _TAG_BYTES - 1)))
@@ -43,6 +43,15 @@ class Packets:
         self._now.active(False)
         self._now.active(True)
         self._peer: bytes | None = None  # one at a time, as there is room for only 20
+
+    def channel(self, wanted: int = 0) -> int:
+        """The radio's, once it is tuned to any that is `wanted`. 0 if the driver refuses."""
+        try:
+            if wanted:
+                self._wlan.config(channel=wanted)
+            return int(self._wlan.config("channel"))
+        except (OSError, RuntimeError):
+            return 0
 
     def send(self, mac: bytes, size: int) -> bool:
         """Whether the other radio acknowledged it in two tries. Its board may yet drop it."""

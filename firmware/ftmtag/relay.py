@@ -5,6 +5,7 @@ from binascii import b2a_base64, hexlify
 
 import network
 
+from .lines import GOODBYE
 from .records import MASK
 from .uplink import (
     ASK,
@@ -53,6 +54,9 @@ class Relay(Uplink):
         console.on_keepalive = self._on_keepalive
 
     def _on_keepalive(self, roll_call: bytes) -> None:
+        if roll_call == GOODBYE:
+            self._host_ms = 0
+            return
         self._host_ms = self.now_ms() + _HOST_MS
         self.cost, self.lease_ms = 0, self.now_ms() + _LEASE_MS
         self.drop_route()

@@ -29,11 +29,11 @@ MAX_COST = 8
 _WEAK_DBM, _WEAK_COST = -80, 3  # any other link costs 1
 _LEAST_WAIT_MS = 20
 _PROBE_FROM, _TRIES = 3, 10  # from the former on, it sends one packet and backs off
-_ASK_EVERY_MS = 3000
+_ASK_EVERY_MS, _LONGEST_BACKOFF_MS = 3000, 1000
 _MARGIN_MS = 50  # by which a lease ends before the parent's, whatever the two clocks' drift
-_PATIENCE_MS = 150  # of a tag that wants to sleep
+_PATIENCE_MS, _SEARCH_MS = 600, 150  # of a tag that wants to sleep, with a route and with none
 _COUNTS_EVERY_MS = 10_000
-_KEPT, _KEPT_BYTES = "<10sII4s", 22
+_KEPT, _KEPT_BYTES = "<10sIII4s", 26
 
 
 def random_start() -> int:
@@ -55,6 +55,7 @@ class Uplink:
         self.cost = self.lease_ms = 0  # the latter is the time at which the route ends
         self.roll_call = bytes(4)  # the latest that it has answered
         self.replayed = self.repeated = 0
+        self.is_congested = False  # whether the parent's last reply asked for a pause
         self._ask_id = random_start()
         self._rssi_dbm = self._route_channel = self._channel = 0
         self._window: list[int] = []  # the packets' sizes
@@ -87,7 +88,7 @@ class Uplink:
 
     def _add(self, record: "Iterable[bytes]") -> None:
         self.backlog.add(self.stamp(), self.origin, self._number, record)
-        self._number = self._number + 1
+        self._number += 1
         self.advance()
 
     def serve(self, duration_ms: int) -> None:
@@ -98,13 +99,16 @@ class Uplink:
 
     def flush(self, before_sleep: bool) -> None:
         """After a sweep: go back to the route's channel, and send for as long as that succeeds."""
-        if self.parent and self.packets.wlan.config("channel") != self._route_channel:
-            self.packets.wlan.config(channel=self._route_channel)
+        if self.parent and self.packets.channel() != self._route_channel:
+            self.packets.channel(self._route_channel)
         elif not before_sleep:
             return
         self._moved_ms = now_ms = self.now_ms()
-        while self.backlog.size and now_ms < self._moved_ms + _PATIENCE_MS:
-            now_ms = self._step(self._moved_ms + _PATIENCE_MS)
+        while self.backlog.size:
+            end_ms = self._moved_ms + (_PATIENCE_MS if self.parent else _SEARCH_MS)
+            if now_ms >= end_ms:
+                return
+            now_ms = self._step(end_ms)
 
     def _step(self, end_ms: int) -> int:
         """Send what is due, and take what comes until the next is. Return the time."""
@@ -114,14 +118,14 @@ class Uplink:
                 break
             self.take(*packet)
             wait_ms = 0
-        counts = self.packets.invalid + self.replayed
-        if counts != self._counts_told and self.now_ms() > self._counts_ms and self.has_route():
+        is_news = self._counts() != self._counts_told and self.now_ms() > self._counts_ms
+        if is_news and self.has_route() and self._has_room():
             self.tell_link()
         return self.now_ms()
 
     def advance(self) -> int:
         """Send what is due, if anything is. Return the time at which more may be."""
-        now_ms, channel = self.now_ms(), self.packets.wlan.config("channel")
+        now_ms, channel = self.now_ms(), self.packets.channel()
         if now_ms < self._due_ms:
             return self._due_ms
         if self.parent and (now_ms >= self.lease_ms or self._tries == _TRIES):
@@ -139,7 +143,7 @@ class Uplink:
         return self._due_ms
 
     def drop_route(self) -> None:
-        self.parent, self._window = None, []
+        self.parent, self._window, self.is_congested = None, [], False
         self._channel = self._tries = self.backlog.sending = 0
 
     def _timeout_ms(self) -> int:
@@ -153,7 +157,7 @@ class Uplink:
         self.packets.send(EVERYONE, struct.calcsize(ASK_FORMAT))
         self._due_ms = self.now_ms() + self._timeout_ms()  # in which all neighbours may answer
         self._ask_ms = self._due_ms + self._backoff_ms
-        self._backoff_ms = min(2 * self._backoff_ms + _LEAST_WAIT_MS, _ASK_EVERY_MS)
+        self._backoff_ms = min(2 * self._backoff_ms + _LEAST_WAIT_MS, _LONGEST_BACKOFF_MS)
 
     def _send(self, parent: bytes, now_ms: int) -> None:
         """All packets of the window, up to one that the parent's radio does not acknowledge."""
@@ -195,26 +199,32 @@ class Uplink:
             self._due_ms = max(self._due_ms, now_ms + pause_ms)
             ticket = max(ticket, self._ticket)
         elif mac == self.parent or self.accepts(cost, lease_ms):
-            self.parent, self._route_channel = mac, self._channel
-            self._ask_ms, self._backoff_ms = now_ms + _ASK_EVERY_MS, 0
+            # A better neighbour may have been too slow for the ASK that found a new parent.
+            self._ask_ms = now_ms + (_ASK_EVERY_MS if mac == self.parent else _LONGEST_BACKOFF_MS)
+            self.parent, self._route_channel, self._backoff_ms = mac, self._channel, 0
         else:
             return
         self._ticket, self.cost, self._rssi_dbm = ticket, cost, rssi_dbm
-        self.lease_ms = max(self.lease_ms, lease_ms)
+        self.lease_ms, self.is_congested = max(self.lease_ms, lease_ms), pause_ms > 0
         self.answer(roll_call)
 
     def accepts(self, cost: int, lease_ms: int) -> bool:
         return not self.parent or cost < self.cost
 
     def answer(self, roll_call: bytes) -> None:
-        has_room = self.backlog.size + WINDOW * MAX_CHUNK <= self.BACKLOG_BYTES
-        if roll_call != self.roll_call and has_room:
+        if roll_call != self.roll_call and self._has_room():
             self.roll_call = roll_call
             self.report("hello", self.console.greeting())
             self.tell_link()
 
+    def _has_room(self) -> bool:
+        return self.backlog.size + WINDOW * MAX_CHUNK <= self.BACKLOG_BYTES
+
+    def _counts(self) -> int:
+        return self.backlog.dropped + self.packets.invalid + self.replayed
+
     def tell_link(self) -> None:
-        self._counts_told = self.packets.invalid + self.replayed
+        self._counts_told = self._counts()
         self._counts_ms = self.now_ms() + _COUNTS_EVERY_MS
         self.report("link", self.link())
 
@@ -234,10 +244,10 @@ class Uplink:
         backlog = self.backlog
         self.drop_route()
         backlog.shrink(room - _KEPT_BYTES)
-        state = struct.pack(_KEPT, self.origin, self._number, backlog.dropped, self.roll_call)
-        return state + backlog.data[: backlog.size]
+        state = self.origin, self._number, backlog.dropped, self._counts_told, self.roll_call
+        return struct.pack(_KEPT, *state) + backlog.data[: backlog.size]
 
     def restore(self, kept: bytes) -> None:
         state = struct.unpack_from(_KEPT, kept)
-        self.origin, self._number, self.backlog.dropped, self.roll_call = state
+        self.origin, self._number, self.backlog.dropped, self._counts_told, self.roll_call = state
         self.backlog.extend(memoryview(kept)[_KEPT_BYTES:])

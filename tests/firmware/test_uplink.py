@@ -15,6 +15,7 @@ from ftmkit.ranging.anchor_pairs import with_distances
 from ftmkit.ranging.calibrate import calibrate
 from ftmkit.ranging.predict import predict
 from ftmkit.ranging.score import Score
+from ftmtag.lines import GOODBYE, KEEPALIVE
 from support.network import Host, in_tiers
 
 ASK, DATA = 1, 2
@@ -267,3 +268,24 @@ def test_anchors_range_each_other_beside_the_tags_and_that_calibrates_the_site(s
     model, _ = calibrate(with_distances(pairs, walk.ANCHORS))
     rows = [flat.with_truth(row, host.network) for tag in tags for _, row in host.heard[tag, "ftm"]]
     assert Score.of(predict(rows, model)).own_error_m < 0.6 * Score.of(rows).own_error_m
+
+
+def test_after_a_goodbye_nothing_is_printed_to_nobody(site):
+    host, gateway, tag = site(1, 1)
+    host.run(6).gateways = []
+    gateway.type(KEEPALIVE + GOODBYE)
+    host.network.run(100)
+    printed, reader = [], gateway.on_line
+    gateway.on_line = printed.append
+    host.run(4).gateways, gateway.on_line = [gateway], reader
+    assert printed == []
+    assert None not in host.run(8).delays_s([tag], since_s=6.2)
+
+
+def test_doctors_roll_call_leaves_the_round_of_the_anchors_to_the_next(site):
+    host, *anchors = site(2, 0)
+    host.roll_call = b".abc"
+    assert host.run(8).heard[anchors[1], "hello"]
+    assert not host.heard[anchors[1], "ftm"]
+    host.roll_call = b"abcd"
+    assert len(host.run(16).heard[anchors[1], "ftm"]) == 5

@@ -153,6 +153,8 @@ def test_boards_are_named_in_turn_and_none_twice(new_board, usb, monkeypatch, ca
     names = [board.wait("hello")[-1]["name"] for board in (first, second, third)]
     assert names == ["ftm_desk", "ftm_door", "ftm_shelf"]
     assert "No new board is plugged in" in caplog.text
+    with pytest.raises(UserError, match="is desk, which is done"):  # as if it had been asleep
+        flash(Port(first.port), Request({"name": "attic"}, finished=("desk",)), never)
     assert "Board 3 of 3: plug in shelf" in capsys.readouterr().err
 
 

@@ -17,12 +17,18 @@ from ftmkit import walk
 from ftmkit.collecting.one_tag import of_one_tag
 from ftmkit.data.skips import Skips
 from ftmkit.errors import UserError
+from ftmkit.flashing.inventory import Entry
+from ftmkit.flashing.roll_call import RollCall
+from ftmkit.flashing.settings import role_meant
 from ftmkit.flashing.site_key import site_key
+from ftmkit.live.job import POSITIONS, Job
 from ftmkit.live.reader import Reader
 from ftmkit.live.recorder import recording_positions
+from ftmkit.live.sinks.mqtt import HomeAssistant, publisher
 from ftmkit.livemap.scene import Scene
 from ftmkit.monitor.lines import session_json
 from ftmkit.monitor.overview import Overview
+from ftmkit.monitor.remote import RemoteBoards
 from ftmkit.monitor.roster import Roster
 from ftmkit.mqtt.home_assistant import Discovery
 from ftmkit.mqtt.messages import session_in
@@ -209,13 +215,13 @@ def test_sessions_between_anchors_get_their_distances_by_name_or_mac(names, capl
         {"tag": "door", "from_anchor": door, "anchor": desk, "anchor_name": "desk"},
         {"tag": "desk", "from_anchor": desk, "anchor": door, "anchor_name": "door", "true_m": 7},
         {"tag": "desk", "from_anchor": desk, "anchor": other, "anchor_name": "shed"},
-        {"tag": "cat", "anchor": door, "anchor_name": "door"},
+        {"tag": "desk", "anchor": door, "anchor_name": "door"},
     ]
     anchors = dict(zip(names, [(0, 0, 0), (3, 4, 12)], strict=True))
     assert [row.get("true_m") for row in with_distances(rows, anchors)] == [13, 7, None, None]
     assert "does not have shed" in caplog.text
     with pytest.raises(UserError, match="Record a gateway"):
-        with_distances(rows[3:], anchors)
+        with_distances([rows[3] | {"tag": "cat"}], anchors)
 
 
 def test_a_copied_key_is_read_and_an_open_or_damaged_one_is_refused_unquoted(config):
@@ -248,3 +254,39 @@ def test_a_campaign_takes_no_row_of_an_anchor_and_stops_at_a_second_tag():
     assert [*islice(source, 2)] == rows[1:3]
     with pytest.raises(UserError, match="so far are of cat"):
         next(source)
+
+
+def test_home_assistant_gets_no_position_from_long_ago():
+    topics = []
+    connection = SimpleNamespace(connects=1, show_status=id, listen=lambda *_: None)
+    connection.publish = lambda topic, text: topics.append(topic)
+    with HomeAssistant(home_assistant=True).open(job := Job(POSITIONS, connection=connection)):
+        sink = publisher(connection, "p", POSITIONS, job.longest_delay_s)
+    for name, delay_s in (("gone", 1200), ("here", 2)):
+        sink.add_position(sleepers_position(delay_s=delay_s) | {"tag": name})
+    assert topics == ["p/positions/here"]
+
+
+def test_what_a_tag_dropped_before_its_first_record_is_told(caplog):
+    caplog.set_level("INFO")
+    (backlog := Backlog(999)).add(0, ORIGIN, 84, [b"link dropped=84 tag=cat"])
+    remote = RemoteBoards(None, None, id, id)
+    assert [*remote.sessions(*drained(backlog))] == []
+    remote.sum_up()
+    assert "for lack of a route or of room: cat 84" in caplog.text
+
+
+def test_a_greeting_that_a_relay_held_is_no_answer_and_an_old_key_is_named():
+    hello = {"role": "initiator", "tag": "cat", "mac": MAC, "version": "0.1.0"}
+    entry = Entry(mac=MAC, name="cat", role="initiator", key_id="old")
+    (roll := RollCall({MAC: entry}, "old")).add(MAC, ("hello", hello | {"delay_s": 900}), 3)
+    [check] = roll.checks()
+    assert (check.ok, "Last heard 15 minutes ago" in check.text) == (False, True)
+    (roll := RollCall({MAC: entry}, "new")).add(MAC, ("hello", hello), 3)
+    [check] = roll.checks()
+    assert (check.ok, "earlier site key" in check.text) == (False, True)
+
+
+def test_a_setting_of_both_roles_chooses_no_board():
+    changes = [{}, {"name": "a"}, {"uplink": True}, {"name": "a", "channel": 6}, {"period_s": 1}]
+    assert [*map(role_meant, changes)] == ["initiator", None, None, "responder", "initiator"]

@@ -133,7 +133,8 @@ def flash(
     request = flashing.Request(changes, kind, **content.loaded(), **vars(how))
     confirm = (lambda _: None) if yes else _confirm
     if names is None:
-        chosen = Port(port) if port else choose_port(settings.role_meant(changes))
+        meant = "initiator" if request.model or request.site else settings.role_meant(changes)
+        chosen = Port(port) if port else choose_port(meant)
         return _show_flashed(chosen.name, flashing.flash(chosen, request, confirm), as_json)
     for each, result in sitting.flash_in_turn(
         sitting.names_in(names), port, request, confirm, _wait

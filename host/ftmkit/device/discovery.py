@@ -27,12 +27,12 @@ class Found(NamedTuple):
         return f"{self.port} ({self.description}): {who or self.trouble}"
 
 
-def choose_port(role: str) -> Port:
+def choose_port(role: str | None) -> Port:
     """The only USB port; else the one whose board announces `role`; else the one that is silent."""
     return choose_ports(role)[0]
 
 
-def choose_ports(role: str, gateways: bool = False) -> list[Port]:
+def choose_ports(role: str | None, gateways: bool = False) -> list[Port]:
     """The same, and failing those, with `gateways`, all responders that can be one."""
     ports = usb_ports()
     if not ports:
@@ -40,7 +40,7 @@ def choose_ports(role: str, gateways: bool = False) -> list[Port]:
     if len(ports) == 1:
         return [Port(ports[0].device)]
     found = boards_on({port.device: port.description for port in ports})
-    fitting = [each for each in found if each.hello.get("role") == role]
+    fitting = [each for each in found if each.hello and role in (None, each.hello.get("role"))]
     fitting = fitting or [each for each in found if not each.hello]
     if gateways and not fitting and (relays := [each for each in found if "uplink" in each.hello]):
         fitting = relays

@@ -6,6 +6,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from queue import Empty, Full, Queue
 from threading import Event, Thread
 
+from ftmtag.lines import QUIET
+
 from ..data.messages import Message
 from .link import Link
 from .ports import Port
@@ -17,8 +19,11 @@ _WAIT_S = 0.1
 def opened(
     ports: Sequence[Port | str], quiet: bool = False, command: str | None = None
 ) -> Iterator[list[Link]]:
-    """Any responders among them become gateways, and call the roll as one."""
-    roll_call = secrets.token_urlsafe(3).encode()
+    """Any responders among them become gateways, and call the roll as one.
+
+    With `quiet` there are no warnings, and the anchors do not range each other.
+    """
+    roll_call = (QUIET * quiet + secrets.token_urlsafe(3).encode())[:4]
     with ExitStack() as stack:
         links = (Link(port, quiet=quiet, command=command, roll_call=roll_call) for port in ports)
         yield [stack.enter_context(closing(link)) for link in links]

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from ftmtag.lines import ASK_HELLO, KEEPALIVE
+from ftmtag.lines import ASK_HELLO, GOODBYE, KEEPALIVE
 from ftmtag.settings import RESPONDER
 
 from ..data.messages import Hello, Message
@@ -70,6 +70,9 @@ class Link:
         return self.hello.get("role") == RESPONDER and "uplink" in self.hello
 
     def close(self) -> None:
+        if self._roll_call and self.is_gateway:  # or it would print the tags' backlogs to nobody
+            with suppress(OSError):
+                self._transport.serial.write(KEEPALIVE + GOODBYE)
         close(self._transport)
 
     def listen(self, duration_s: float) -> Iterator[Message]:

@@ -24,7 +24,7 @@ from .image import Image, read_image
 from .install import MAIN, Installed, install, read_installed
 from .repl import System
 from .settings import Settings
-from .site_key import site_key
+from .site_key import key_id, site_key
 
 START_S = 30  # the first start of an image formats the filesystem
 _SMALLEST_FILESYSTEM = 384 * 1024
@@ -50,6 +50,7 @@ class Request:
     stock: bool = False  # do without FTM
     keep_main: bool = False
     new_key: bool = False  # replace the site key, on this computer and on this board
+    finished: tuple[str, ...] = ()  # the names of boards that are not to be flashed again
 
     def __post_init__(self) -> None:
         if self.model and self.builtin:
@@ -101,7 +102,8 @@ def flash(port: Port, request: Request, confirm: Confirm) -> Result:
                 before, chosen = found, _agreed_settings(port, request, found, confirm)
             _install(prompt, system, replace(before, slot=found.slot), chosen, request)
     will_report = before.starts_firmware or not request.keep_main
-    inventory.note(hello := _verify(port, chosen, request) if will_report else {})
+    hello = _verify(port, chosen, request) if will_report else {}
+    inventory.note(hello, key_id() if "uplink" in hello else None)
     return Result(chosen, needs_image, hello)
 
 
@@ -136,6 +138,8 @@ def _require_chip(chip: Chip, request: Request) -> None:
 
 def _agreed_settings(port: Port, request: Request, before: Installed, confirm: Confirm) -> Settings:
     kept = settings.stored(before.settings, only_role=request.defaults)
+    if kept.get("name") in request.finished:
+        raise UserError(f"The board on {port} is {kept['name']}, which is done. Plug in the next.")
     role = request.changes.get("role") or kept.get("role")
     if not role and not request.keep_main:
         raise UserError(

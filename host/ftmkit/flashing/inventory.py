@@ -26,6 +26,7 @@ class Entry(BaseModel):
     channel: int | None = None
     sleep_s: float = 0  # its period, if it sleeps
     heard_at: float | None = None
+    key_id: str | None = None  # of the site key that it was flashed with
 
     def __str__(self) -> str:
         return self.name or self.mac
@@ -58,10 +59,11 @@ def entries() -> dict[str, Entry]:
     return found
 
 
-def note(hello: Hello) -> None:
+def note(hello: Hello, key_id: str | None = None) -> None:
     """A board's MAC goes up by one as it becomes a responder, so its other role's entry goes."""
     if not (entry := entry_of(hello)):
         return
+    entry.key_id = key_id
     number = int(entry.mac.replace(":", ""), 16)
     try:
         for each in (number, number + 1 if entry.role == INITIATOR else number - 1):

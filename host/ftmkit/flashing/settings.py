@@ -78,11 +78,12 @@ def _anchor(text: str) -> str:
     return text.lower().replace("-", ":") if is_mac else text
 
 
-def role_meant(changes: Settings) -> str:
-    """Whose settings these are, for choosing among several boards."""
-    own = changes.keys() - {"uplink"}
-    of_responder = own and own <= rules.RULES_OF_ROLE[rules.RESPONDER].keys()
-    return str(changes.get("role") or (rules.RESPONDER if of_responder else rules.INITIATOR))
+def role_meant(changes: Settings) -> str | None:
+    """Whose settings these are, for choosing among several boards. None if both roles have them."""
+    if "role" in changes or not changes:
+        return str(changes.get("role", rules.INITIATOR))
+    roles = [role for role, keys in rules.RULES_OF_ROLE.items() if changes.keys() <= keys.keys()]
+    return None if roles[1:] else next(iter(roles), rules.INITIATOR)
 
 
 def stored(content: bytes | None, only_role: bool = False) -> Settings:

@@ -31,18 +31,22 @@ def flash_in_turn(
     """The boards may be swapped on one cable, or added to a hub one by one."""
     if "name" in request.changes:
         raise UserError("Give only one of `names` and `set` name=.")
-    done: dict[str, str] = {}  # the names, by MAC
+    done: dict[str, str] = {}  # the ports, by MAC
     for number, name in enumerate(names):
         try:
             wait_for_user(f"Board {number + 1} of {len(names)}: plug in {name}, and press Enter.")
             while not (chosen := _next_port(port, done)):
                 wait_for_user(f"Plug in {name}, and press Enter.")
             changes, new_key = request.changes | {"name": name}, request.new_key and not number
-            result = flash(chosen, replace(request, changes=changes, new_key=new_key), confirm)
+            its = replace(request, changes=changes, new_key=new_key, finished=(*names[:number],))
+            result = flash(chosen, its, confirm)
         except UserError as error:
-            raise UserError(f"{error} To go on: `names` {','.join(names[number:])}") from None
+            rest = ",".join(names[number:]) + ", without `new_key`" * (
+                request.new_key and number > 0
+            )
+            raise UserError(f"{error} To go on: `names` {rest}") from None
         if entry := entry_of(result.hello):
-            done[entry.mac] = name
+            done[entry.mac] = chosen.name
         yield chosen, result
 
 
@@ -53,6 +57,7 @@ def _next_port(port: str | None, done: dict[str, str]) -> Port | None:
         return Port(*ports)
     found = boards_on(ports)
     new = [each for each in found if not ((e := entry_of(each.hello)) and e.mac in done)]
+    new = [each for each in new if each.port.name not in done.values()] or new  # some may sleep
     if len(new) == 1:
         return new[0].port
     listed = "; ".join(map(str, new or found))

@@ -5,6 +5,7 @@ become options of `monitor` and `locate live`. `--help` imports those files, so 
 is slow in its `open`.
 """
 
+import math
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -51,6 +52,7 @@ class Job:
     is_simulated: bool = False
     has_gateway: bool = False
     outlasts_source: bool = False
+    longest_delay_s: float = math.inf  # of a position that is published
 
     def __post_init__(self) -> None:
         if self.tag is not None and not (self.tag.isprintable() and 0 < len(self.tag) <= MAX_NAME):

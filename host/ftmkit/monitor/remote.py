@@ -8,7 +8,7 @@ from ftmtag.settings import INITIATOR
 
 from ..data.identity import anchor_key
 from ..data.messages import Hello, LinkState, PositionRow, RadioLine
-from ..data.table import Session
+from ..data.table import Session, succeeded
 from ..errors import log
 from ..ranging import setups
 from ..readers.radio_log import Receiver
@@ -39,6 +39,7 @@ class RemoteBoards:
         self._tag, self._model_set_up = tag, model_set_up
         self._on_position, self._on_hello = on_position, on_hello
         self._receiver = Receiver()
+        self._of_all = Commentary()  # an anchor that fails does so for each tag
         self._boards: dict[str, _Board] = {}
         self._warn_at = {"lost": 1, "refused": 1}
         self._expected_by_s = time.monotonic() + _PATIENCE_S if tag else None
@@ -66,7 +67,7 @@ class RemoteBoards:
                     self._on_position(position)
                 case "ftm", row:
                     set_up = self._model_set_up or setups.of_model_on(board.hello)
-                    board.commentary.on_session(row, set_up)
+                    (board.commentary if succeeded(row) else self._of_all).on_session(row, set_up)
                     yield row, board.hello
         self._warn()
 
@@ -93,12 +94,24 @@ class RemoteBoards:
             receiver.duplicates
         )
         parts += [f"{counted(receiver.unreadable, 'line')} unreadable"] * bool(receiver.unreadable)
-        log.info("By radio: %s.", "; ".join(filter(None, [*parts, self._refused()])))
+        log.info(
+            "By radio: %s.", "; ".join(filter(None, [*parts, self._dropped(), self._refused()]))
+        )
 
     def _lost(self) -> str:
         lost, names = +self._receiver.lost, self._receiver.names
         each = some([f"{count:,} of {names.get(mac, mac)}" for mac, count in lost.most_common()])
-        return f"{counted(lost.total(), 'record')} missing ({each})" if lost else "none missing"
+        return f"{counted(lost.total(), 'record')} missing ({each})" if lost else "no gap"
+
+    def _dropped(self) -> str:
+        """They tell of the time before a board's first record, which no gap can."""
+        counts = {
+            self._receiver.names[m]: int(b.link.get("dropped", 0)) for m, b in self._boards.items()
+        }
+        each = some([f"{name} {count:,}" for name, count in counts.items() if count])
+        return f"dropped since their start, for lack of a route or of room: {each}" * any(
+            counts.values()
+        )
 
     def _refused(self) -> str:
         totals = {meaning: self._total(key) for key, meaning in _REFUSED.items()}

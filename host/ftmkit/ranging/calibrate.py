@@ -62,7 +62,8 @@ def calibrate(
     if not known:
         raise UserError(
             "Calibration needs good sessions at a known distance, and the data have none. "
-            "`ftmkit collect --distance METRES` records them; for a log, give `distance_m`."
+            "`ftmkit collect --distance METRES` records them. For a log, give `distance_m`, and "
+            "for a gateway's sessions between anchors, `anchors`."
         )
     require_inputs(known, model)
     model = model or builtin_model(2 * sum("frame_rtt_ps" in row for row in known) > len(known))

@@ -16,7 +16,7 @@ from ..errors import log
 from .anchor_names import AnchorNames
 from .firmware_log import field_of
 
-LATE_S = 0.5  # from which a row has a delay_s
+LATE_S = 0.5  # from which a message has a delay_s
 _MOST_STREAMS = 4096
 _MOST_GAPS, _MOST_UNFINISHED, _MOST_SCANS = 1024, 16, 256  # of a stream
 _DIGITS = str.maketrans("ab", ".-", "f")
@@ -99,7 +99,7 @@ class Receiver:
                 _keep(stream.scans, fields["scan"], self._scans[mac], _MOST_SCANS)
                 self._scans[mac] += 1
             fields |= {"tag": name, "scan": stream.scans[fields["scan"]]}
-            fields |= {"delay_s": age_s} if age_s >= LATE_S else {}
+        fields |= {"delay_s": age_s} if age_s >= LATE_S else {}
         if kind == "ftm":
             anchors = self._anchors.setdefault(mac, AnchorNames())
             anchors.note(fields["anchor"], fields.pop("name", None))

@@ -1,5 +1,6 @@
 """Publishing to a broker. Nothing is retained, so the broker keeps no one's whereabouts."""
 
+import math
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -34,8 +35,9 @@ class HomeAssistant(Output):
             return
         if not job.connection:
             raise UserError("`home_assistant` needs a broker. Give `mqtt` URL too.")
-        from ...mqtt.home_assistant import Discovery
+        from ...mqtt.home_assistant import EXPIRE_S, Discovery
 
+        job.longest_delay_s = EXPIRE_S  # Home Assistant takes each position for the present one
         process = job.identity or str([platform.node(), job.source, job.tag])
         yield Sink(add_position=Discovery(job.connection, job.prefix, process, root).add_position)
 
@@ -45,13 +47,22 @@ class Publisher(Output):
     @contextmanager
     def open(self, job: Job) -> Iterator[Sink]:
         with job.connection or nullcontext():
-            yield publisher(job.connection, job.prefix, job.mode) if job.connection else Sink()
+            yield (
+                publisher(job.connection, job.prefix, job.mode, job.longest_delay_s)
+                if job.connection
+                else Sink()
+            )
 
 
-def publisher(connection: "Connection", prefix: str, mode: str) -> Sink:
+def publisher(
+    connection: "Connection", prefix: str, mode: str, longest_delay_s: float = math.inf
+) -> Sink:
+    from ...data.table import number_in
     from ...monitor.lines import position_json, session_json
 
     def publish(row: Any) -> None:
+        if number_in(row, "delay_s") > longest_delay_s:
+            return
         text = session_json(row) if mode == RANGES else position_json(row)
         connection.publish(topic_of(prefix, mode, row["tag"]), text)
 
