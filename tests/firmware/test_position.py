@@ -123,7 +123,7 @@ def test_monitor_shows_positions_among_sessions_and_records_only_those(air, tag,
     board, table = tag(for_tag(locator).files), tmp_path / "walk.csv"
     table.write_text("scan,anchor,dist_est_m\n41,other,3\n")
     for as_json in (False, True):
-        monitor(port=board.port, count=13, as_json=as_json, output=table if as_json else None)
+        monitor(port=[board.port], count=13, as_json=as_json, output=table if as_json else None)
         lines = capsys.readouterr().out.splitlines()
         assert as_json or any(line.startswith("position est_x_m=") for line in lines)
     last = [each for each in map(json.loads, lines) if "anchors" in each][-1]

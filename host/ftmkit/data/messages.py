@@ -50,7 +50,7 @@ class Hello(TypedDict, total=False):
     preset: str
     frames_requested: int
     burst_period_ms: str
-    period_s: float
+    period_s: str
     battery: str
     uplink: str
     mac: str
@@ -110,6 +110,5 @@ Message = (
 
 def columns_in(hello: Hello) -> Session:
     """The fields of a greeting that hold for each of the board's sessions, such as `chip`."""
-    return cast(
-        Session, {name: value for name, value in hello.items() if name in COLUMNS and value}
-    )
+    values = {name: COLUMNS[name](str(value)) for name, value in hello.items() if name in COLUMNS}
+    return cast(Session, {name: value for name, value in values.items() if value})

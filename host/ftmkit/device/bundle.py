@@ -24,6 +24,7 @@ DIGEST_MODULE = "_ftm_frozen"  # in an image, beside the frozen firmware
 
 _FIRMWARE = Path(ftmtag.__file__).parent
 _HOST_ONLY = ("native", "standalone")
+_OF_UPLINK = ("anchor_ranging", "backlog", "packets", "records", "relay", "uplink")
 _OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
 _MPY_FORMAT = 0x306
 _ARCHS = {1: "x86", 2: "x64", 10: "xtensawin", 11: "rv32imc"}
@@ -61,6 +62,11 @@ def firmware_files(arch: str | None) -> Files:
         cached.parent.mkdir(parents=True, exist_ok=True)
         cached.write_bytes(packed.getvalue())
     return files
+
+
+def without_uplink(files: Files) -> Files:
+    """For stock MicroPython, which lacks the cipher. Each file takes 4 KB of the flash."""
+    return {name: each for name, each in files.items() if Path(name).stem not in _OF_UPLINK}
 
 
 def native_files(arch: str | None) -> Files:

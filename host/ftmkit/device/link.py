@@ -139,7 +139,7 @@ class Link:
 
     def _longest_silence_s(self) -> float:
         session_s = 16 * float(self.hello.get("burst_period_ms", 0)) / 1000
-        return _SILENCE_S + self.hello.get("period_s", self.period_s) + session_s
+        return _SILENCE_S + float(self.hello.get("period_s", self.period_s)) + session_s
 
     def _lines(self, alive: Callable[[], bool], drain: bool) -> Iterator[str]:
         """Whole lines, and an empty one for each moment of silence."""

@@ -43,7 +43,7 @@ def entry_of(hello: Hello) -> Entry | None:
         role=hello.get("role", ""),
         version=hello.get("version", ""),
         channel=hello.get("channel"),
-        sleep_s=hello.get("period_s", 0) if "battery" in hello else 0,
+        sleep_s=float(hello.get("period_s", 0)) if "battery" in hello else 0,
         heard_at=time.time(),
     )
 

@@ -17,6 +17,7 @@ _END = re.compile(r" \*([0-9a-f]{8})\b")
 _FRAGMENT = re.compile(r"^ftm s|seq=|_(m|ns|ps|dbm)=|\*[0-9a-f]{8}\s*$")
 _POSITION_NUMBERS = [name for name, of in PositionRow.__annotations__.items() if of in (int, float)]
 _PARSERS = dict.fromkeys(_POSITION_NUMBERS, COLUMNS["x_m"]) | COLUMNS
+_PARSERS["period_s"] = str  # of a greeting, as its other settings are
 
 
 class OtherProtocol(UserError):

@@ -6,12 +6,14 @@ from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, cast
 
 from ftmtag import records
 from ftmtag.records import CHUNK_HEADER, HEADER_BYTES, LAST_PART, MASK, STAMP_MS
 
 from ..data.messages import Message, RadioLine
+from ..data.table import COLUMNS
 from ..errors import log
 from .anchor_names import AnchorNames
 from .firmware_log import field_of
@@ -127,13 +129,18 @@ def _session(record: bytes) -> tuple[str, Any]:
     words, _, frames = record[2 + record[1] :].partition(b"\n")
     texts = numbers + words.decode("ascii").split(" ")
     named = zip(records.NUMBERS + records.WORDS, texts, strict=True)
-    fields = {"status": "ok"} | dict(field_of(f"{key}={text}") for key, text in named if text)
+    fields = {"status": "ok"} | {key: _value(key, text) for key, text in named if text}
     while frames:
         key, code = records.FRAMES[frames[0]]
         end = 2 + frames[1] * struct.calcsize(code)
         values = array(code, struct.unpack(f"<{frames[1]}{code}", frames[2:end]))
         fields[key], frames = cast(Any, values), frames[end:]
     return "ftm", fields
+
+
+@lru_cache(4096)
+def _value(key: str, text: str) -> Any:
+    return COLUMNS.get(key, str)(text)
 
 
 def _keep(table: dict[Any, Any], key: object, value: object, most: int) -> None:
