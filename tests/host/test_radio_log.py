@@ -154,6 +154,7 @@ def test_home_assistant_waits_for_a_sleeping_tag_and_shows_its_battery():
     discovery.add_position({"tag": "walker", "est_x_m": 1})
     for _ in range(2):
         discovery.add_position(sleepers_position())
+    discovery.add_position({"tag": "walker", "est_x_m": 1, "delay_s": 40})
     awake, asleep = (each["components"] for each in sent)
     assert (awake["est_x_m"]["expire_after"], "battery_v" in awake) == (60, False)
     assert (asleep["est_x_m"]["expire_after"], asleep["battery_v"]["device_class"]) == (

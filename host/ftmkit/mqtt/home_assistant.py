@@ -47,6 +47,7 @@ class Discovery:
         self._status_topic = topic_of(prefix, STATUS, _digest(source)[:12])
         self._births = 0
         self._announced: dict[str, tuple[tuple[object, ...], float]] = {}
+        self._expire_s: dict[str, int] = {}
         self._on_battery: set[str] = set()
         self._has_heights = self._refused = False
         connection.show_status(self._status_topic)
@@ -59,6 +60,9 @@ class Discovery:
         self._has_heights |= "est_z_m" in row
         self._on_battery.update([tag] if "battery_v" in row else [])
         expire_s = EXPIRE_S + math.ceil((1 + _MISSED_SWEEPS) * number_in(row, "period_s"))
+        if "delay_s" in row:  # a late row may be from before the tag was given its period
+            expire_s = max(expire_s, self._expire_s.get(tag, 0))
+        self._expire_s[tag] = expire_s
         has = {"est_z_m": self._has_heights, "battery_v": tag in self._on_battery}
         state = self._connection.connects, self._births, expire_s, has
         then, heard_s = self._announced.get(tag, (None, now_s))
