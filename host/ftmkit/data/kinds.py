@@ -1,14 +1,21 @@
 """What kind of file a path holds, so that an output overwrites only one of the same kind."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from ..errors import UserError
 from . import layout
-from .table import is_header, name_of
+from .table import is_header, simplified
 from .text_files import text_of
 
-_ANCHORS = {"anchor", "x_m", "y_m", "z_m"}
+_COLUMNS = {  # those that each kind needs, and those that it may have
+    "anchors file": (
+        {"anchor", "x_m", "y_m"},
+        {"z_m", "uncertainty_m", "latitude", "longitude", "note"},
+    ),
+    "rooms file": ({"room", "x_m", "y_m"}, {"z_m"}),
+}
 _SUFFIXES = {"table": ".csv", "model": ".json", "page": ".html", "bug report": ".md"}
 _SIGNS = {
     **{k: rf'(?s)^\s*{{.*"ftmkit-{k}"' for k in ("model", "site", "csi-site", "calibration")},
@@ -25,8 +32,9 @@ def kind_of(path: Path) -> str | None:
         return signs[0]
     if layout.with_header(text, is_header):
         return "table"
-    if layout.with_header(text, lambda titles: {*map(name_of, titles), "z_m"} == _ANCHORS):
-        return "anchors file"
+    for kind, columns in _COLUMNS.items():
+        if layout.with_header(text, partial(_has_only, *columns)):
+            return kind
     if re.search(r"seq=\d|wifi:|FTM E", text):
         return "log"
     return layout.guessed(text) and "log or table of another kind"
@@ -39,3 +47,7 @@ def require_kind(path: Path, wanted: str) -> None:
     if kind or wanted not in _SUFFIXES or path.suffix.lower() not in ("", _SUFFIXES[wanted]):
         what = re.sub("a (?=a)", "an ", f"a {kind}" if kind else f"not a {wanted}")
         raise UserError(f"{path} is {what}, and would be lost. Give the output another name.")
+
+
+def _has_only(needed: set[str], optional: set[str], titles: list[str]) -> bool:
+    return {*map(simplified, titles)} - optional == needed

@@ -6,6 +6,7 @@ is slow in its `open`.
 """
 
 import math
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ..mqtt.connection import Connection
     from ..positioning.locate import Locator
     from ..ranging.model import Model
+    from ..rooms import Room
 
 RANGES, POSITIONS = topics.RANGES, topics.POSITIONS  # what a job is for
 
@@ -35,6 +37,7 @@ class Job:
     mode: str
     model: "Model | None" = None
     locator: "Locator | None" = None  # for POSITIONS the host's, and else the virtual board's
+    rooms: "Sequence[Room]" = ()  # those that are drawn on the plan
     track: bool = True
     window_s: float | None = None
     native: bool = True
