@@ -7,10 +7,11 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from ftmkit.anchors import Position
 from ftmkit.data.table import Cells, Session, write_table
 from ftmkit.datasets import anchors_of, rows_of
 from ftmkit.positioning.fit import fit
+from ftmkit.positioning.fixes import UNFAMILIAR
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
 from ftmkit.readers import read
@@ -89,6 +91,68 @@ def with_a_survey(data: Path) -> None:
     print(
         f"\nFlat, tracked: {cell(surveyed(tests['flat'][1], anchors_of(flat, data), 'auto', True))}"
     )
+
+
+class Half(NamedTuple):
+    title: str
+    anchors: Anchors
+    inputs: str
+    surveyed: list[Session]
+    inside: list[Session]  # the published test scans of the surveyed half
+    beyond: list[Session]  # the survey's other half
+
+
+def halves(rows: list[Session], run: str, anchors: Anchors, inputs: str = "both") -> Iterator[Half]:
+    """Each half of a survey, cut at its median. A corridor is cut only across."""
+    train, test = published(rows, run)
+    sides = [("x_m", "left", True), ("x_m", "right", False)]
+    sides += [("y_m", "front", True), ("y_m", "back", False)] * (run != "corridor")
+    for axis, side, is_low in sides:
+        cut_m = median(_along(row, axis) for row in train)
+        surveyed, inside, beyond = (
+            [row for row in each if (_along(row, axis) <= cut_m) == low]
+            for each, low in ((train, is_low), (test, is_low), (train, not is_low))
+        )
+        yield Half(side, anchors, inputs, surveyed, inside, beyond)
+
+
+def _along(row: Cells, axis: str) -> float:
+    return float(row[axis])
+
+
+def half_surveys(data: Path) -> Iterator[tuple[str, Half]]:
+    rows, anchors = rows_of("rtt-feng-3rooms", data), anchors_of("rtt-feng-3rooms", data)
+    for room in ROOMS:
+        yield from ((room, half) for half in halves(rows, room, anchors))
+    yield from (("office, RSSI", half) for half in halves(rows, "office", anchors, "rssi"))
+    rows, anchors = rows_of("flat-ble", data), anchors_of("flat-ble", data)
+    yield from (("flat", half) for half in halves(rows, "", anchors))
+
+
+def flagged(found: Sequence[Cells]) -> float:
+    return fmean(row.get("flag") == UNFAMILIAR for row in found)
+
+
+def honest(found: Sequence[Cells]) -> float:
+    """The share of positions that are flagged as unfamiliar, or have the truth in their radius."""
+    return fmean(
+        row.get("flag") == UNFAMILIAR or row["error_m"] <= row["uncertainty_m"]
+        for row in found
+        if "error_m" in row
+    )
+
+
+def beyond_a_survey(data: Path) -> None:
+    print("\nFlagged or covered beyond a half survey; flagged inside it; median uncertainty there")
+    print(f"\n| | Half | {' | '.join(METHODS)} |\n|---|---|---|---|---|---|")
+    for title, half in half_surveys(data):
+        cells = []
+        for method in METHODS:
+            site = fit(half.surveyed, half.anchors, method, half.inputs).site
+            inside, beyond = locate(half.inside, site), locate(half.beyond, site)
+            radius_m = median(row["uncertainty_m"] for row in inside if "uncertainty_m" in row)
+            cells.append(f"{honest(beyond):.0%}; {flagged(inside):.0%}; {radius_m:.2f}")
+        print(f"| {title} | {half.title} | {' | '.join(cells)} |", flush=True)
 
 
 def with_none(data: Path) -> None:
@@ -174,6 +238,7 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     speed()
     with_a_survey(Path(sys.argv[1]))
+    beyond_a_survey(Path(sys.argv[1]))
     with_none(Path(sys.argv[1]))
     from_esp32_ranges(Path(sys.argv[1]))
     by_rate(Path(sys.argv[1]))

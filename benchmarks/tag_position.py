@@ -166,7 +166,7 @@ def main() -> None:
     print("|---" * 5 + "|")
     for title, locator, rows in _real(Path(sys.argv[1])):
         tags, hosts = on_chip(chips[0], locator, rows), on_host(locator, rows)
-        flags = sum(b.flag not in (a.flag, "unfamiliar") for a, b in zip(tags, hosts, strict=True))
+        flags = sum(a.flag != b.flag for a, b in zip(tags, hosts, strict=True))
         figures = [f"{len(tags):,}", f"{1000 * largest_difference_m(tags, hosts):.1f}", str(flags)]
         print("|", " | ".join([locator.method, title, *figures]), "|", flush=True)
 

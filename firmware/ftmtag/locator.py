@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     # x, y and perhaps z, and the uncertainty, in mm; the flag; the number of anchors used
     Fix = tuple[Sequence[int], int | None, str | None, int]
 
-# Raise it with any change to what the site's module holds. The host's on_tag.py writes that.
+# Raise it when a site's module on a board would no longer work. The host's on_tag.py writes that.
 SITE_VERSION = 1
 NO_ANCHORS = "no_anchors"
 

@@ -1,13 +1,15 @@
 """The locator's method for a surveyed site: readings to distances to a position, in integers.
 
-The inputs are those of the host's positioning/cascade.py.
+The inputs are those of the host's positioning/cascade.py, and the test for an unfamiliar scan is
+that of its references.py, which explains the constants.
 """
 
 from array import array
 
 from . import features as f
 from . import installed
-from .estimator import builtin_mm
+from .estimator import UNFAMILIAR, builtin_mm
+from .native import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +18,12 @@ if TYPE_CHECKING:
 
     from .estimator import Estimator
     from .locator import Fix
+
+_STEPS_PER_SIGMA = const(4)
+_MARGIN_MM_PER_CM = const(15)
+_OUTLIER = const(16)
+_HALVING = const(22)
+_BEST_WEIGHT = const(1024)
 
 site_placing, site_ranging = installed("site_placing"), installed("site_ranging")
 
@@ -42,10 +50,44 @@ def reading(site: "Any", number: int, estimator: "Estimator") -> "Sequence[int |
 def fix(site: "Any", readings: "dict[int, Any]") -> "Fix":
     codes, count, usual = array("i", site.UNHEARD), len(readings), site.USUAL_ANCHORS
     for i, source in enumerate(site.SOURCES):
-        if source // 3 in readings and (value := readings[source // 3][source % 3]) is not None:
+        if (value := _value(readings, source)) is not None:
             codes[i] = value
     flag = "ambiguous" if count < min(3, usual) else None
-    return _predict(site, codes), site.UNCERTAINTY_MM * max(usual, count) // count, flag, count
+    radius_mm, margin_mm = site.UNCERTAINTY_MM * max(usual, count) // count, 0
+    if hasattr(site, "REFERENCES"):  # a site file of version 1 has none
+        is_unfamiliar, steps, beyond_cm = _scores(site.REFERENCES, readings, bool(flag))
+        margin_mm = _MARGIN_MM_PER_CM * beyond_cm
+        if is_unfamiliar:
+            flag, radius_mm = UNFAMILIAR, radius_mm + radius_mm * steps // _STEPS_PER_SIGMA
+    return _predict(site, codes), radius_mm + margin_mm, flag, count
+
+
+def _value(readings: "dict[int, Any]", source: int) -> "Any":
+    return readings[source // 3][source % 3] if source // 3 in readings else None
+
+
+def _scores(references: "Any", readings: "dict[int, Any]", few: bool) -> "tuple[bool, int, int]":
+    """Whether the scan is unfamiliar, and the `steps` and `beyond_cm` of the host's Scores."""
+    sources, lows, steps, table, beyond_cm, most_novelty, most_beyond_cm = references
+    rows, heard = len(beyond_cm), 0
+    squares, sums = array("i", bytes(4 * rows)), array("i", bytes(4 * rows))
+    for i, source in enumerate(sources):
+        if (value := _value(readings, source)) is not None:
+            code, start, heard = (value - lows[i]) // steps[i], i * rows, heard + 1
+            for row in range(rows):
+                apart = code - table[start + row]
+                apart = -apart if apart < 0 else apart
+                sums[row] += apart
+                squares[row] += apart * apart if apart < _OUTLIER else _OUTLIER * _OUTLIER
+    least, nearest, weights, total_cm = min(squares), -1, 0, 0
+    for row in range(rows):
+        weight = _BEST_WEIGHT >> min((squares[row] - least) // _HALVING, 30)
+        weights, total_cm = weights + weight, total_cm + weight * beyond_cm[row]
+        if not beyond_cm[row] and (nearest < 0 or squares[row] < squares[nearest]):
+            nearest = row
+    mean_cm = total_cm // weights
+    is_novel = squares[nearest] // heard > most_novelty
+    return is_novel or (mean_cm > most_beyond_cm and not few), sums[nearest] // heard, mean_cm
 
 
 def _predict(site: "Any", codes: "array[int]") -> "array[int]":

@@ -35,9 +35,8 @@ def assert_alike(tags, hosts):
         at, expected = ([each[name] for name in ESTIMATES if name in each] for each in (tag, host))
         assert math.dist(at, expected) < 0.005
         assert (tag.get("scan"), tag["anchors"]) == (host.get("scan"), host["anchors"])
-        if host.get("flag") != "unfamiliar":  # which only the host can tell
-            assert tag.get("flag") == host.get("flag")
-            assert tag.get("uncertainty_m") == pytest.approx(host.get("uncertainty_m"), abs=0.005)
+        assert tag.get("flag") == host.get("flag")
+        assert tag.get("uncertainty_m") == pytest.approx(host.get("uncertainty_m"), abs=0.005)
 
 
 def assert_as_its_log_gives(board, locator, tmp_path, count=2):

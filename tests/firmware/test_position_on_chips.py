@@ -28,8 +28,7 @@ def assert_as_the_host(chip, locator, rows):
     tags, hosts = on_chip(chip, locator, rows), on_host(locator, rows)
     assert largest_difference_m(tags, hosts) < 0.05
     for tag, host in zip(tags, hosts, strict=True):
-        assert tag.anchors == host.anchors
-        assert host.flag in (tag.flag, "unfamiliar")
+        assert (tag.anchors, tag.flag) == (host.anchors, host.flag)
     radii_m = [fix.uncertainty_m for fix in hosts]
     assert [fix.uncertainty_m for fix in tags] == pytest.approx(radii_m, abs=0.05, nan_ok=True)
 

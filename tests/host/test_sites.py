@@ -71,9 +71,13 @@ def test_a_saved_site_answers_as_before(sites, method, tmp_path):
 @pytest.mark.parametrize(
     ("method", "damage", "message"),
     [
-        ("map", lambda site: site.update(version=2), "later version"),
+        ("map", lambda site: site.update(version=3), "later version"),
         ("map", lambda site: site.update(format="ftmkit-model"), "not a site file"),
         ("map", lambda site: site.pop("map"), "map is missing"),
+        ("map", lambda site: site.pop("references"), "references is missing"),
+        ("map", lambda site: site["references"]["steps"].pop(), "does not fit"),
+        ("map", lambda site: site["references"]["beyond_cm"].pop(), "does not fit"),
+        ("neighbours", lambda site: site["neighbours"]["chances"].pop(), "does not fit"),
         ("map", lambda site: site["map"]["scales"][0].pop(), "does not fit"),
         ("neighbours", lambda site: site["channels"].pop(), "does not fit"),
         ("cascade", lambda site: site["cascade"]["inputs"].pop(), "does not fit"),

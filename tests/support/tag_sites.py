@@ -3,7 +3,7 @@
 from functools import cache
 
 from ftmkit.positioning.cascade_training import fit_cascade
-from ftmkit.positioning.neighbours import Neighbours
+from ftmkit.positioning.reference_training import fit_references
 from ftmkit.positioning.site import Facts, Site
 from ftmkit.positioning.survey import survey_of
 from tag_position import ring, simulated
@@ -12,7 +12,7 @@ from .air import AccessPoint, at
 
 
 def cascade_of(rows, anchors, inputs="both"):
-    """Without the held-out fits, which only scale the uncertainty."""
+    """Without the cascade's held-out fits, which only scale the uncertainty."""
     survey = survey_of(rows, anchors, inputs)
     return Site(
         survey=Facts(scans=len(survey), places=len(survey), held_out_error_m=1, synthetic={}),
@@ -23,8 +23,7 @@ def cascade_of(rows, anchors, inputs="both"):
         usual_anchors=len(survey.anchors),
         least_uncertainty_m=1.234,
         variance_factor=1,
-        most_strangeness=5,
-        neighbours=Neighbours.fit(survey),
+        references=fit_references(survey, for_tag=True)[0],
         cascade=fit_cascade(survey),
     )
 

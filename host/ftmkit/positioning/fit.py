@@ -13,7 +13,7 @@ from ..learning import Advance, Floats
 from . import cascade, selection
 from .generators import GENERATORS
 from .method import Estimates
-from .neighbours import Neighbours
+from .reference_training import fit_references
 from .site import METHODS, Facts, Site, anchors_heard, inflation
 from .survey import MAX_ANCHORS, Survey, survey_of
 from .synthesis import NEITHER, filled, warn_of_marked
@@ -21,6 +21,7 @@ from .trend import with_all_anchors
 
 SYNTHETIC_CHOICES = ("auto", "try", "off")
 
+_LEAST_SHARE = 0.85  # of a held-out error, that the uncertainty must cover without its margin
 _SHORT_PLACES = 100
 _FEW_PLACES = 40  # with more, a map of ranges leaves nothing to gain
 _FEW_ANCHORS = 8  # with more, the cascade is too slow to train three times over
@@ -96,8 +97,7 @@ def _site_of(survey: Survey, blend: selection.Blend, test: Survey, seed: int) ->
         name: selection.fit_method(name, augmented[source], seed, blend.trials[name].hyperparameter)
         for name, source in sources.items()
     }
-    models.setdefault("neighbours", Neighbours.fit(survey))
-    novelties = [Neighbours.fit(a).novelty(b.values) for a, b in survey.folds(seed)]
+    references, scores = fit_references(complete, [*blend.shares] == ["cascade"], seed)
     return Site(
         survey=Facts(
             scans=len(survey),
@@ -109,18 +109,21 @@ def _site_of(survey: Survey, blend: selection.Blend, test: Survey, seed: int) ->
         channels=survey.channels,
         anchors=survey.anchors,
         shares=blend.shares,
-        most_strangeness=round(1.25 * float(np.quantile(np.hstack(novelties), 0.99)) + 0.1, 3),
-        **_uncertainty(blend.estimates, test),
+        references=references,
+        **_uncertainty(blend.estimates, scores.margins_m, test),
         **models,
     )
 
 
-def _uncertainty(estimates: Estimates, test: Survey) -> dict[str, Any]:
+def _uncertainty(estimates: Estimates, margins_m: Floats, test: Survey) -> dict[str, Any]:
     """Calibrate the uncertainty, so that it covers 90% of the held-out errors."""
     heard = anchors_heard(test.values, test.channels)
     usual, floor = int(np.median(heard)), float(np.median(estimates.variances)) + 0.01
     shapes = np.sqrt(floor + estimates.variances) * inflation(heard, usual)
-    factor = float(np.quantile(estimates.errors_m(test) / shapes, 0.9))
+    errors_m = estimates.errors_m(test)
+    # A held-out place lies in a gap, so it gets a margin that a scan in the complete survey lacks.
+    rest_m = np.maximum(errors_m - margins_m, _LEAST_SHARE * errors_m)
+    factor = float(np.quantile(rest_m / shapes, 0.9))
     return {
         "usual_anchors": usual,
         "least_uncertainty_m": max(round(factor * floor**0.5, 3), 0.01),

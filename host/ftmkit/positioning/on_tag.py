@@ -20,6 +20,7 @@ from ..data.identity import is_mac, mac_of
 from ..errors import UserError
 from .cascade import Cascade, Kind
 from .geometry import Geometry
+from .references import References
 from .site import Site
 
 MAX_ANCHORS = 64
@@ -109,7 +110,7 @@ def _of_cascade(site: Site, cascade: Cascade) -> dict[str, object]:
     heard = tuple(1 if each.kind == "heard" else each.unheard * 7 // 8 for each in cascade.inputs)
     distances_mm = cascade.ranging.predict_int(np.array([unheard, heard])).reshape(2, -1)
     answers = map(tuple, cascade.placing.predict_int(distances_mm).tolist())
-    return {
+    constants = {
         "METHOD": "by_cascade",
         "NEEDS_RANGES": any(each & 1 for each in channels),
         "ORIGIN_MM": tuple(1000 * m for m in cascade.origin_m),
@@ -124,3 +125,20 @@ def _of_cascade(site: Site, cascade: Cascade) -> dict[str, object]:
         "UNCERTAINTY_MM": round(1000 * site.least_uncertainty_m),
         "CHECKS": tuple(zip((unheard, heard), answers, strict=True)),
     }
+    if site.references:
+        sources = [3 * numbers[mac_of(name)] + (kind != "range_m") for name, kind in site.channels]
+        constants["REFERENCES"] = _of_references(site.references, sources)
+    return constants
+
+
+def _of_references(references: References, sources: list[int]) -> tuple[object, ...]:
+    """The table is by channel, so that the tag skips an unheard one at once."""
+    return (
+        bytes(sources),
+        tuple(references.lows),
+        tuple(references.steps),
+        np.array(references.fingerprints, np.uint8).T.tobytes(),
+        tuple(references.beyond_cm),
+        references.most_novelty,
+        references.most_beyond_cm,
+    )

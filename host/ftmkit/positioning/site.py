@@ -25,16 +25,17 @@ from .maps import Maps
 from .method import Estimates
 from .neighbours import Neighbours
 from .readings import measured
+from .references import STEPS_PER_SIGMA, Bools, References
 from .survey import KINDS, MAX_ANCHORS, Channel, fingerprints
 
-VERSION = 1
+VERSION = 2
 
 Method = Literal["neighbours", "map", "cascade"]
 METHODS: tuple[Method, ...] = get_args(Method)
 Point = Annotated[Position, Field(min_length=2, max_length=3)]
 
 _BATCH = 10_000
-_NOVELTY_M = 4  # added to the uncertainty for each unit of an unfamiliar scan's novelty
+_NOVELTY_M = 4  # version 1 adds this to the uncertainty for each unit of an unfamiliar novelty
 
 
 class Facts(Record):
@@ -48,7 +49,7 @@ class Facts(Record):
 
 class Site(Record):
     format: Literal["ftmkit-site"] = "ftmkit-site"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     survey: Facts
     axes: Literal[2, 3]
     channels: list[Channel] = Field(min_length=1, max_length=2 * MAX_ANCHORS)
@@ -57,17 +58,21 @@ class Site(Record):
     usual_anchors: int = Field(ge=1)  # that a scan hears
     least_uncertainty_m: PositiveFloat
     variance_factor: NonNegativeFloat
-    most_strangeness: PositiveFloat  # the novelty above which a scan is flagged as unfamiliar
-    neighbours: Neighbours  # which scores the novelty, whatever the method
+    references: References | None = None  # which tell an unfamiliar scan, whatever the method
+    most_strangeness: PositiveFloat | None = None  # in version 1, `neighbours` does, by this bound
+    neighbours: Neighbours | None = None
     map: Maps | None = None
     cascade: Cascade | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for name in ("neighbours", *self.shares):
-            if not (method := getattr(self, name)):
+        needed = ["neighbours", "most_strangeness"] if self.version == 1 else ["references"]
+        for name in (*needed, *self.shares):
+            if not getattr(self, name):
                 raise ValueError(f"{name} is missing")
-            method.check(self.channels, self.axes)
+        for part in (self.references, self.neighbours, self.map, self.cascade):
+            if part:
+                part.check(self.channels, self.axes)
         return self
 
     @property
@@ -97,7 +102,8 @@ class Site(Record):
         return [fix for start in starts for fix in self._fixes(scans[start : start + _BATCH])]
 
     def save(self, path: Path) -> None:
-        data = self.model_dump(mode="json", exclude={"map", "cascade"} - {*self.shares})
+        unused = {name for name, value in self if value is None} | {"map", "cascade"}
+        data = self.model_dump(mode="json", exclude=unused - {*self.shares})
         save(data, path, separators=(",", ":"))
 
     def _fixes(self, scans: Sequence[Scan]) -> list[Fix]:
@@ -105,22 +111,34 @@ class Site(Record):
         estimates = {n: getattr(self, n).predict(values, self.channels) for n in self.shares}
         positions, variances = blended(estimates, self.shares)
         heard = anchors_heard(values, self.channels)
+        few = heard < min(3, self.usual_anchors)
         radii_m = np.sqrt(self.least_uncertainty_m**2 + self.variance_factor * variances)
         radii_m *= inflation(heard, self.usual_anchors)
+        radii_m, is_novel = self._widened(radii_m, values, few)
         distances_m: list[dict[str, float]] = [{}] * len(scans)
         if self.cascade:
             table = np.maximum(self.cascade.distances_mm(values, self.channels), 0) * MM
             anchors = self.cascade.anchors
             distances_m = [dict(zip(anchors, each, strict=True)) for each in table.tolist()]
-        novelty = self.neighbours.novelty(values)
-        radii_m += _NOVELTY_M * novelty * (is_novel := novelty > self.most_strangeness)
-        few = heard < min(3, self.usual_anchors)
         flags = np.where(is_novel, UNFAMILIAR, np.where(few, AMBIGUOUS, "")).tolist()
         found = zip(positions.tolist(), radii_m.tolist(), flags, heard.tolist(), strict=True)
         return [
             Fix(tuple(at), radius_m, flag or None, count, each) if count else Fix()
             for (at, radius_m, flag, count), each in zip(found, distances_m, strict=True)
         ]
+
+    def _widened(self, radii_m: Floats, values: Floats, few: Bools) -> tuple[Floats, Bools]:
+        """The uncertainty of scans that may be from beyond the survey, and which are unfamiliar."""
+        if self.references:
+            scores = self.references.scores(values, self.channels)
+            is_novel = self.references.are_unfamiliar(scores, few)
+            radii_m = radii_m * (1 + is_novel * scores.steps / STEPS_PER_SIGMA)
+            return radii_m + scores.margins_m, is_novel
+        assert self.neighbours  # version 1, whose answers must not change
+        assert self.most_strangeness
+        novelty = self.neighbours.novelty(values)
+        is_novel = novelty > self.most_strangeness
+        return radii_m + _NOVELTY_M * novelty * is_novel, is_novel
 
 
 def blended(estimates: Mapping[Method, Estimates], shares: Mapping[Method, float]) -> Estimates:
