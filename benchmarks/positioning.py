@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.neighbors import KNeighborsRegressor
 
 from ftmkit import simulation
 from ftmkit.anchors import Position
@@ -23,6 +24,8 @@ from ftmkit.positioning.fit import fit
 from ftmkit.positioning.fixes import UNFAMILIAR
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
+from ftmkit.positioning.neighbours import COUNTS
+from ftmkit.positioning.survey import survey_of
 from ftmkit.readers import read
 from ftmkit.report.positions import Located, by_run
 
@@ -144,15 +147,44 @@ def honest(found: Sequence[Cells]) -> float:
 
 def beyond_a_survey(data: Path) -> None:
     print("\nFlagged or covered beyond a half survey; flagged inside it; median uncertainty there")
-    print(f"\n| | Half | {' | '.join(METHODS)} |\n|---|---|---|---|---|---|")
+    print("\n| | Half | cascade | auto |\n|---|---|---|---|")
     for title, half in half_surveys(data):
         cells = []
-        for method in METHODS:
+        for method in ("cascade", "auto"):
             site = fit(half.surveyed, half.anchors, method, half.inputs).site
             inside, beyond = locate(half.inside, site), locate(half.beyond, site)
             radius_m = median(row["uncertainty_m"] for row in inside if "uncertainty_m" in row)
             cells.append(f"{honest(beyond):.0%}; {flagged(inside):.0%}; {radius_m:.2f}")
         print(f"| {title} | {half.title} | {' | '.join(cells)} |", flush=True)
+
+
+def sparse_site(seed: int, places: int) -> list[Session]:
+    """Simulated RSSI on a floor of 150 by 30 m, where a scan hears about a fifth of 30 anchors."""
+    anchors = np.random.default_rng(0).uniform(0, (150, 30), (30, 2))
+    random = np.random.default_rng(seed)
+    at = random.uniform(0, (150, 30), (places, 2))
+    dbm = random.normal(-40 - 35 * np.log10(np.linalg.norm(at[:, None] - anchors, axis=2) + 1), 4)
+    heard = np.argwhere((dbm > -88) & (random.random(dbm.shape) > 0.1)).tolist()
+    return [
+        {"scan": i, "x_m": at[i, 0], "y_m": at[i, 1], "anchor": f"ap{n}", "rssi_dbm": dbm[i, n]}
+        for i, n in heard
+    ]
+
+
+def textbook_error_m(train: list[Session], test: list[Session]) -> float:
+    """Of k-nearest neighbours with -100 dBm for an unheard anchor, at the test's best k."""
+    known, asked = survey_of(train), survey_of(test)
+    assert known.channels == asked.channels
+    inputs, queries = (np.nan_to_num(each.values, nan=-100) for each in (known, asked))
+    models = [KNeighborsRegressor(k, weights="distance") for k in COUNTS]
+    found = np.array([model.fit(inputs, known.positions).predict(queries) for model in models])
+    return float(np.linalg.norm(found - asked.positions, axis=2).mean(axis=1).min())
+
+
+def on_a_large_site() -> None:
+    train, test = sparse_site(1, 150), sparse_site(2, 300)
+    ours, textbook = surveyed([(train, test)], {}, "neighbours"), textbook_error_m(train, test)
+    print(f"\nA large site: neighbours {cell(ours)}, the textbook's {textbook:.3f}")
 
 
 def with_none(data: Path) -> None:
@@ -239,6 +271,7 @@ if __name__ == "__main__":
     speed()
     with_a_survey(Path(sys.argv[1]))
     beyond_a_survey(Path(sys.argv[1]))
+    on_a_large_site()
     with_none(Path(sys.argv[1]))
     from_esp32_ranges(Path(sys.argv[1]))
     by_rate(Path(sys.argv[1]))

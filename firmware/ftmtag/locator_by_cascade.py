@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .locator import Fix
 
 _STEPS_PER_SIGMA = const(4)
-_MARGIN_MM_PER_CM = const(15)
+_MARGIN_MM_PER_CM = const(20)
 _OUTLIER = const(16)
 _HALVING = const(22)
 _BEST_WEIGHT = const(1024)
@@ -68,7 +68,7 @@ def _value(readings: "dict[int, Any]", source: int) -> "Any":
 
 def _scores(references: "Any", readings: "dict[int, Any]", few: bool) -> "tuple[bool, int, int]":
     """Whether the scan is unfamiliar, and the `steps` and `beyond_cm` of the host's Scores."""
-    sources, lows, steps, table, beyond_cm, most_novelty, most_beyond_cm = references
+    sources, lows, steps, table, beyond_cm, tolerance_cm, most_novelty, most_beyond_cm = references
     rows, heard = len(beyond_cm), 0
     squares, sums = array("i", bytes(4 * rows)), array("i", bytes(4 * rows))
     for i, source in enumerate(sources):
@@ -85,7 +85,7 @@ def _scores(references: "Any", readings: "dict[int, Any]", few: bool) -> "tuple[
         weights, total_cm = weights + weight, total_cm + weight * beyond_cm[row]
         if not beyond_cm[row] and (nearest < 0 or squares[row] < squares[nearest]):
             nearest = row
-    mean_cm = total_cm // weights
+    mean_cm = max(total_cm // weights - tolerance_cm, 0)
     is_novel = squares[nearest] // heard > most_novelty
     return is_novel or (mean_cm > most_beyond_cm and not few), sums[nearest] // heard, mean_cm
 

@@ -17,9 +17,11 @@ from ftmkit.positioning.fixes import ESTIMATES
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
 from ftmkit.positioning.on_tag import for_tag
+from ftmkit.positioning.site import load_site
 from ftmkit.readers import read
 from ftmtag.locator import SITE_VERSION
 from sk2mpy.mpycross import cross_compile
+from support import ROOT
 from support.air import anchor
 from support.board import DEEP_SLEEP, POWER_ON
 from support.hardware import KEYED
@@ -68,6 +70,27 @@ def test_a_replay_gives_the_hosts_positions(method, interpreter, monkeypatch):
     assert sessions == [*from_virtual_board(rows, None)]
     assert_alike(positions, locate(rows, locator))
     assert {None, "ambiguous", "no_anchors"} <= {each.get("flag") for each in positions}
+
+
+@pytest.mark.parametrize("inputs", ["both", "rssi"])
+def test_a_tag_that_leaves_its_survey_says_so_as_the_host_does(inputs):
+    site, positions = ring_site(5, inputs), []
+    rows = simulated(ring(5), 30, seed=1)
+    for row in rows:  # ever farther from every anchor
+        row["dist_est_m"] = round(row["dist_est_m"] + row["scan"] / 2, 2)
+        row["rssi_dbm"] -= row["scan"]
+    list(from_virtual_board(rows, None, locator=site, on_position=positions.append))
+    assert_alike(positions, locate(rows, site))
+    assert [each.get("flag") for each in (positions[0], positions[-1])] == [None, "unfamiliar"]
+
+
+def test_a_cascade_of_version_1_still_runs_on_a_tag():
+    stored = load_site(ROOT / "tests/stored/site-v1.json")
+    site, positions = stored.model_copy(update={"shares": {"cascade": 1}}), []
+    heard = [("a", 2.2, -51), ("b", 2.8, -53), ("c", 1.4, -47)]
+    rows = [dict(scan=0, anchor=name, dist_est_m=m, rssi_dbm=dbm) for name, m, dbm in heard]
+    list(from_virtual_board(rows, None, locator=site, on_position=positions.append))
+    assert_alike(positions, locate(rows, site))
 
 
 def test_a_tag_with_a_model_keeps_millimetres_of_a_maps_coordinates(

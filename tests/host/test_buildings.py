@@ -1,14 +1,18 @@
 """Positions on real measurements. benchmarks/positioning.py has all figures."""
 
-from statistics import fmean
+import math
+from statistics import fmean, median
 
 import pytest
 
 from ftmkit.datasets import anchors_of, rows_of
+from ftmkit.monitor.sources import from_virtual_board
+from ftmkit.positioning.fit import fit
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
 from ftmkit.report.positions import Located, by_run
-from positioning import point_folds, published, surveyed
+from positioning import flagged, halves, honest, point_folds, published, surveyed
+from tag_position import spread
 
 pytestmark = pytest.mark.slow
 
@@ -37,6 +41,28 @@ def test_a_room_with_no_survey(real, room, most_m):
     figures = Located.of_rows(locate(published(rows, room)[1], Geometry(anchors))).figures()
     assert figures["mean_m"] <= most_m
     assert figures["coverage"] >= 0.8
+
+
+def test_neighbours_in_the_office_where_sessions_fail_by_chance(real):
+    rows, anchors = real("rtt-feng-3rooms")
+    assert surveyed([published(rows, "office")], anchors, "neighbours").figures()["mean_m"] <= 0.52
+
+
+@pytest.mark.parametrize("side", ["left", "right", "front", "back"])
+def test_host_and_tag_are_honest_beyond_half_a_survey(real, side):
+    rows, anchors = real("rtt-feng-3rooms")
+    [half] = [each for each in halves(rows, "lecture", anchors) if each.title == side]
+    site = fit(half.surveyed, anchors, "cascade").site
+    assert honest(locate(half.beyond, site)) >= 0.85
+    inside = locate(half.inside, site)
+    assert flagged(inside) <= 0.01
+    assert median(row["uncertainty_m"] for row in inside) <= 1
+
+    walk, tags = spread(half.beyond, 400), []
+    list(from_virtual_board(walk, None, locator=site, on_position=tags.append))
+    for tag, host in zip(tags, locate(walk, site), strict=True):
+        tag["error_m"] = math.hypot(tag["est_x_m"] - host["x_m"], tag["est_y_m"] - host["y_m"])
+    assert honest(tags) >= 0.85
 
 
 def test_the_corridors_anchors_are_too_near_a_line(real):

@@ -18,6 +18,7 @@ _SCALES = {"range_m": 1.0, "rssi_dbm": 5.0}  # differences that count alike
 _NEARBY = 6  # places that tell a failed session from an anchor that is out of reach
 _FAILURES = 0.05  # no channel is certain to be heard anywhere, or never
 _IN_REACH = 0.7  # the share of nearby places that must hear an anchor for it to be fully in reach
+_EVERYWHERE = 0.9  # a channel with this share is missed by chance, which says nothing of the place
 _OUT_OF_REACH = {"range_m": 2, "rssi_dbm": -2}  # from the faintest reading, in units of the scale
 _UNHEARD = 2.0  # without `chances`, the squared distance for a channel that only one side has
 
@@ -38,6 +39,7 @@ class Neighbours(Record):
     def fit(cls, survey: Survey, count: int = 5) -> Self:
         means = survey.means(places := survey.places(most=_MAX_PLACES))
         shares = means_by(places, 1.0 * ~np.isnan(survey.values))[_nearby(means)].mean(axis=1)
+        shares[:, shares.mean(axis=0) >= _EVERYWHERE] = 1
         return cls(
             count=count,
             scales=[_SCALES[kind] for _, kind in survey.channels],

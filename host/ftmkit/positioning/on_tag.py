@@ -139,6 +139,7 @@ def _of_references(references: References, sources: list[int]) -> tuple[object, 
         tuple(references.steps),
         np.array(references.fingerprints, np.uint8).T.tobytes(),
         tuple(references.beyond_cm),
+        references.tolerance_cm,
         references.most_novelty,
         references.most_beyond_cm,
     )

@@ -15,6 +15,7 @@ _TAG_COUNTS = (32, 64)  # the least and the most of each
 _TAG_BYTES = 2048
 _BAND = (0.1, 0.5)  # where the outer ones lie, as shares of the survey's width
 _CARRIED = 0.7  # of the nearest place's residual, as the walls that cause it are much the same
+_HEADROOM = 1.25  # a place's scans score alike, so few places decide a high quantile
 _LEAST_SIGMAS = {"range_m": 0.1, "rssi_dbm": 1.0}
 _DIRECTIONS = np.transpose([f(np.arange(16) * np.pi / 8) for f in (np.cos, np.sin, np.zeros_like)])
 
@@ -26,11 +27,14 @@ def fit_references(survey: Survey, for_tag: bool, seed: int = 0) -> tuple[Refere
     folds = [_references(a, count).scores(b.values, b.channels) for a, b in survey.folds(seed)]
     scores = Scores(*map(np.concatenate, zip(*folds, strict=True)))
     references = _references(survey, count)
-    nearest_cm = min(filter(None, references.beyond_cm))
+    tolerance_cm = int(np.median(scores.beyond_cm) / 2)
+    high_cm = max(np.quantile(scores.beyond_cm, 0.99), min(filter(None, references.beyond_cm)))
     thresholds = {
-        "most_novelty": max(int(np.quantile(scores.novelty, 0.98)), STEPS_PER_SIGMA**2),
-        "most_beyond_cm": max(int(np.quantile(scores.beyond_cm, 0.99)), nearest_cm),
+        "tolerance_cm": tolerance_cm,
+        "most_novelty": max(int(np.quantile(scores.novelty, 0.99)), STEPS_PER_SIGMA**2),
+        "most_beyond_cm": int(_HEADROOM * high_cm) - tolerance_cm,
     }
+    scores = scores._replace(beyond_cm=np.maximum(scores.beyond_cm - tolerance_cm, 0))
     return references.model_copy(update=thresholds), scores
 
 
@@ -44,6 +48,8 @@ def _references(survey: Survey, count: int) -> References:
     nearest = KDTree(inner.positions).query(around)[1]
     table = imputed(inner)
     table = np.vstack([table, table[nearest]])
+    directions = _DIRECTIONS[np.arange(len(inner)) % len(_DIRECTIONS), : around.shape[1]]
+    between = inner.positions + spacing_m(inner.positions) / 2 * directions
     sigmas = np.array([_LEAST_SIGMAS[kind] for _, kind in survey.channels])
     for i, (anchor, kind) in enumerate(survey.channels):
         if len(heard := np.flatnonzero(~np.isnan(means.values[:, i]))):
@@ -51,9 +57,12 @@ def _references(survey: Survey, count: int) -> References:
             trend = Trend.fit(kind, at, means.positions[heard], means.values[heard, i])
             residuals = table[nearest, i] - trend.mean(inner.positions[nearest])
             table[len(inner) :, i] = trend.mean(around) + _CARRIED * residuals
-            # A scan differs from its reference by noise, and by its distance from that place.
+            # A scan differs from its reference by noise, and by its distance from that place,
+            # which the scans of a sparse survey do not show.
             expected = [trend.mean(survey.positions), table[numbers, i]]
-            sigmas[i] = max(sigmas[i], *np.nanstd(survey.values[:, i] - expected, axis=1))
+            spreads = np.nanstd(survey.values[:, i] - expected, axis=1)
+            change = np.std(trend.mean(between) - trend.mean(inner.positions))
+            sigmas[i] = max(sigmas[i], *spreads, change)
     units = units_of(survey.channels)
     table, sigmas = table * units, sigmas * units
     steps = np.ceil(np.maximum(sigmas / STEPS_PER_SIGMA, (np.ptp(table, axis=0) + 1) / LAST_STEP))

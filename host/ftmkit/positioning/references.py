@@ -23,7 +23,7 @@ Bools = NDArray[np.bool_]
 
 STEPS_PER_SIGMA = 4
 LAST_STEP = 255  # a table's cell is a byte
-MARGIN_MM_PER_CM = 15  # the distance from the survey is only a lower bound of the error
+MARGIN_MM_PER_CM = 20  # the distance from the survey is only a lower bound of the error
 
 _OUTLIER = 4 * STEPS_PER_SIGMA  # a larger difference counts as this
 _HALVING = 22  # squared steps that halve a Gaussian likelihood
@@ -35,7 +35,7 @@ class Scores(NamedTuple):
 
     novelty: Ints  # the mean squared difference from the nearest inner reference, in steps
     steps: Ints  # the mean absolute difference from it, with outliers at their full size
-    beyond_cm: Ints  # the posterior mean of the tag's distance from the survey
+    beyond_cm: Ints  # the posterior mean of the tag's distance from the survey, less the tolerance
 
     @property
     def margins_m(self) -> Floats:
@@ -50,6 +50,7 @@ class References(Record):
     steps: list[Annotated[int, Field(gt=0, lt=2**24)]]
     fingerprints: list[list[Annotated[int, Field(ge=0, le=LAST_STEP)]]] = Field(max_length=1000)
     beyond_cm: list[Annotated[int, Field(ge=0, lt=2**20)]]  # 0 for an inner reference
+    tolerance_cm: int = Field(default=0, ge=0, lt=2**20)  # as noise favours outer references too
     # A scan that scores above either is unfamiliar.
     most_novelty: int = Field(default=0, ge=0, le=_OUTLIER**2)
     most_beyond_cm: int = Field(default=0, ge=0, lt=2**20)
@@ -90,7 +91,7 @@ class References(Record):
         return Scores(
             squares[np.arange(len(codes)), nearest] // counts,
             np.nansum(abs(codes - table[nearest]), axis=1).astype(np.int64) // counts,
-            weights @ beyond_cm // weights.sum(axis=1),
+            np.maximum(weights @ beyond_cm // weights.sum(axis=1) - self.tolerance_cm, 0),
         )
 
 
