@@ -37,5 +37,6 @@ def test_the_demo_and_flash_run_once_installed(origin, tmp_path, new_board, mock
     flash = ("flash", "--role", "responder", "--port", board.port, "--image", "image.bin", "--yes")
     assert "reports: Responder ftm_" in run("venv/bin/ftmkit", *flash).stdout
     shipped = {file.name for file in tmp_path.glob("venv/lib/*/site-packages/ftmkit/_*/*")}
-    assert len([*tmp_path.glob("venv/lib/*/site-packages/ftmkit/livemap/page/*.js")]) == 4
+    page = {file.name for file in tmp_path.glob("venv/lib/*/site-packages/ftmkit/livemap/page/*")}
+    assert page == {file.name for file in (ROOT / "host/ftmkit/livemap/page").iterdir()}
     assert {"modftm.c", "micropython.cmake", "build.sh", "sdkconfig.ftm", "manifest.py"} <= shipped

@@ -101,6 +101,17 @@ def test_a_tag_with_no_position_stays_where_it_was(row):
     assert (tag["est_x_m"], tag["flag"], "uncertainty_m" in tag) == (1, "no_anchors", False)
 
 
+def test_a_room_with_no_position_replaces_the_last_position():
+    shown = scene.Scene(ROOM)
+    shown.add_position(at(1, 2, est_room="hall", room_confidence=0.9))
+    shown.add_position({"tag": "a", "est_room": "den", "room_confidence": 0.6})
+    [tag] = shown.snapshot()["tags"]
+    assert (tag["est_room"], tag["room_confidence"], "est_x_m" in tag) == ("den", 0.6, False)
+    shown.add_position({"tag": "a", "flag": "no_anchors"})
+    [tag] = shown.snapshot()["tags"]
+    assert (tag["est_room"], "room_confidence" in tag) == ("den", False)
+
+
 def test_tags_trails_ranges_and_names_are_bounded(monkeypatch):
     monkeypatch.setattr(scene, "MAX_TAGS", 200)
     shown = scene.Scene(ROOM, clock := Clock())

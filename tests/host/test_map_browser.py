@@ -3,82 +3,35 @@
 import io
 import queue
 import re
-import shutil
 import signal
 import subprocess
 import sys
-import time
 import webbrowser
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from ftmkit.livemap import LiveMap, read_plan, server
 from ftmkit.positioning.geometry import Geometry
-from support import lacking
+from ftmkit.rooms import Room, rectangle
+from support import browser as chromium
+from support.browser import soon
 from support.live import map_of
 
 pytestmark = pytest.mark.slow
+browser, own_home, visit = chromium.browser, chromium.own_home, chromium.visit
 
 ROOM = Geometry({"door": (1, 1), "desk": (9, 1), "shelf": (1, 5)})
 FREE = ("127.0.0.1", 0)
-FLAGS = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
 BLUE, AMBER, GREY = (23, 105, 209), (180, 83, 9), (138, 145, 156)
+VIOLET = (109, 79, 194)
 INK, TEAL, YELLOW = (28, 32, 38), (15, 138, 128), (255, 255, 0)
 # Twelve by eight metres from -2, -1, with its upper left quarter yellow.
 PLAN = """<svg xmlns="http://www.w3.org/2000/svg" width="120" height="80" onload="window.ran = 1">
 <script>window.ran = 1</script><rect width="60" height="40" style="fill: #ff0"/></svg>"""
-NOTE_LABELS = """
-window.labels = {};
-const fillText = CanvasRenderingContext2D.prototype.fillText;
-CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
-  labels[text] = [x, y];
-  fillText.call(this, text, x, y);
-};"""
-
-
-@pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("FTMKIT_CACHE", str(tmp_path / "cache"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        lacking("The map's tests need chromium on the PATH")
-    expect.set_options(timeout=15_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS.split())
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, which must log no error and ask nothing of another address."""
-    pages = []
-
-    def visit(url, **device):
-        page = browser.new_page(**{"viewport": {"width": 1100, "height": 600}} | device)
-        page.faults, own = [], urljoin(url, "/")
-        page.on("console", lambda message: page.faults.append(message.text))
-        page.on("pageerror", lambda error: page.faults.append(str(error)))
-        page.on("request", lambda asked: asked.url.startswith(own) or page.faults.append(asked.url))
-        page.add_init_script(NOTE_LABELS)
-        page.goto(url)
-        expect(page.locator("#status")).not_to_be_empty()
-        pages.append(page)
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-        assert page.faults == []
 
 
 @pytest.fixture
@@ -115,12 +68,6 @@ def inked(page, x_m, y_m, colour, reach=2):
     return pixels[abs(pixels[:, :3] - colour).max(axis=1) < 25, 3].max(initial=0) / 255
 
 
-def soon(condition):
-    deadline_s = time.monotonic() + 15
-    while not condition():
-        assert time.monotonic() < deadline_s
-
-
 def test_all_is_drawn_where_it_belongs(room, visit):
     for room.now_s, x in enumerate([2.5, 4.5, 6.5]):
         room.add_position(at(x, 2.5, x_m=7.5, y_m=4.5, error_m=2.24))
@@ -150,6 +97,33 @@ def test_all_is_drawn_where_it_belongs(room, visit):
     expect(page.locator("#flag")).to_contain_text("Ambiguous")
     soon(lambda: inked(page, 3.5, 5.5, AMBER) == 1)
     assert "a · ambiguous" in page.evaluate("labels")
+
+
+def test_rooms_are_outlined_and_a_tag_may_have_only_a_room(tmp_path, visit):
+    rooms = [
+        Room("<b>hall</b>", rectangle((0, 0), (4.5, 3.5)), 0),
+        Room("den", rectangle((4.5, 0), (8.5, 3.5)), 0),
+        Room("attic", rectangle((0, 0), (6.5, 5.5)), 3),
+    ]
+    (tmp_path / "plan.svg").write_text(PLAN)
+    plan = read_plan(tmp_path / "plan.svg", (-2, -1, 10, 7))
+    with LiveMap(ROOM, plan, FREE, rooms=rooms) as live_map:
+        live_map.add_position(at(2, 3, est_room="<b>hall</b>", room_confidence=0.9))
+        live_map.add_position({"tag": "b", "est_room": "den", "room_confidence": 0.75})
+        live_map.add_position({"tag": "c", "est_room": "attic"})
+        live_map.add_position({"tag": "d", "est_room": "away", "room_confidence": 1})
+        page = visit(live_map.url)
+        remarks = ["<b>hall</b> (90%)", "den (75%)", "attic", "away (100%)"]
+        expect(page.locator("#tags small")).to_have_text(remarks)
+        assert inked(page, 4.5, 2.5, VIOLET) > 0.9
+        labels = page.evaluate("labels")
+        assert labels["<b>hall</b>"] == pytest.approx(pixel(page, 2.25, 1.75), abs=2)
+        assert labels["b"] == pytest.approx(pixel(page, 6.5, 1.75), abs=30)
+        assert "attic" not in labels  # which is on another storey
+        page.locator("#tags button").nth(2).click()
+        expect(page.locator("#facts td")).to_have_text(["Room", "attic"])
+        soon(lambda: "attic" in page.evaluate("labels"))
+        page.close()
 
 
 def test_notices_follow_the_data(room, visit):

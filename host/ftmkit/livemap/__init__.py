@@ -1,6 +1,6 @@
-"""The live map in the browser."""
+"""The live map and the set-up page in the browser."""
 
+from .live_map import LiveMap
 from .plan import Plan, read_plan
-from .server import LiveMap
 
 __all__ = ["LiveMap", "Plan", "read_plan"]

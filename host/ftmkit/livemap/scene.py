@@ -23,7 +23,7 @@ MAX_RANGES = 32  # of a tag
 _TRAIL_STEP_S = 0.4
 _SHARED_POINTS = 4000  # of all trails in a snapshot, so that a crowd has shorter ones
 _MAX_TEXT = 80
-_SHOWN = (*ESTIMATES, "uncertainty_m", "anchors", "x_m", "y_m", "error_m")
+_SHOWN = (*ESTIMATES, "uncertainty_m", "anchors", "x_m", "y_m", "error_m", "room_confidence")
 
 _Json = dict[str, Any]  # an object for the page
 
@@ -70,13 +70,17 @@ class Scene:
     def add_position(self, row: PositionRow) -> None:
         """A row with no estimate leaves the tag where it was last seen, under the new flag.
 
-        An ambiguous position is the middle of several, and so no part of the trail.
+        An ambiguous position is the middle of several, and so no part of the trail. A room with
+        no position replaces the last position, which may lie in another room.
         """
         position: _Json = _numbers(row, *_SHOWN) | {"flag": row.get("flag")}
+        if room := row.get("est_room"):
+            position["est_room"] = _short(room)
         with self._lock:
             tag = self._heard(row)
             if not {"est_x_m", "est_y_m"} <= position.keys():
-                position = _numbers(tag.position, *ESTIMATES) | position
+                last = () if room else tag.position.keys() & {*ESTIMATES, "est_room"}
+                position = {name: tag.position[name] for name in last} | position
             elif position["flag"] != AMBIGUOUS and tag.heard_s - tag.trail_s >= _TRAIL_STEP_S:
                 tag.trail.append((position["est_x_m"], position["est_y_m"]))
                 tag.trail_s = tag.heard_s

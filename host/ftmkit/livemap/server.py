@@ -1,27 +1,28 @@
-"""The map's web server. It is read-only, and the page polls it for snapshots."""
+"""The web server of the live map and of the set-up page."""
 
 import errno
 import hmac
 import ipaddress
 import json
 import os
+import re
 import secrets
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl
 
 from ..errors import UserError, log
-from ..positioning.locate import Locator
-from .plan import Plan
-from .scene import Scene
 from .secret import secret_for
 
 Address = tuple[str, int]
+Query = dict[str, str]
+Body = Callable[[int], bytes]  # reads a request's body, if it has at most so many bytes
 
 DEFAULT_ADDRESS = ("127.0.0.1", 8642)
 
@@ -39,42 +40,44 @@ _HEADERS = {
 }
 
 
-class LiveMap:
-    """Serves the map at `url`, from a thread, within its `with` block.
+class Reply(NamedTuple):
+    body: bytes
+    media_type: str = "text/plain; charset=utf-8"
+    status: int = 200
 
-    Feed it with `add_session` and `add_position`. Nothing is served without the secret in `url`.
-    On loopback the secret outlasts a restart, and meanwhile another user could listen on the port.
-    So an open page asks under a path that it derives from the secret, and that no other run has.
-    Beyond loopback the secret crosses the network, so it is new at each start.
 
-    Args:
-        locator: The site or geometry whose anchors are drawn.
-        plan: A floor plan, from `read_plan`.
-        address: The host and port to listen on. Port 0 takes a free one.
-        note: A permanent caption, such as "Simulated data".
+def as_json(value: object) -> Reply:
+    return Reply(json.dumps(value, separators=(",", ":")).encode(), "application/json")
+
+
+_NOT_FOUND = Reply(b"The map has no such page.", status=404)
+
+
+class PageServer:
+    """Serves a file of `page/` at `url`, from a thread, within its `with` block.
+
+    Nothing is served or accepted without the secret in `url`. On loopback the secret outlasts a
+    restart, and meanwhile another user could listen on the port. So an open page asks under a path
+    that it derives from the secret, and that no other run has. Beyond loopback the secret crosses
+    the network, so it is new at each start.
     """
 
-    def __init__(
-        self,
-        locator: Locator,
-        plan: Plan | None = None,
-        address: Address = DEFAULT_ADDRESS,
-        note: str = "",
-    ) -> None:
-        self._address, self._scene = address, Scene(locator)
-        self.add_session, self.add_position = self._scene.add_session, self._scene.add_position
-        setting = {
-            "anchors": [{"name": name, "at_m": at} for name, at in locator.anchors.items()],
-            "extent_m": plan.extent_m if plan else None,
-            "note": note,
+    exposure = "see the positions, and they cross"  # what the address allows, for a warning
+
+    def __init__(self, page: str, address: Address) -> None:
+        self._address = address
+        self._files = {
+            path.name: Reply(path.read_bytes(), f"{_TYPES[path.suffix]}; charset=utf-8")
+            for path in Path(__file__).with_name("page").iterdir()
+            if path.suffix in _TYPES
         }
-        self._files = {"setting": (json.dumps(setting).encode(), "application/json")}
-        for path in Path(__file__).with_name("page").iterdir():
-            if path.suffix in _TYPES:
-                self._files[path.name] = path.read_bytes(), f"{_TYPES[path.suffix]}; charset=utf-8"
-        self._files[""] = self._files["index.html"]
-        if plan:
-            self._files["plan"] = plan.image, plan.media_type
+        self._files[""] = self._files[page]
+
+    def get(self, name: str, query: Query) -> Reply:
+        return self._files.get(name, _NOT_FOUND)
+
+    def post(self, name: str, query: Query, body: Body) -> Reply:
+        return _NOT_FOUND
 
     def __enter__(self) -> Self:
         self._server = _listen(self._address, self)
@@ -89,8 +92,7 @@ class LiveMap:
         self.url = f"http://{_in_url(host)}:{port}/{secret.decode()}/"
         if not self._private:
             log.warning(
-                "Whoever has the map's whole address can see the positions, and they cross the "
-                "network unencrypted."
+                "Whoever has the map's whole address can %s the network unencrypted.", self.exposure
             )
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
         return self
@@ -99,24 +101,38 @@ class LiveMap:
         self._server.shutdown()
         self._server.server_close()
 
-    def answer(self, host: str, target: str) -> tuple[int, bytes, str]:
-        """The status, body and media type for a request's Host and target."""
+    def answer(self, host: str, target: str, body: Body | None = None) -> Reply:
+        """The reply to a request's Host and target. Only a POST has a `body`."""
         path, _, query = target.partition("?")
         root, slash, name = path[1:].partition("/")
         # Against DNS rebinding: the browser then sends the foreign site's name as the Host.
         foreign = self._private and not {host, host.rpartition(":")[0]} & self._hosts
         if path == "/run" and not foreign:
-            return 200, json.dumps(self._run).encode(), "application/json"
+            return as_json(self._run)
         is_known = any(secrets.compare_digest(root.encode(), each) for each in self._roots)
         if foreign or not (is_known and slash):
-            return 403, b"Open the whole address that ftmkit printed.", "text/plain"
-        if name == "snapshot":
-            selected = dict(parse_qsl(query, keep_blank_values=True)).get("tag")
-            snapshot = self._scene.snapshot(selected) | {"run": self._run}
-            return 200, json.dumps(snapshot, separators=(",", ":")).encode(), "application/json"
-        if name in self._files:
-            return 200, *self._files[name]
-        return 404, b"The map has no such page.", "text/plain"
+            return Reply(b"Open the whole address that ftmkit printed.", status=403)
+        fields = dict(parse_qsl(query, keep_blank_values=True))
+        try:
+            return self.post(name, fields, body) if body else self.get(name, fields)
+        except UserError as error:
+            return Reply(str(error).encode(errors="replace"), status=400)
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            return Reply(f"{where}{error.strerror or error}.".encode(errors="replace"), status=500)
+
+
+def address_in(listen: str | None) -> Address:
+    """The address that `[HOST:]PORT` stands for."""
+    if listen is None:
+        return DEFAULT_ADDRESS
+    match = re.fullmatch(r"(?:(?:\[(.+)\]|([^:/\s]*)):)?([0-9]{1,5})", listen.strip())
+    if not match or int(match[3]) > 65535:
+        raise UserError(
+            "`listen` takes a port up to 65535, or HOST:PORT such as 0.0.0.0:8642. "
+            f"{listen!r} is neither."
+        )
+    return match[1] or match[2] or DEFAULT_ADDRESS[0], int(match[3])
 
 
 class _Server(ThreadingTCPServer):
@@ -124,8 +140,8 @@ class _Server(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, family: socket.AddressFamily, address: Any, live_map: LiveMap) -> None:
-        self.address_family, self.live_map = family, live_map
+    def __init__(self, family: socket.AddressFamily, address: Any, page: PageServer) -> None:
+        self.address_family, self.page = family, page
         super().__init__(address, _Handler)
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
@@ -141,8 +157,22 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
+        self._answer(None)
+
+    def do_POST(self) -> None:
+        self._answer(self._body)
+
+    def _body(self, limit_bytes: int) -> bytes:
+        length = self.headers.get("Content-Length", "")
+        if not re.fullmatch("[0-9]{1,12}", length) or int(length) > limit_bytes:
+            raise UserError(f"A request needs a length, of {limit_bytes // 10**6} MB at most.")
+        if len(content := self.rfile.read(int(length))) < int(length):
+            raise UserError("The request was cut off. Try again.")
+        return content
+
+    def _answer(self, sent: Body | None) -> None:
         host = self.headers.get("Host", "").lower()
-        status, body, media_type = self.server.live_map.answer(host, self.path)
+        body, media_type, status = self.server.page.answer(host, self.path, sent)
         policy = _PLAN_POLICY if media_type.startswith("image/") else _PAGE_POLICY
         self.send_response_only(status)
         self.send_header("Content-Type", media_type)
@@ -157,12 +187,12 @@ class _Handler(BaseHTTPRequestHandler):
         """Log no requests, as the terminal shows positions."""
 
 
-def _listen(address: Address, live_map: LiveMap) -> _Server:
+def _listen(address: Address, page: PageServer) -> _Server:
     host, port = address
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, resolved = min(found, key=lambda each: each[0])  # IPv4 first
-        return _Server(family, resolved, live_map)
+        return _Server(family, resolved, page)
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise UserError(

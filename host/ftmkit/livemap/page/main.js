@@ -1,21 +1,22 @@
 // Asks the server for snapshots, and keeps the map, the panel and the notice up with them.
 
-import { CROWD, draw } from "./draw.js";
-import { byId, byName, duration, say, showSelected, showTags } from "./panel.js";
-import { View, apart } from "./view.js";
+import { ask, rootOfRun } from "./client.js";
+import { byId, byName, say } from "./dom.js";
+import { CROWD, draw, pixelOf } from "./draw.js";
+import { apart, around, corners, middle } from "./geometry.js";
+import { duration, showSelected, showTags } from "./panel.js";
+import { REACH_PX, View } from "./view.js";
 
 const SILENT_S = 5;
 const OLD_RANGE_S = 15;
-const TIMEOUT_MS = 4000;
 const GLIDE_MS = 250;
-const REACH_PX = 24; // of a click
 const COLOURS = ["#1769d1", "#c0267e", "#15803d", "#7c3aed", "#0e7490", "#4d5bb8"];
 const FAULTS = {
   gone: "ftmkit does not answer. The map goes on when it is back.",
   refused: "ftmkit has restarted with a new address. Open the one that it printed.",
 };
 
-let setting = { anchors: [], extent_m: null };
+let setting = { anchors: [], rooms: [], extent_m: null };
 let snapshot = { age_s: null, tags: [] };
 let fault = null;
 let tags = new Map();
@@ -25,13 +26,11 @@ let arrived_ms = 0;
 let frame = 0;
 
 const view = new View(byId("map"), redraw, (pixel) => {
-  const away = (tag) => apart(view.pixel(tag.at), pixel);
+  const away = (tag) => apart(pixelOf(view, tag), pixel);
   const near = [...tags.values()].filter((tag) => tag.at && away(tag) < REACH_PX);
   choose(near.sort((a, b) => away(a) - away(b))[0]?.name ?? null);
 });
 
-byId("zoom-in").onclick = () => view.zoom(1.5);
-byId("zoom-out").onclick = () => view.zoom(1 / 1.5);
 byId("fit").onclick = () => {
   [bounds, view.moved] = [around([...fixedPoints(), ...tagPoints()]), false];
   redraw();
@@ -57,22 +56,6 @@ async function poll() {
   update();
 }
 
-// Whoever has the port while ftmkit is stopped learns only a path that no later run has.
-async function rootOfRun() {
-  const [secret, hmac] = [location.pathname.split("/")[1], { name: "HMAC", hash: "SHA-256" }];
-  if (!isSecureContext) return ""; // beyond loopback, where the secret holds for one run
-  const bytes = (text) => new TextEncoder().encode(text);
-  const key = await crypto.subtle.importKey("raw", bytes(secret), hmac, false, ["sign"]);
-  const signed = new Uint8Array(await crypto.subtle.sign(hmac, key, bytes(await ask("/run"))));
-  return `/${Array.from(signed, (byte) => byte.toString(16).padStart(2, "0")).join("")}/`;
-}
-
-async function ask(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (!response.ok) throw new Error(response.statusText, { cause: response.status });
-  return response.json();
-}
-
 function start(newSetting, planPath) {
   setting = newSetting;
   bounds = around(fixedPoints());
@@ -85,6 +68,7 @@ function update() {
   const before = tags;
   snapshot.tags.sort((a, b) => byName(a.name, b.name));
   tags = new Map(snapshot.tags.map((tag) => [tag.name, described(tag, before.get(tag.name))]));
+  gatherInRooms();
   if (tags.size === 1 && !tags.has(chosen)) [chosen] = tags.keys();
   if (!setting.extent_m) bounds = around([...corners(bounds), ...tagPoints()]);
   arrived_ms = performance.now();
@@ -109,6 +93,21 @@ function described(tag, before) {
     at: to,
     to,
   };
+}
+
+// A tag that knows only its room is shown in the middle of that, below any others.
+function gatherInRooms() {
+  const counts = new Map();
+  for (const tag of tags.values()) {
+    const room = !tag.to && roomOf(tag);
+    if (!room) continue;
+    counts.set(room, (counts.get(room) ?? 0) + 1);
+    Object.assign(tag, { at: middle(room.corners_m), line: counts.get(room) });
+  }
+}
+
+function roomOf(tag) {
+  return setting.rooms.find((room) => room.name === tag?.est_room);
 }
 
 function choose(name) {
@@ -150,32 +149,16 @@ function redraw() {
       tag.gliding = apart(tag.at, tag.to) * view.scale > 0.5;
       if (tag.gliding) redraw();
     }
-    placePlan();
-    draw(byId("map"), view, setting.anchors, [...tags.values()], tags.get(chosen));
+    view.lay(byId("plan"), setting.extent_m);
+    draw(byId("map"), view, setting, [...tags.values()], tags.get(chosen), roomOf(tags.get(chosen)));
   });
 }
 
-function placePlan() {
-  if (!setting.extent_m) return;
-  const [[left, bottom], [right, top]] = corners(setting.extent_m).map((at) => view.pixel(at));
-  const box = { left, top, width: right - left, height: bottom - top };
-  for (const side in box) byId("plan").style[side] = `${box[side]}px`;
-}
-
 function fixedPoints() {
-  return [...corners(setting.extent_m), ...setting.anchors.map((anchor) => anchor.at_m)];
+  const { extent_m, anchors, rooms } = setting;
+  return [...corners(extent_m), ...anchors.map(({ at_m }) => at_m), ...rooms.flatMap((room) => room.corners_m)];
 }
 
 function tagPoints() {
   return [...tags.values()].map((tag) => tag.to).filter(Boolean);
-}
-
-function corners(box) {
-  return box ? [box.slice(0, 2), box.slice(2)] : [];
-}
-
-function around(points) {
-  if (!points.length) return null;
-  const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
-  return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
 }

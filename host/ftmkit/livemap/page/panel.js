@@ -1,5 +1,6 @@
-// The words beside the map. Names come from outside, so they are only ever set as text.
+// The words beside the map.
 
+import { byId, byName, fillTable, say, showList } from "./dom.js";
 import { colourOf } from "./draw.js";
 
 const LISTED = 50;
@@ -9,17 +10,9 @@ const FLAGS = {
   no_anchors: "No known anchor is heard, so there is no new position.",
 };
 
-export const byId = (id) => document.getElementById(id);
-export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
-
 export function duration(age_s) {
   if (age_s < 120) return `${Math.floor(age_s)} s`;
   return age_s < 7200 ? `${Math.floor(age_s / 60)} min` : `${Math.floor(age_s / 3600)} h`;
-}
-
-export function say(id, text) {
-  write(byId(id), text);
-  byId(id).hidden = !text;
 }
 
 export function showTags(tags, selected) {
@@ -27,18 +20,15 @@ export function showTags(tags, selected) {
   const filter = byId("filter");
   filter.hidden = tags.length <= 8 && !filter.value;
   const wanted = filter.value.trim().toLowerCase();
-  const found = tags.filter((tag) => `${tag.title} ${tag.remark}`.toLowerCase().includes(wanted));
-  const listed = found.slice(0, LISTED);
-  children(byId("tags"), "button", listed.length).forEach((button, n) => {
-    const tag = listed[n];
-    if (!button.firstChild) button.append(...["i", "span", "small"].map((kind) => document.createElement(kind)));
-    const [dot, name, remark] = button.children;
-    button.value = tag.name;
-    button.setAttribute("aria-pressed", tag === selected);
-    dot.style.color = colourOf(tag);
-    write(name, tag.title);
-    write(remark, tag.remark || (tag.uncertainty_m ? `± ${metres(tag.uncertainty_m, 1)}` : ""));
-  });
+  const found = tags.filter((tag) => `${tag.title} ${tag.remark} ${tag.est_room ?? ""}`.toLowerCase().includes(wanted));
+  const listed = found.slice(0, LISTED).map((tag) => ({
+    value: tag.name,
+    title: tag.title,
+    remark: tag.remark || roomOf(tag) || (tag.uncertainty_m ? `± ${metres(tag.uncertainty_m, 1)}` : ""),
+    colour: colourOf(tag),
+    selected: tag === selected,
+  }));
+  showList("tags", listed);
   say("more", found.length > LISTED ? `and ${(found.length - LISTED).toLocaleString("en")} more` : "");
 }
 
@@ -49,7 +39,8 @@ export function showSelected(tag) {
   say("flag", FLAGS[tag.flag] ?? tag.flag ?? "");
   const place = (...axes) => axes.filter((m) => m !== undefined).map((m) => m.toFixed(2)).join(", ");
   const facts = [
-    [tag.old ? "Last position" : "Position", tag.at && `${place(tag.est_x_m, tag.est_y_m, tag.est_z_m)} m`],
+    [tag.old ? "Last room" : "Room", roomOf(tag)],
+    [tag.old ? "Last position" : "Position", tag.est_x_m !== undefined && `${place(tag.est_x_m, tag.est_y_m, tag.est_z_m)} m`],
     ["90% within", metres(tag.uncertainty_m)],
     ["Off the truth by", metres(tag.error_m)],
     ["Anchors", tag.anchors?.toString()],
@@ -68,20 +59,6 @@ export function showSelected(tag) {
 }
 
 const metres = (value, places = 2) => (value === undefined ? "" : `${value.toFixed(places)} m`);
-
-function fillTable(id, rows) {
-  const lines = children(byId(id), "tr", rows.length);
-  rows.forEach((row, n) => children(lines[n], "td", row.length).forEach((cell, m) => write(cell, row[m])));
-  return lines;
-}
-
-// Elements and their texts are kept, so that an update takes no click, focus or selection away.
-function children(parent, kind, count) {
-  while (parent.children.length > count) parent.lastChild.remove();
-  while (parent.children.length < count) parent.append(document.createElement(kind));
-  return [...parent.children];
-}
-
-function write(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
+const percent = (share) => `${Math.round(100 * share)}%`;
+const roomOf = ({ est_room, room_confidence }) =>
+  est_room && (room_confidence === undefined ? est_room : `${est_room} (${percent(room_confidence)})`);
