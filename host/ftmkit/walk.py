@@ -1,15 +1,16 @@
 """A simulated tag that walks through a flat. PLAN is its floor plan."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import cycle, pairwise
+from itertools import count, cycle, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from .anchors import Position
 from .data.table import Session
+from .rooms import AWAY, Room, rectangle
 from .simulation import SESSION_S, RadioPath
 
 TAG = "walker"
@@ -21,6 +22,13 @@ ANCHORS: dict[str, Position] = {
     "study": (11.7, 0.3),
     "bedroom": (11.7, 7.7),
 }
+ROOMS = (
+    Room("living", rectangle((0, 0), (7, 5))),
+    Room("kitchen", rectangle((0, 5), (4.5, 8))),
+    Room("bath", rectangle((4.5, 5), (7, 8))),
+    Room("study", rectangle((7, 0), (12, 3.5))),
+    Room("bedroom", rectangle((7, 3.5), (12, 8))),
+)
 PLAN = Path(__file__).parent / "simulation" / "flat.svg"
 PLAN_EXTENT_M = (-0.5, -0.5, 12.5, 8.5)
 # The inner walls, between their doors.
@@ -57,6 +65,7 @@ _ROUTE = (
     (3.4, 1.3, 0),
 )
 _SPEED = 0.6  # m/s
+_FROM_WALLS_M = 0.5  # that a person keeps
 _STRETCH_M = (1, 3)  # for which a path keeps its multipath
 _BLOCKED, _BLOCKED_A_WALL = 0.05, 0.15  # the chance of no line of sight (NLOS)
 _FRAMES = 64
@@ -87,18 +96,50 @@ def place_at(time_s: float) -> Position:
     return _lap()[int(time_s / SESSION_S) % len(_lap())]
 
 
+def room_at(at: Position) -> str:
+    for name, ((left, bottom), _, (right, top), _), _ in ROOMS:
+        if left <= at[0] <= right and bottom <= at[1] <= top:
+            return name
+    return AWAY
+
+
+def spot_in(room: Room, random: np.random.Generator) -> Position:
+    low, _, high, _ = np.array(room.corners_m)
+    return tuple(random.uniform(low + _FROM_WALLS_M, high - _FROM_WALLS_M).round(3).tolist())
+
+
+def stroll(room: Room, seed: int = 0) -> Iterator[Position]:
+    """The places of a tag that is carried about in one room, without end."""
+    random = np.random.default_rng(seed)
+    for start, end in pairwise(spot_in(room, random) for _ in count()):
+        yield from steps(start, end)
+
+
+def steps(start: Position, end: Position) -> list[Position]:
+    """The place at each session on a straight walk."""
+    sessions = round(math.dist(start, end) / _SPEED / SESSION_S)
+    return [*map(tuple, np.linspace(start, end, sessions, endpoint=False).round(3).tolist())]
+
+
 def walk(seed: int = 0, start_s: float = 0) -> Iterator[Session]:
     """Sessions with each of `ANCHORS` in turn, one every `SESSION_S`, without end."""
-    paths = Paths(seed)
-    for step, name in enumerate(cycle(ANCHORS)):
-        path = paths.to(name, at := place_at(start_s + step * SESSION_S))
+    return sessions_at((place_at(start_s + step * SESSION_S) for step in count()), seed)
+
+
+def sessions_at(
+    places: Iterable[Position], seed: int = 0, indoors: bool = False
+) -> Iterator[Session]:
+    """The same for another way through the flat: a session at each of `places`."""
+    paths = Paths(seed, indoors)
+    for step, (name, at) in enumerate(zip(cycle(ANCHORS), places)):
+        path = paths.to(name, at)
         when: Session = {
             "run": "simulated",
             "time_s": step * SESSION_S,
             "scan": step // len(ANCHORS),
         }
         where: Session = {"anchor": name, "tag": TAG, "x_m": at[0], "y_m": at[1]}
-        where["true_m"] = path.true_m
+        where |= {"room": room_at(at), "true_m": path.true_m}
         yield when | where | {"frames_requested": _FRAMES} | path.session(_FRAMES)
 
 
@@ -116,6 +157,5 @@ def _lap() -> list[Position]:
     places: list[Position] = []
     for (*start, stay_s), (*end, _) in pairwise([*_ROUTE, _ROUTE[0]]):
         places += [tuple(start)] * round(stay_s / SESSION_S)
-        steps = round(math.dist(start, end) / _SPEED / SESSION_S)
-        places += map(tuple, np.linspace(start, end, steps, endpoint=False).round(3).tolist())
+        places += steps(tuple(start), tuple(end))
     return places

@@ -18,7 +18,7 @@ THEIRS = (
     "3,0,lab,-120,900,-40,-62\n"
 )
 COLUMNS = ["rssi_dbm=* RSS", "dist_est_m=* RTT(mm)", "x_m=X:0.6m", "y_m=Y:60 cm"]
-FIRST = {"scan": 0, "x_m": 0.6, "y_m": 1.5, "Room": "lab", "status": "ok"}
+FIRST = {"scan": 0, "x_m": 0.6, "y_m": 1.5, "room": "lab", "status": "ok"}
 SECOND = FIRST | {"scan": 1, "x_m": 1.8, "y_m": 0}
 ROWS = [
     FIRST | {"anchor": "door", "dist_est_m": 2.204, "rssi_dbm": -51.5},

@@ -92,7 +92,13 @@ def with_truth(row: Session, network: Network) -> Session:
     [anchor] = [each for each in network.boards if each.ap_mac == row["anchor"]]
     x_m, y_m = at = board.place(board.powered_ms / 1000 + row["time_s"])
     true_m = round(math.dist(at, anchor.place(0)), 3)
-    return row | {"run": "simulated", "x_m": x_m, "y_m": y_m, "true_m": true_m}
+    return row | {
+        "run": "simulated",
+        "x_m": x_m,
+        "y_m": y_m,
+        "room": walk.room_at(at),
+        "true_m": true_m,
+    }
 
 
 def _without_boards(tags: int) -> Iterator[Session]:

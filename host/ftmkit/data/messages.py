@@ -16,11 +16,14 @@ class PositionRow(TypedDict, total=False):
     uncertainty_m: float
     flag: str
     anchors: int
+    est_room: str
+    room_confidence: float
     run: str
     tag: str
     x_m: float
     y_m: float
     z_m: float
+    room: str
     error_m: float
     period_s: float
     battery_v: float

@@ -10,7 +10,7 @@ from .identity import anchor_key
 from .table import FILE, OF_TAG, SYNTHETIC, Cells, Session
 
 _KEY = ("run", "tag", "scan", "recording", SYNTHETIC, FILE)
-_LABELS = ("scan", "time_s", "run", "tag", "x_m", "y_m", "z_m", SYNTHETIC, *OF_TAG)
+_LABELS = ("scan", "time_s", "run", "tag", "x_m", "y_m", "z_m", "room", SYNTHETIC, *OF_TAG)
 _LONGEST_SCAN_S = 120
 _WIDEST_SCAN_M = 10
 _STANDING_M = 0.25  # in data with no times, the tag stands still for a scan
@@ -30,7 +30,7 @@ class Reading(NamedTuple):
 class Scan:
     """A scan as it is assembled. Tables, live tags and the virtual board all go by `takes`."""
 
-    labels: dict[str, Any] = field(default_factory=dict)  # its id, time, run, tag and true position
+    labels: dict[str, Any] = field(default_factory=dict)  # its id, time, run, tag and true place
     readings: list[Reading] = field(default_factory=list)
     anchors: set[str] = field(default_factory=set)  # of its sessions, the failed ones too
     key: tuple[Hashable, ...] = ()  # what its sessions share. The last is their file

@@ -49,6 +49,8 @@ class Sheet:
         """The measurement table's columns under any spelling of their titles, the rest as text."""
         for at, title in enumerate(self.titles):
             name = name_of(title) or f"column_{at + 1}"
+            if name == "room" and name in self.titles:  # a stored table may have both Room and room
+                name = title
             yield Column(at, name, COLUMNS[name], name) if name in COLUMNS else Column(at, name)
 
     @cached_property

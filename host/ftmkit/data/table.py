@@ -115,6 +115,7 @@ class Session(TypedDict, total=False):
     x_m: Number
     y_m: Number
     z_m: Number
+    room: str
     chip: str
     channel: Number
     bandwidth_mhz: Number
