@@ -146,6 +146,14 @@ def _flat_anchors(files: list[Path]) -> Anchors:
     return {name: tuple(map(float, at)) for name, *at in csv.reader(_lines(files[-1])[1:])}
 
 
+def _uci(files: list[Path]) -> Iterator[_Row]:
+    """A line is the RSSI of seven routers, and then the room's number."""
+    for scan, (*rssis_dbm, room) in enumerate(np.loadtxt(files[0], int).tolist()):
+        sweep: _Row = {"run": "uci", "scan": scan, "room": str(room), "status": "ok"}
+        for number, rssi_dbm in enumerate(rssis_dbm, 1):
+            yield {**sweep, "anchor": f"router{number}", "rssi_dbm": rssi_dbm}
+
+
 def _lines(file: Path) -> list[str]:
     return file.read_text(encoding="utf-8").splitlines()
 
@@ -157,6 +165,7 @@ LAYOUTS = {
     "intel": Layout(_intel, _intel_anchors),
     "triangle": Layout(_triangle, lambda _: dict(_TRIANGLE)),
     "flat": Layout(_flat, _flat_anchors),
+    "uci": Layout(_uci),
     "carleton": Layout(carleton.rows, lambda _: dict(carleton.ANCHORS)),
     "captures": Layout(None),  # channel state, which is no measurement table
 }
