@@ -48,6 +48,8 @@ def with_anchor(
                 f"Name anchors as it does: {_listed(names, heard) or 'it names none'}."
             )
         return list(points)
+    if not points[0].truths_m:  # any anchor will do
+        return list(points)
     alone = len(names) < 2
     anchor = "".join(names) if alone else _asked(names, heard, dialogue)
     if anchor is None:  # the user quits

@@ -22,12 +22,13 @@ from .campaign_table import SIMULATED, CampaignTable
 from .dialogue import Dialogue
 from .one_tag import of_one_tag
 from .point_recording import PointRecording, is_good
-from .points import Point, anchor_of
+from .points import InRoom, Point, anchor_of
 from .summary import Summary, lines_of
 
 _BAD_IN_A_ROW = 15  # for each anchor
 _REMIND_S = 10
 _SHIFT = "Turn the tag, or shift it by a few centimetres, now and then: that varies the multipath."
+_ROAM = "Walk slowly through all of the room, with the tag as it is usually carried."
 
 
 class _Step(Enum):
@@ -57,7 +58,7 @@ def collect(
 
     Args:
         source: A board's sessions, as `ftmkit.monitor.sources.from_port` gives them.
-        points: From `at_distances` or `at_positions`.
+        points: From `at_distances`, `at_positions` or `in_rooms`.
         table: The measurement table to add to.
         sessions: The good sessions that each anchor must give at a point.
         run: The campaign's name. The default is the table's.
@@ -224,13 +225,14 @@ class _Walk:
         self.troubles.pop(point, None)
         self._on_placed(point)
         self._table.begin_recording()
-        self._dialogue.say(_SHIFT)
+        self._dialogue.say(_ROAM if isinstance(point, InRoom) else _SHIFT)
         recording = self._recording(point)
         with self._dialogue.progress() as show:
             step = self._fill(recording, show)
         if step is _Step.COMPLETE:
             self._table.finish_redo(point)
-            for short in (each for each in recording.qualities() if each.good < recording.wanted):
+            named = recording.qualities() if point.truths_m else []  # others may be far away
+            for short in (each for each in named if each.good < recording.wanted):
                 log.warning("%s gave %s at %s.", short.anchor, _good(short.good), point)
         elif step is _Step.STALLED:
             close = any(each.too_close for each in recording.qualities())
@@ -241,7 +243,6 @@ class _Walk:
         return step
 
     def _fill(self, recording: PointRecording, show: Callable[[list[str], int], None]) -> _Step:
-        anchors = [*recording.point.truths_m]
         bad, reminders, good_at = 0, 0, time.monotonic()
         point, typed_step = recording.point, None
 
@@ -256,14 +257,14 @@ class _Walk:
 
         for row in follow(labelled(), [Sink(partial(self._record, point))]):
             if row and recording.add(row):
-                show(lines_of(recording), anchors.index(anchor_of(recording.point, row) or ""))
+                show(lines_of(recording), recording.anchors.index(anchor_of(point, row) or ""))
                 if recording.is_complete:
                     return _Step.COMPLETE
                 bad += 1
                 if is_good(row):
                     bad, reminders, good_at = 0, 0, time.monotonic()
             waited_s = time.monotonic() - good_at
-            if waited_s > self._patience_s or bad >= _BAD_IN_A_ROW * len(anchors):
+            if waited_s > self._patience_s or bad >= _BAD_IN_A_ROW * max(len(recording.anchors), 1):
                 break
             if waited_s > _REMIND_S * (reminders + 1):
                 reminders += 1
@@ -274,6 +275,8 @@ class _Walk:
         anchor = row.get("anchor", "an unnamed anchor")
         self._table.add(point, row)
         self.recorded += 1
+        if not point.truths_m:
+            return
         if "true_m" not in row:
             self._warn_once(f"{anchor} is not in the anchors file, so its rows have no true_m.")
         elif row.get("own_flag") == TOO_CLOSE:

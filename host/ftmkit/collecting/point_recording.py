@@ -24,7 +24,7 @@ class Quality:
     """One anchor's sessions at a point. The figures are medians of the good ones."""
 
     anchor: str
-    true_m: float
+    true_m: float | None
     good: int
     failed: int  # all others, with those that are too close
     too_close: int
@@ -44,7 +44,7 @@ class PointRecording:
     def add(self, row: Session) -> bool:
         """Whether it is a session with one of the point's anchors."""
         if (anchor := anchor_of(self.point, row)) is not None:
-            self._rows[anchor].append(row)
+            self._rows.setdefault(anchor, []).append(row)
         return anchor is not None
 
     @property
@@ -55,25 +55,33 @@ class PointRecording:
     def is_complete(self) -> bool:
         """Each anchor has enough, but for those that are out of reach or fail half of the time."""
         counts = [sum(map(is_good, rows)) for rows in self._rows.values()]
+        if not self.point.truths_m and max(counts, default=0) < 2:  # a sweep shows who is there
+            return False
         return all(
             good >= self.wanted
             or max(counts) >= (2 * self.wanted if good else max(self.wanted, _FEWEST_SWEEPS))
             for good in counts
         )
 
+    @property
+    def anchors(self) -> list[str]:
+        """Those that the point names, or else those that were heard."""
+        return [*self._rows]
+
     def qualities(self) -> list[Quality]:
-        truths_m = self.point.truths_m.items()
-        return [_quality(name, true_m, self._rows[name]) for name, true_m in truths_m]
+        return [
+            _quality(name, self.point.truths_m.get(name), self._rows[name]) for name in self._rows
+        ]
 
 
-def _quality(anchor: str, true_m: float, rows: list[Session]) -> Quality:
+def _quality(anchor: str, true_m: float | None, rows: list[Session]) -> Quality:
     good = [row for row in rows if is_good(row)]
     chip_m, own_m, rssi_dbm = (
         [row[name] for row in good if name in row]
         for name in ("dist_est_m", "own_est_m", "rssi_dbm")
     )
     return Quality(
-        anchor,
+        anchor if true_m is not None else rows[0].get("anchor", ""),
         true_m,
         good=len(good),
         failed=len(rows) - len(good),

@@ -11,6 +11,7 @@ from ..data.identity import anchor_in, anchor_key, by_mac
 from ..data.table import MAX_DISTANCE_M, Session
 from ..errors import UserError
 from ..readers.units import metres_in
+from ..rooms import checked_name
 
 
 def key_of(row: Session) -> str:
@@ -56,7 +57,8 @@ class AtDistance:
 @dataclass(frozen=True)
 class AtPosition:
     position: Position
-    anchors: Mapping[str, Position] = field(compare=False)
+    anchors: Mapping[str, Position] = field(compare=False)  # none, if the user gave no file
+    room: str = ""
 
     def __str__(self) -> str:
         return f"({', '.join(f'{value:.10g}' for value in self.position)}) m"
@@ -67,7 +69,8 @@ class AtPosition:
 
     @property
     def columns(self) -> Session:
-        return cast(Session, dict(zip(AXES, self.position, strict=False)))
+        room = {"room": self.room} if self.room else {}
+        return cast(Session, dict(zip(AXES, self.position, strict=False)) | room)
 
     @property
     def instruction(self) -> str:
@@ -77,17 +80,48 @@ class AtPosition:
         """An anchor that the file lacks gets no true distance."""
         row = row | self.columns
         row.pop("true_m", None)
-        return {**row, "true_m": self.truths_m[anchor]} if (anchor := anchor_of(self, row)) else row
+        anchor = anchor_of(self, row) if self.anchors else None
+        return {**row, "true_m": self.truths_m[anchor]} if anchor else row
 
     def owns(self, row: Session) -> bool:
         return tuple(row.get(axis) for axis in AXES if axis in row) == self.position
 
 
-Point = AtDistance | AtPosition
+@dataclass(frozen=True)
+class InRoom:
+    room: str
+
+    def __str__(self) -> str:
+        return self.room
+
+    @property
+    def truths_m(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def columns(self) -> Session:
+        return {"room": self.room}
+
+    @property
+    def instruction(self) -> str:
+        return f"Take the tag to the room {self}"
+
+    def labelled(self, row: Session) -> Session:
+        row = row | self.columns
+        row.pop("true_m", None)
+        return row
+
+    def owns(self, row: Session) -> bool:
+        return row.get("room") == self.room and not row.keys() & {"x_m", "true_m"}
+
+
+Point = AtDistance | AtPosition | InRoom
 
 
 def anchor_of(point: Point, row: Session) -> str | None:
-    """Which of the point's anchors a session is with."""
+    """Which of the point's anchors a session is with. A point that names none takes them all."""
+    if not point.truths_m:
+        return key_of(row)
     return anchor_in(row, by_mac(point.truths_m))
 
 
@@ -98,18 +132,31 @@ def at_distances(distances_m: Sequence[float], anchor: str = "") -> list[Point]:
     return _once_each([AtDistance(float(true_m), anchor) for true_m in distances_m])
 
 
-def at_positions(positions: Sequence[Position], anchors: Mapping[str, Position]) -> list[Point]:
-    axes = len(next(iter(anchors.values())))
-    points: list[Point] = [AtPosition(position, anchors) for position in positions]
+def at_positions(
+    positions: Sequence[Position], anchors: Mapping[str, Position], room: str | None = None
+) -> list[Point]:
+    """With no `anchors`, the sessions get no true distance."""
+    axes = min(max(len(next(iter(anchors.values() or positions))), 2), 3)
+    room = "" if room is None else checked_name(room, "In `room`")
+    points: list[Point] = [AtPosition(position, anchors, room) for position in positions]
     for position, point in zip(positions, points, strict=True):
+        if len(position) != axes and not anchors:
+            raise UserError(
+                f"The point {point} needs {', '.join(AXES[:axes])}. Give heights for all points "
+                "or for none, and decimals with a point."
+            )
         if len(position) != axes:
             raise UserError(
                 f"The point {point} needs {', '.join(AXES[:axes])}, as the anchors have. "
                 "Give heights for both or for neither, and decimals with a point."
             )
-        if max(point.truths_m.values()) > MAX_DISTANCE_M:
+        if max(point.truths_m.values(), default=0) > MAX_DISTANCE_M:
             raise UserError(f"{point} is over {MAX_DISTANCE_M} m from an anchor. Give metres.")
     return _once_each(points)
+
+
+def in_rooms(names: Sequence[str]) -> list[Point]:
+    return _once_each([InRoom(checked_name(name, "In `room`")) for name in names])
 
 
 def distances_in(text: str) -> list[float]:

@@ -22,6 +22,9 @@ class Summary:
 
     @property
     def next_command(self) -> str | None:
+        if not any(recording.point.truths_m for recording in self.recordings):
+            begun = any(recording.begun for recording in self.recordings)
+            return f"ftmkit locate fit {self._quoted} -o site.json" if begun else None
         if not self.distances:
             return None
         command = "calibrate" if self.distances <= _MOST_TO_CALIBRATE else "train"
@@ -60,7 +63,8 @@ class Summary:
         if self.next_command:
             lines.append(f"Next: {self.next_command}")
         if any(
-            recording.begun and "x_m" in recording.point.columns for recording in self.recordings
+            recording.begun and recording.point.truths_m and "x_m" in recording.point.columns
+            for recording in self.recordings
         ):
             lines.append(f"For positions: ftmkit locate fit {self._quoted} -o site.json")
         return "\n".join(map(printable, lines))
