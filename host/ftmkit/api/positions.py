@@ -1,10 +1,10 @@
 """Positions, from anchors or from a survey."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -15,11 +15,16 @@ from ..positioning import locate as locating
 from ..positioning import site as stored
 from ..positioning.geometry import Geometry
 from ..ranging.model import Model
+from ..rooms import Room, read_rooms
 from .models import model_of
 from .outputs import reserved
 from .tables import Data, PathLike, frame_of, sessions_in
 
 Anchors: TypeAlias = PathLike | pd.DataFrame | Mapping[str, Sequence[float]]
+Rooms: TypeAlias = (
+    PathLike | pd.DataFrame | Mapping[str, Sequence[Sequence[float]]] | Sequence[Room]
+)
+_Read = TypeVar("_Read")
 
 
 class SiteModel(stored.Site):
@@ -28,6 +33,7 @@ class SiteModel(stored.Site):
     Attributes:
         method: The methods whose positions it averages.
         survey: Its `scans`, `places` and `held_out_error_m`.
+        rooms: The rooms that it learned, with their `scans` and `held_out_wrong`, or None.
     """
 
     def save(self, path: PathLike) -> None:
@@ -36,6 +42,8 @@ class SiteModel(stored.Site):
             super().save(target)
 
     def __repr__(self) -> str:
+        if self.rooms and not self.shares:
+            return f"<SiteModel of the rooms {', '.join(self.rooms.fingerprints)}>"
         return f"<SiteModel by {self.method}, from {self.survey.places} places>"
 
     __str__ = __repr__
@@ -58,7 +66,8 @@ def fit_site(
     """Learn a site from a survey, as `ftmkit locate fit` does.
 
     Args:
-        data: Scans with their true `x_m` and `y_m`: a table, or what `ftmkit.read` takes.
+        data: Scans with their true `x_m` and `y_m`, their `room`, or both: a table, or what
+            `ftmkit.read` takes.
         anchors: As for `locate`. The survey places those that are not given.
         method: neighbours, map or cascade, which a tag can run. auto takes the best mixture.
         inputs: What a fingerprint holds: ranges, rssi or both.
@@ -81,6 +90,7 @@ def locate(
     height_m: float | None = None,
     model: Model | PathLike | None = None,
     same_site: bool = False,
+    rooms: Rooms | None = None,
 ) -> pd.DataFrame:
     """Give each scan a position, as `ftmkit locate run` does.
 
@@ -94,10 +104,13 @@ def locate(
         model: With `anchors`, a range model or its file. The default is the table's `own_est_m`,
             or else the built-in estimate.
         same_site: These are the model's rooms, though none of its anchors is heard.
+        rooms: Drawn rooms: a file or a DataFrame with `room`, `x_m`, `y_m` and perhaps `z_m`, or a
+            dict of corners such as {"hall": [(0, 0), (4, 2.5)]}.
 
     Returns:
         A row for each scan, with `est_x_m`, `est_y_m`, `uncertainty_m` and `flag`, and `error_m`
-        where the truth is known.
+        where the truth is known. With rooms, drawn or learned, also `est_room` and
+        `room_confidence`.
     """
     locator: locating.Locator
     if anchors is not None and site is None:
@@ -109,7 +122,8 @@ def locate(
     else:
         locator = site if isinstance(site, stored.Site) else load_site(site)
     chosen = None if model is None else model_of(model, same_site)
-    positions = locating.locate(sessions_in(data, by_file=True), locator, track, chosen)
+    drawn = [] if rooms is None else _rooms(rooms)
+    positions = locating.locate(sessions_in(data, by_file=True), locator, track, chosen, drawn)
     return frame_of(positions, fixes.columns_of(positions))
 
 
@@ -122,9 +136,28 @@ def _anchors(anchors: Anchors) -> dict[str, Position]:
         return read_anchors(Path(anchors))
     if not isinstance(anchors, pd.DataFrame):
         raise UserError("`anchors` takes a file, a DataFrame or a dict. For a site, give `site`.")
+    return _read_frame(anchors, read_anchors, "anchor")
+
+
+def _rooms(rooms: Rooms) -> list[Room]:
+    if isinstance(rooms, str | os.PathLike):
+        return read_rooms(Path(rooms))
+    if isinstance(rooms, Mapping):
+        corners = [(name, at) for name, each in rooms.items() for at in each]
+        if not all(hasattr(at, "__len__") for _, at in corners):
+            raise UserError("`rooms` takes a list of corners for each room, each as (x, y).")
+        rooms = pd.DataFrame({"room": r, **dict(zip(AXES, at, strict=False))} for r, at in corners)
+    if isinstance(rooms, pd.DataFrame):
+        return _read_frame(rooms, read_rooms, "room")
+    if not all(isinstance(room, Room) for room in rooms):
+        raise UserError("`rooms` takes a file, a DataFrame or a dict of each room's corners.")
+    return list(rooms)
+
+
+def _read_frame(table: pd.DataFrame, read: Callable[[Path], _Read], column: str) -> _Read:
     with TemporaryDirectory() as folder:
-        anchors.to_csv(path := Path(folder, "anchors.csv"), index="anchor" in anchors.index.names)
+        table.to_csv(path := Path(folder, "table.csv"), index=column in table.index.names)
         try:
-            return read_anchors(path)
+            return read(path)
         except UserError as error:
-            raise UserError(str(error).replace(str(path), "`anchors`")) from None
+            raise UserError(str(error).replace(str(path), f"`{column}s`")) from None

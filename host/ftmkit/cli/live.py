@@ -10,7 +10,7 @@ from ..errors import UserError
 from ..live.job import POSITIONS, RANGES, Job, parts_of
 from ..mqtt.topics import PREFIX, checked_prefix
 from .groups import grouped
-from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
+from .locators import AnchorsFile, Height, RoomsFile, SiteFile, locator_of, model_of
 from .options import Json, ModelFile, Native, SameSite, Window
 
 
@@ -85,6 +85,7 @@ def _live(
     common: Common,
     broker: Broker,
     track: Annotated[bool, Option(help="Follow each tag through time.")] = True,
+    rooms: RoomsFile = None,
     **parts: Any,
 ) -> None:
     """Show positions as sessions arrive from a board, a replay or a broker. Ctrl-C stops.
@@ -92,8 +93,11 @@ def _live(
     With --map they are shown in a browser too, and with --mqtt published.
     """
     from ..live.run import show_positions
+    from ..rooms import read_rooms
 
-    show_positions(_job(POSITIONS, common, broker, parts, track=track), [*parts.values()])
+    drawn = read_rooms(rooms) if rooms else []
+    job = _job(POSITIONS, common, broker, parts, track=track, rooms=drawn)
+    show_positions(job, [*parts.values()])
 
 
 monitor, live = grouped(_monitor, *parts_of(RANGES)), grouped(_live, *parts_of(POSITIONS))

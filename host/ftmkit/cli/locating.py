@@ -8,7 +8,7 @@ from typer import Context, Option, Typer
 
 from . import synthesis
 from .groups import grouped
-from .locators import AnchorsFile, Height, SiteFile, locator_of, model_of
+from .locators import AnchorsFile, Height, RoomsFile, SiteFile, locator_of, model_of
 from .options import Data, Json, ModelFile, PositionsOut, SameSite, Seed, SiteOut
 from .outputs import progress_bar, reserve, show
 
@@ -62,7 +62,7 @@ def fit(
     *,
     display: Display,
 ) -> None:
-    """Learn a site from a survey: scans with their true x_m and y_m."""
+    """Learn a site from a survey: scans with their true x_m and y_m, their room, or both."""
     from .. import readers
     from ..anchors import read_anchors
     from ..positioning import fit as fitting
@@ -88,6 +88,7 @@ def run(
     anchors: AnchorsFile = None,
     track: Annotated[bool, Option("--track", help="Follow each tag through time.")] = False,
     height: Height = None,
+    rooms: RoomsFile = None,
     model_file: ModelFile = None,
     same_site: SameSite = False,
     *,
@@ -99,15 +100,18 @@ def run(
     from ..positioning.fixes import columns_of
     from ..positioning.locate import locate
     from ..report.positions import Summary
+    from ..rooms import read_rooms
 
+    drawn = read_rooms(rooms) if rooms else []
     locator = locator_of(site, anchors, height)
     model = model_of(model_file, site, same_site)
     reserve(context, output, "table of positions", *data)
     reserve(context, display.report, "page", *data)
-    positions = locate(readers.read(data, output=output, by_file=True), locator, track, model)
+    rows = readers.read(data, output=output, by_file=True)
+    positions = locate(rows, locator, track, model, drawn)
     write_table(positions, output, columns_of(positions))
     method = locator.method + ", tracked" * track
-    display.show(Summary.of_positions(positions, method, locator.anchors, "scan"), output)
+    display.show(Summary.of_positions(positions, method, locator.anchors, "scan", drawn), output)
 
 
 app.command()(synthesis.synth)

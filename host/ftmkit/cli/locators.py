@@ -18,6 +18,10 @@ AnchorsFile = Annotated[
     Path | None,
     Option("--anchors", metavar="ANCHORS.csv", help="Where the anchors are: anchor,x_m,y_m[,z_m]."),
 ]
+RoomsFile = Annotated[
+    Path | None,
+    Option("--rooms", metavar="ROOMS.csv", help="The rooms' corners: room,x_m,y_m[,z_m]."),
+]
 Height = Annotated[
     float | None,
     Option(metavar="METRES", help="The tag's z, if it is known and the anchors have z_m."),

@@ -51,4 +51,5 @@ def position_line(row: PositionRow, by_tag: bool = False, with_tag: bool = False
     words = [f"{name}={row.get(name):.{2 + by_tag}f}" for name in LENGTHS if name in row]
     rest = ("flag", "anchors") if by_tag else ("anchors", "flag")
     words += [f"{name}={row.get(name)}" for name in (*rest, *["tag"] * with_tag) if name in row]
+    words += [f"{name}={row.get(name)}" for name in ("est_room", "room_confidence") if name in row]
     return printable(" ".join(["position" if by_tag else row["tag"], *words]))

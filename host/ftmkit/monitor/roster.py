@@ -38,13 +38,17 @@ class Roster:
         lengths = [name for name in LENGTHS if any(name in row for row, _ in first)]
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
         table.add_column("tag", no_wrap=True, max_width=24)
+        has_rooms = any("est_room" in row for row, _ in first)
+        if has_rooms:
+            table.add_column("room", no_wrap=True, max_width=16)
         for title in (*(f"{LENGTHS[name]} m" for name in lengths), "anchors", "age s", "flag"):
             table.add_column(title, justify="right", no_wrap=True)
         for row, age_s in first:
             figures = [f"{row[name]:.2f}" if name in row else "-" for name in lengths]
             rest = str(row["anchors"]), f"{age_s:.0f}", Text(row.get("flag", ""), "yellow")
             style = "dim" if _overdue_s(row, age_s) > _SILENT_S else None
-            table.add_row(Text(printable(row["tag"])), *figures, *rest, style=style)
+            names = [row["tag"], *[row.get("est_room", "-")] * has_rooms]
+            table.add_row(*(Text(printable(name)) for name in names), *figures, *rest, style=style)
         yield table
         silent = sum(_overdue_s(*each) > _SILENT_S for each in tags)
         flagged, hidden = sum("flag" in row for row, _ in tags), len(tags) - len(first)

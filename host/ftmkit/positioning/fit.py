@@ -7,15 +7,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..anchors import Position
-from ..data.table import Session
-from ..errors import UserError
+from ..data.table import Session, is_synthetic
+from ..errors import UserError, log
 from ..learning import Advance, Floats
 from . import cascade, selection
 from .generators import GENERATORS
 from .method import Estimates
 from .reference_training import fit_references
+from .room_training import fit_rooms
 from .site import METHODS, Facts, Site, anchors_heard, inflation
-from .survey import MAX_ANCHORS, Survey, survey_of
+from .survey import MAX_ANCHORS, FewPlaces, Survey, survey_of
 from .synthesis import NEITHER, filled, warn_of_marked
 from .trend import with_all_anchors
 
@@ -32,6 +33,7 @@ class Fitted(NamedTuple):
     truths: Floats  # of the held-out scans
     held_out: dict[str, Floats]  # the positions that each method gave them
     synthesis: dict[str, dict[str, float]]  # the mean error with each source, where tried
+    held_out_rooms: Sequence[tuple[str, str]] = ()  # each scan's true room, and the one it got
 
 
 def fit(
@@ -46,7 +48,8 @@ def fit(
     """Learn a site from a survey, and measure its error at held-out places.
 
     Args:
-        rows: Sessions with the tag's true position in `x_m`, `y_m` and perhaps `z_m`.
+        rows: Sessions with the tag's true position in `x_m`, `y_m` and perhaps `z_m`, with its
+            `room`, or with both. The site gives positions, rooms or both accordingly.
         anchors: Each anchor's position in metres. Those left out are placed by their readings.
         method: "neighbours", "map" or "cascade", or "auto" for the best blend of them.
         inputs: What a fingerprint holds: "ranges", "rssi" or "both".
@@ -55,11 +58,55 @@ def fit(
         synthetic: Whether to test synthetic scans in the survey's gaps, and keep them if they
             help: "try", "off", or "auto" to try on a short survey.
     """
-    if not (methods := [name for name in METHODS if method in ("auto", name)]):
+    if method not in ("auto", *METHODS):
         raise UserError(f"There is no method {method!r}. Choose from: auto, {', '.join(METHODS)}.")
     if synthetic not in SYNTHETIC_CHOICES:
         choices = ", ".join(SYNTHETIC_CHOICES)
         raise UserError(f"`synthetic` cannot be {synthetic!r}. Choose from: {choices}.")
+    real = [row for row in rows if not is_synthetic(row)]
+    has_rooms, fitted = any("room" in row for row in real), None
+    has_places = any("x_m" in row and "y_m" in row for row in real)
+    if has_rooms and not has_places and method != "auto":
+        raise UserError(
+            f"The {method} method gives positions, and the data have rooms but no x_m and y_m. "
+            "Leave out `method`."
+        )
+    if has_places or not has_rooms:
+        try:
+            fitted = _fit_positions(rows, anchors, method, inputs, seed, advance, synthetic)
+        except FewPlaces as reason:
+            if not has_rooms or method != "auto":
+                raise
+            log.warning("Learning only the rooms. %s", reason)
+    return _with_rooms(fitted, rows, anchors or {}, inputs) if has_rooms or not fitted else fitted
+
+
+def _with_rooms(
+    fitted: Fitted | None, rows: Sequence[Session], anchors: Mapping[str, Position], inputs: str
+) -> Fitted:
+    try:
+        rooms, held_out = fit_rooms(rows, inputs, anchors)
+    except UserError as reason:
+        if not fitted:
+            raise
+        log.warning("Learning no rooms. %s", reason)  # the column may be the user's own
+        return fitted
+    if not fitted:
+        return Fitted(Site(anchors=dict(anchors), rooms=rooms), np.empty((0, 2)), {}, {}, held_out)
+    site = Site.model_validate(dict(fitted.site) | {"rooms": rooms})
+    return fitted._replace(site=site, held_out_rooms=held_out)
+
+
+def _fit_positions(
+    rows: Sequence[Session],
+    anchors: Mapping[str, Position] | None,
+    method: str,
+    inputs: str,
+    seed: int,
+    advance: Advance,
+    synthetic: str,
+) -> Fitted:
+    methods = [name for name in METHODS if method in ("auto", name)]
     most = cascade.MAX_ANCHORS if method == "cascade" else MAX_ANCHORS
     survey = survey_of(rows, anchors, inputs, most)
     warn_of_marked(rows)

@@ -24,6 +24,7 @@ class Fix(NamedTuple):
     flag: str | None = NO_ANCHORS
     anchors: int = 0  # that it is computed from
     distances_m: Mapping[str, float] = MappingProxyType({})
+    room_chances: Mapping[str, float] = MappingProxyType({})  # from a site that learned rooms
 
 
 def row_of(scan: Scan, fix: Fix) -> PositionRow:

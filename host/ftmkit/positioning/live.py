@@ -2,6 +2,7 @@
 
 import math
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..data.messages import PositionRow
@@ -9,12 +10,15 @@ from ..data.scans import Scan
 from ..data.table import Session, number_in, succeeded
 from ..errors import UserError, log
 from ..ranging.sessions import RTT_COLUMNS
+from ..rooms import Room
 from ..text import some
 from .fixes import Fix, row_of
 from .geometry import Geometry
 from .locate import Locator
 from .readings import as_named
 from .residuals import warn_of_residuals
+from .room_filter import RoomFilter, away_after_s
+from .room_finder import room_finder
 from .site import Site
 from .track import FixTrack, RangeTrack, is_long_pause
 
@@ -33,11 +37,14 @@ class _Tag:
     track: RangeTrack | FixTrack | None
     scan: Scan
     run: str | None
+    room: RoomFilter
     heard_s: float = 0
     quiet_s: float = QUIET_S
     reported: bool = False  # whether the scan already has a position, as the tag fell silent
     suits_site: bool = False
     ended_s: float = -math.inf  # by its own clock
+    is_timed: bool = True  # or else its scans are judged one by one
+    present: PositionRow | None = None  # its latest position, until silence makes it away
 
 
 class Tags:
@@ -50,13 +57,15 @@ class Tags:
     Args:
         locator: A `Geometry` of known anchors, or a `Site` that was fitted on a survey.
         track: Follow each tag through time with a particle filter.
+        rooms: Drawn rooms. With these or a site's own, a tag that stays silent is once told away.
     """
 
-    def __init__(self, locator: Locator, track: bool = True) -> None:
-        self._locator, self._track = locator, track
+    def __init__(self, locator: Locator, track: bool = True, rooms: Sequence[Room] = ()) -> None:
+        self._locator, self._track, self._finder = locator, track, room_finder(locator, rooms)
+        self._has_drawn_rooms = bool(rooms)
         self._tags: dict[str, _Tag] = {}
         self._heard_once: OrderedDict[str, None] = OrderedDict()
-        self._ended: list[tuple[RangeTrack | FixTrack | None, Scan]] = []
+        self._ended: list[tuple[_Tag, Scan]] = []
         self._checked: list[tuple[Scan, Fix]] = []
         self._warned: set[str] = set()
         self._unknown: set[str] = set()
@@ -84,7 +93,7 @@ class Tags:
         ):
             return  # a later session came by a quicker route
         continues, silence_s, tag.heard_s = tag.scan.takes(row), now_s - tag.heard_s, now_s
-        row = {"time_s": now_s, **row}
+        tag.is_timed, row = self._track or "time_s" in row, {"time_s": now_s, **row}
         reading, anchor = self._locator.reading(row), row.get("anchor", "")
         if reading and reading.anchor not in self._locator.macs:
             self._warn_of_anchor(anchor)
@@ -108,25 +117,34 @@ class Tags:
     def positions(self) -> list[PositionRow]:
         """The positions of the scans that have ended since the last call."""
         ended, self._ended = self._ended, []
-        complete = [scan for track, scan in ended if not isinstance(track, RangeTrack)]
+        complete = [scan for tag, scan in ended if not isinstance(tag.track, RangeTrack)]
         fixes, rows = iter(self._locator.locate(complete)), []
-        for track, scan in ended:
-            if isinstance(track, RangeTrack):
+        for tag, scan in ended:
+            if isinstance(track := tag.track, RangeTrack):
                 fix = track.add(scan)
             else:
                 fix = track.add(scan, next(fixes)) if track else next(fixes)
-            rows.append(row_of(scan, fix))
+            rows.append(row := row_of(scan, fix))
+            if self._finder:
+                row |= tag.room.add(self._finder(fix), row["time_s"] if tag.is_timed else None)
+                tag.present = row
             self._check(scan, fix)
         return rows
 
     def tick(self, now_s: float) -> list[PositionRow]:
         """Call it about once a second, and with infinity when the sessions end."""
-        for name, tag in [*self._tags.items()]:
+        for tag in self._tags.values():
             if now_s - tag.heard_s > tag.quiet_s and tag.scan.labels and not tag.reported:
                 self._end(tag, for_now=not isinstance(tag.track, RangeTrack))
-            if now_s - tag.heard_s >= FORGET_S:
+        rows = self.positions()
+        for name, tag in [*self._tags.items()]:
+            silence_s = now_s - tag.heard_s
+            if tag.present and away_after_s(tag.present) < silence_s:
+                rows += [_away(tag.present, silence_s)] if silence_s < math.inf else []
+                tag.present = None
+            if silence_s >= FORGET_S and not tag.present:
                 self._forget(name)
-        return self.positions()
+        return rows
 
     def _tag(self, name: str, run: str | None) -> _Tag | None:
         """In a flood of names, those heard only once make room, so that real tags can join."""
@@ -142,7 +160,8 @@ class Tags:
         if self._track:
             locator = self._locator
             track = RangeTrack(locator) if isinstance(locator, Geometry) else FixTrack()
-        self._tags[name], self._heard_once[name] = _Tag(track, Scan(), run), None
+        room = RoomFilter(is_smoothed=self._track and self._has_drawn_rooms)
+        self._tags[name], self._heard_once[name] = _Tag(track, Scan(), run, room), None
         return self._tags[name]
 
     def _forget(self, name: str) -> _Tag:
@@ -151,7 +170,7 @@ class Tags:
 
     def _end(self, tag: _Tag, for_now: bool = False) -> None:
         if tag.scan.labels and not tag.reported and self._has_inputs(tag):
-            self._ended.append((tag.track, Scan(tag.scan.labels, [*tag.scan.readings])))
+            self._ended.append((tag, Scan(tag.scan.labels, [*tag.scan.readings])))
             tag.ended_s = tag.scan.labels["time_s"]
         tag.reported = for_now
         if not for_now:
@@ -185,3 +204,9 @@ class Tags:
         if text not in self._warned:
             self._warned.add(text)
             log.warning("%s", text)
+
+
+def _away(last: PositionRow, silence_s: float) -> PositionRow:
+    labels = {name: value for name, value in last.items() if name in ("run", "tag", "period_s")}
+    labels["time_s"] = round(last["time_s"] + silence_s, 3)
+    return row_of(Scan(labels), Fix()) | RoomFilter().add({})

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median
 
 from ftmtag.estimator import NEW_SITE
@@ -18,11 +18,14 @@ from ..errors import UserError, log
 from ..ranging import predict as ranging
 from ..ranging.model import Model
 from ..ranging.plausibility import require_possible
+from ..rooms import Room
 from ..text import counted, some
 from .fixes import UNFAMILIAR, Fix, row_of
 from .geometry import Geometry
 from .readings import as_named, no_common_anchors
 from .residuals import warn_of_residuals
+from .room_filter import RoomFilter
+from .room_finder import RoomFinder, room_finder
 from .site import Site
 from .track import FixTrack, RangeTrack
 
@@ -40,7 +43,11 @@ _SHORTEST_WALK = 5  # scans
 
 
 def locate(
-    rows: Sequence[Session], locator: Locator, track: bool = False, model: Model | None = None
+    rows: Sequence[Session],
+    locator: Locator,
+    track: bool = False,
+    model: Model | None = None,
+    rooms: Sequence[Room] = (),
 ) -> list[PositionRow]:
     """A position for each scan, in the order of the scans. Flagged positions are warned of.
 
@@ -49,7 +56,9 @@ def locate(
         locator: A `Geometry` of known anchors, or a `Site` that was fitted on a survey.
         track: Follow each tag through time with a particle filter. It needs `time_s`.
         model: A range model that corrects the ranges first. Only for a `Geometry`.
+        rooms: Drawn rooms, for `est_room`. They take the place of those that a site has learned.
     """
+    finder = room_finder(locator, rooms)
     if model:
         if isinstance(locator, Site):
             raise UserError("A site corrects the ranges by itself. Leave out `model`.")
@@ -65,7 +74,10 @@ def locate(
     if isinstance(locator, Geometry):
         warn_of_residuals(zip(scans, fixes, strict=True), locator)
     warn_of_flags(Counter(fix.flag for fix in fixes if fix.flag))
-    return [{"scan": number, **row} for number, row in enumerate(map(row_of, scans, fixes))]
+    positions = [*map(row_of, scans, fixes)]
+    if finder:
+        _add_rooms(positions, scans, fixes, finder, track and bool(rooms))
+    return [{"scan": number, **row} for number, row in enumerate(positions)]
 
 
 def warn_of_flags(flags: Mapping[str, int]) -> None:
@@ -110,6 +122,21 @@ def _tracked(scans: list[Scan], locator: Locator) -> list[Fix]:
     return fixes
 
 
+def _add_rooms(
+    positions: list[PositionRow],
+    scans: list[Scan],
+    fixes: list[Fix],
+    finder: RoomFinder,
+    is_smoothed: bool,
+) -> None:
+    """Each walk passes through a filter of its own, and a scan with no time is judged alone."""
+    untimed = ([index] for index, scan in enumerate(scans) if "time_s" not in scan.labels)
+    for walk in chain(_walks(scans), untimed):
+        room = RoomFilter(is_smoothed)
+        for index in walk:
+            positions[index] |= room.add(finder(fixes[index]), scans[index].labels.get("time_s"))
+
+
 def _require_a_clock(walk: list[Scan]) -> None:
     """With no time between many sweeps, the filter would believe that the tag stood still."""
     sessions = Counter(
@@ -121,10 +148,11 @@ def _require_a_clock(walk: list[Scan]) -> None:
 
 
 def _walks(scans: list[Scan]) -> Iterator[list[int]]:
-    """The scans of each run, tag and file, in the order in which they happened."""
+    """The timed scans of each run, tag and file, in the order in which they happened."""
     walks: dict[Hashable, list[int]] = defaultdict(list)
     for index, scan in enumerate(scans):
-        walks[scan.labels.get("run"), scan.labels.get("tag"), scan.key[-1]].append(index)
+        if "time_s" in scan.labels:
+            walks[scan.labels.get("run"), scan.labels.get("tag"), scan.key[-1]].append(index)
     for walk in walks.values():
         times_s = {index: scans[index].labels["time_s"] for index in walk}
         starts = [n + 1 for n, (a, b) in enumerate(pairwise(times_s.values())) if b < a]

@@ -38,6 +38,15 @@ class TagSite(NamedTuple):
 
 def for_tag(locator: Geometry | Site) -> TagSite:
     programs: list[Program] = []
+    if isinstance(locator, Site) and locator.rooms:
+        if not locator.shares:
+            raise UserError(
+                "The site has rooms and no positions, and rooms are found on the host. "
+                "Leave it off the tag, and run `ftmkit locate live --site`."
+            )
+        locator = Site(
+            **{name: getattr(locator, name) for name in {*Site.model_fields} - {"rooms"}}
+        )
     keys = _keys([*locator.macs.values()])
     if isinstance(locator, Geometry):
         constants = _of_geometry(locator)

@@ -26,6 +26,7 @@ from .method import Estimates
 from .neighbours import Neighbours
 from .readings import measured
 from .references import STEPS_PER_SIGMA, Bools, References
+from .room_learned import LearnedRooms
 from .survey import KINDS, MAX_ANCHORS, Channel, fingerprints
 
 VERSION = 2
@@ -36,6 +37,15 @@ Point = Annotated[Position, Field(min_length=2, max_length=3)]
 
 _BATCH = 10_000
 _NOVELTY_M = 4  # version 1 adds this to the uncertainty for each unit of an unfamiliar novelty
+_OF_POSITIONS = (  # the keys that a site of rooms alone does without
+    "survey",
+    "axes",
+    "channels",
+    "shares",
+    "usual_anchors",
+    "least_uncertainty_m",
+    "variance_factor",
+)
 
 
 class Facts(Record):
@@ -48,26 +58,33 @@ class Facts(Record):
 
 
 class Site(Record):
+    """It gives positions, rooms or both. One that gives no positions has no `shares`."""
+
     format: Literal["ftmkit-site"] = "ftmkit-site"
     version: Literal[1, 2] = 2
-    survey: Facts
-    axes: Literal[2, 3]
-    channels: list[Channel] = Field(min_length=1, max_length=2 * MAX_ANCHORS)
+    survey: Facts = Facts(scans=0, places=0, held_out_error_m=0, synthetic={})
+    axes: Literal[2, 3] = 2
+    channels: list[Channel] = Field(default=[], max_length=2 * MAX_ANCHORS)
     anchors: dict[str, Point]  # those that the user placed
-    shares: dict[Method, PositiveFloat] = Field(min_length=1)  # of each method in a position
-    usual_anchors: int = Field(ge=1)  # that a scan hears
-    least_uncertainty_m: PositiveFloat
-    variance_factor: NonNegativeFloat
+    shares: dict[Method, PositiveFloat] = Field(default={})  # of each method in a position
+    usual_anchors: int = Field(default=1, ge=1)  # that a scan hears
+    least_uncertainty_m: PositiveFloat = 1
+    variance_factor: NonNegativeFloat = 0
     references: References | None = None  # which tell an unfamiliar scan, whatever the method
     most_strangeness: PositiveFloat | None = None  # in version 1, `neighbours` does, by this bound
     neighbours: Neighbours | None = None
     map: Maps | None = None
     cascade: Cascade | None = None
+    rooms: LearnedRooms | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.rooms and not (self.shares or self.channels):
+            return self
+        if lacking := [name for name in _OF_POSITIONS if name not in self.model_fields_set]:
+            raise ValueError(f"{lacking[0]} is missing")
         needed = ["neighbours", "most_strangeness"] if self.version == 1 else ["references"]
-        for name in (*needed, *self.shares):
+        for name in ("channels", "shares", *needed, *self.shares):
             if not getattr(self, name):
                 raise ValueError(f"{name} is missing")
         for part in (self.references, self.neighbours, self.map, self.cascade):
@@ -77,16 +94,21 @@ class Site(Record):
 
     @property
     def method(self) -> str:
-        return " + ".join(self.shares)
+        return " + ".join(self.shares) or "learned rooms"
 
     @cached_property
     def macs(self) -> dict[str, str]:
         """The name of each anchor in use, under its MAC."""
-        return by_mac(anchor for anchor, _ in self.channels)
+        return by_mac(anchor for anchor, _ in self.all_channels)
+
+    @property
+    def all_channels(self) -> list[Channel]:
+        """Those of the positions and those of the rooms."""
+        return self.channels + (self.rooms.channels if self.rooms else [])
 
     def require_inputs(self, scans: Sequence[Scan]) -> None:
         """Without one kind of its inputs, every scan would look like one that heard little."""
-        for kind in sorted({kind for _, kind in self.channels}):
+        for kind in sorted({kind for _, kind in self.all_channels}):
             if all(isnan(getattr(each, kind)) for scan in scans for each in scan.readings):
                 lacking, other = KINDS[kind], "rssi" if kind == "range_m" else "ranges"
                 raise UserError(
@@ -103,10 +125,22 @@ class Site(Record):
 
     def save(self, path: Path) -> None:
         unused = {name for name, value in self if value is None} | {"map", "cascade"}
+        unused |= set() if self.shares else {*_OF_POSITIONS}
         data = self.model_dump(mode="json", exclude=unused - {*self.shares})
         save(data, path, separators=(",", ":"))
 
     def _fixes(self, scans: Sequence[Scan]) -> list[Fix]:
+        fixes = self._positions(scans) if self.shares else [*map(self._unplaced, scans)]
+        if not self.rooms:
+            return fixes
+        found = zip(fixes, self.rooms.chances(scans), strict=True)
+        return [fix._replace(room_chances=chances) for fix, chances in found]
+
+    def _unplaced(self, scan: Scan) -> Fix:
+        heard = {reading.anchor for reading in scan.readings} & self.macs.keys()
+        return Fix(flag=None, anchors=len(heard)) if heard else Fix()
+
+    def _positions(self, scans: Sequence[Scan]) -> list[Fix]:
         values = fingerprints(scans, self.channels)
         estimates = {n: getattr(self, n).predict(values, self.channels) for n in self.shares}
         positions, variances = blended(estimates, self.shares)

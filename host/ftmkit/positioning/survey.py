@@ -37,6 +37,10 @@ _AREA_M = 2  # the side of the squares over which anchors are spread
 _LEVELS_M = 0.5  # a survey whose heights differ by less is flat
 
 
+class FewPlaces(UserError):
+    """A survey has too few places with coordinates to learn positions from."""
+
+
 class Channel(NamedTuple):
     anchor: str
     kind: Kind
@@ -119,23 +123,22 @@ def survey_of(
     most: int = MAX_ANCHORS,
 ) -> Survey:
     """The real scans that have a position, with at most `most` anchors."""
-    if inputs not in INPUTS:
-        raise UserError(f"There are no inputs {inputs!r}. Choose from: {', '.join(INPUTS)}.")
-    macs = by_mac(anchors or ())
+    kinds, macs = kinds_in(inputs), by_mac(anchors or ())
     rows = [as_named(row, macs) for row in rows]
     scans = [s for s in scans_of(rows, measured, singly=True) if not is_synthetic(s.labels)]
     placed = [scan for scan in scans if "x_m" in scan.labels and "y_m" in scan.labels]
     if not placed:
         raise UserError(
             "A survey needs real scans with the tag's position in x_m and y_m, and the data have "
-            "none. `ftmkit collect --anchors ANCHORS.csv --points POINTS.csv` makes one."
+            "none. `ftmkit collect --points POINTS.csv` makes one. For rooms alone, `locate fit` "
+            "takes the table of `ftmkit collect --room NAME`."
         )
     if unplaced := len(scans) - len(placed):
         log.warning("Left out %s without x_m and y_m.", counted(unplaced, "scan"))
     spelt = dict.fromkeys(row["anchor"] for row in rows if "anchor" in row)
     names = by_mac(spelt) | macs
     placed = _merged(_with_heights(placed))
-    channels = _channels(placed, names, INPUTS[inputs], most)
+    channels = channels_of(placed, names, kinds, most)
     known = {name: at for name, at in (anchors or {}).items() if name in dict(channels)}
     survey = Survey(channels, known, fingerprints(placed, channels), _positions(placed))
     survey = survey[np.flatnonzero(~np.isnan(survey.values).all(axis=1))]
@@ -153,13 +156,19 @@ def survey_of(
         )
     _require_possible(survey)
     if (places := survey.places().max() + 1) < MIN_PLACES:
-        raise UserError(
+        raise FewPlaces(
             f"The survey has {counted(places, 'place')}, and needs {MIN_PLACES} that are "
             f"{PLACE_M} m apart. Are x_m and y_m in metres?"
         )
     if np.linalg.eigvalsh(np.cov(survey.positions[:, :2].T))[0] < _THINNEST_M**2:
         log.warning("The survey lies along one line, and so will every position.")
     return survey
+
+
+def kinds_in(inputs: str) -> tuple[Kind, ...]:
+    if inputs not in INPUTS:
+        raise UserError(f"There are no inputs {inputs!r}. Choose from: {', '.join(INPUTS)}.")
+    return INPUTS[inputs]
 
 
 def _require_possible(survey: Survey) -> None:
@@ -219,7 +228,7 @@ def _cell(scan: Scan, side_m: float) -> tuple[int, ...]:
     return tuple(round(scan.labels.get(axis, 0) / side_m) for axis in AXES)
 
 
-def _channels(
+def channels_of(
     scans: list[Scan], names: dict[str, str], kinds: Sequence[Kind], most: int
 ) -> list[Channel]:
     counts = Counter(
@@ -237,11 +246,13 @@ def _channels(
     if anchors[most:]:
         log.warning("Using %d of the %d anchors, spread over the site.", most, len(anchors))
         columns = {mac_of(anchor): number for number, anchor in enumerate(anchors)}
-        areas = np.unique([_cell(scan, _AREA_M) for scan in scans], axis=0, return_inverse=True)[1]
+        cells = [(*_cell(scan, _AREA_M), scan.labels.get("room", "")) for scan in scans]
+        numbers = {cell: number for number, cell in enumerate(sorted({*cells}))}
+        areas = np.array([numbers[cell] for cell in cells])
         sessions = np.zeros((areas.max() + 1, len(anchors) + 1))
-        for area, scan in zip(areas.ravel(), scans, strict=True):
+        for area, scan in zip(areas, scans, strict=True):
             sessions[area, [columns.get(each.anchor, -1) for each in scan.readings]] += 1
-        shares = sessions[:, :-1] / np.bincount(areas.ravel())[:, None]
+        shares = sessions[:, :-1] / np.bincount(areas)[:, None]
         anchors = [anchors[column] for column in covering(shares, most)]
     return sorted(channel for channel in heard if channel.anchor in anchors)
 

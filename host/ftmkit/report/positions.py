@@ -1,7 +1,7 @@
 """Positions beside the truth: figures, a table, a map and the errors' distribution."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -12,8 +12,10 @@ from ..anchors import Position
 from ..data.messages import PositionRow
 from ..learning import Floats
 from ..learning.metrics import error_figures
-from ..positioning.survey import KINDS
+from ..positioning.survey import KINDS, Channel
+from ..rooms import Room
 from ..text import counted, printable
+from .rooms import RoomCounts, draw_outlines
 from .table import Table
 
 if TYPE_CHECKING:
@@ -73,16 +75,25 @@ class Summary(NamedTuple):
     found: Mapping[str, Located]  # the map shows the last
     anchors: Anchors
     noun: str
+    rooms: RoomCounts | None = None
+    outlines: Sequence[Room] = ()
 
     @classmethod
     def of_positions(
-        cls, rows: Sequence[PositionRow], method: str, anchors: Anchors, noun: str
+        cls,
+        rows: Sequence[PositionRow],
+        method: str,
+        anchors: Anchors,
+        noun: str,
+        outlines: Sequence[Room] = (),
     ) -> Self:
         found, flags = by_run(rows), Counter(row["flag"] for row in rows if row.get("flag"))
         figures = {f"{noun}s": len(rows), "flags": flags} | found["all"].figures()
         tables = [table_of("Position error in metres", found, noun)] if figures["compared"] else []
         about = f"{counted(len(rows), noun)}, by {method}."
-        return cls(about, figures, tables, found, anchors, noun)
+        summary = cls(about, figures, tables, found, anchors, noun, outlines=outlines)
+        pairs = [(row.get("room"), row["est_room"]) for row in rows if "est_room" in row]
+        return summary._with_rooms(RoomCounts.of(pairs), "Rooms")
 
     @classmethod
     def of_held_out(
@@ -94,24 +105,58 @@ class Summary(NamedTuple):
 
     @classmethod
     def of_fit(cls, fitted: "Fitted") -> Self:
-        site, truths, held_out, synthesis = fitted
+        site, counts = fitted.site, RoomCounts.of(fitted.held_out_rooms)
+        if not site.rooms:
+            return cls._of_positions_fit(fitted)
+        learned = counted(len(site.rooms.fingerprints), "room")
+        learned += f" from {counted(site.rooms.scans, 'scan')}"
+        if site.shares:
+            summary = cls._of_positions_fit(fitted)
+            summary = summary._replace(about=f"{summary.about} Also {learned}.")
+        else:
+            about = f"{site.method}: {learned}, with {_inputs(site.all_channels)}."
+            summary = cls(about, {"scans": site.rooms.scans, "held_out": {}}, [], {}, {}, "scan")
+        remark = "Each scan is judged alone. Another day, or another spot, may do worse."
+        return summary._with_rooms(counts, "Rooms in held-out blocks of scans", remark)
+
+    @classmethod
+    def _of_positions_fit(cls, fitted: "Fitted") -> Self:
+        site, truths, held_out, synthesis, _ = fitted
         found = {name: Located.of_arrays(each, truths) for name, each in held_out.items()}
         survey = f"{counted(site.survey.scans, 'scan')} at {counted(site.survey.places, 'place')}"
-        kinds = " and ".join(KINDS[kind] for kind in sorted({kind for _, kind in site.channels}))
-        about = f"{site.method}, from {survey}: {kinds} of {counted(len(site.macs), 'anchor')}."
+        about = f"{site.method}, from {survey}: {_inputs(site.channels)}."
         remark = "Hyperparameters were chosen on these places, so the figures are a little low."
         summary = cls.of_held_out(found, about, remark, site.anchors, "scan")
         figures = {"shares": site.shares, **summary.figures, "synthesis": synthesis}
         tables = [_synthesis_table(fitted), *summary.tables] if synthesis else summary.tables
         return summary._replace(figures=site.survey.model_dump() | figures, tables=tables)
 
+    def _with_rooms(self, counts: RoomCounts, title: str, *remarks: str) -> Self:
+        if not counts.pairs:
+            return self
+        tables = [*self.tables, counts.table(title, *remarks)]
+        figures = self.figures | {"rooms": counts.figures()}
+        return self._replace(figures=figures, tables=tables, rooms=counts)
+
     def page(self) -> str:
         from .page import page  # matplotlib
 
-        plots = {"Map": partial(_map, self), "Distribution of the errors": partial(_ecdf, self)}
+        plots: dict[str, Callable[[Axes], str]] = {
+            "Map": partial(_map, self),
+            "Distribution of the errors": partial(_ecdf, self),
+        }
+        if self.rooms and not any(len(each.estimates) for each in self.found.values()):
+            plots = {}
+        if self.rooms:
+            plots["Rooms"] = self.rooms.draw
         about = f"By {self.about}" if "held_out" in self.figures else self.about
         about += f" Computed on the host by ftmkit {__version__}."
         return page("ftmkit positions", about, self.tables, plots)
+
+
+def _inputs(channels: Sequence[Channel]) -> str:
+    kinds = " and ".join(KINDS[kind] for kind in sorted({kind for _, kind in channels}))
+    return f"{kinds} of {counted(len(dict(channels)), 'anchor')}"
 
 
 def by_run(positions: Sequence[PositionRow]) -> dict[str, Located]:
@@ -163,6 +208,7 @@ def _map(summary: Summary, axes: "Axes") -> str:
         lines = LineCollection(joins, colors="#a0a4aa", lw=size / 10, alpha=0.6, zorder=1)
         axes.add_collection(lines)
         axes.plot(*truths.T, ".", ms=size, mew=0, color="black", label="truth")
+    draw_outlines(summary.outlines, axes)
     if anchors:
         places = np.array([at[:2] for at in anchors.values()])
         axes.plot(*places.T, "^", color=_COLOURS[1], label="anchor")

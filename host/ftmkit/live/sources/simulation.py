@@ -31,6 +31,7 @@ class Simulation(Source):
         rows, model = simulation.simulate(simulation.SITE_M, sweeps=None), job.model
         if job.mode == POSITIONS:
             rows, model, job.locator = walk.walk(), None, Geometry(walk.ANCHORS)
+            job.rooms = job.rooms or walk.ROOMS
         if self.tags is not None:
             from ...air import flat
 
