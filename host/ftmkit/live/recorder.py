@@ -1,5 +1,6 @@
 """Recording sessions or positions to a table as they arrive."""
 
+import csv
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 from .. import readers
 from ..data import kinds, layout
 from ..data.messages import PositionRow
-from ..data.outputs import append, claim
+from ..data.outputs import append, claim, replacing
 from ..data.table import (
     COLUMNS,
     OF_TAG,
@@ -48,23 +49,39 @@ def recording_sessions(path: Path) -> Iterator[Sink]:
 @contextmanager
 def recording_positions(path: Path) -> Iterator[Sink]:
     """An earlier recording is added to, since it could not be made again."""
-    columns = [name for name in PositionRow.__annotations__ if name not in OF_TAG]
-    columns += [SYNTHETIC, "recorded_at"]
+    known = [name for name in PositionRow.__annotations__ if name not in OF_TAG]
+    known += [SYNTHETIC, "recorded_at"]
+    columns = known
 
     def add(row: PositionRow) -> None:
+        nonlocal columns
+        if columns != known and (row.keys() & known) - {*columns}:
+            _widen(path, columns := known)
         then = datetime.now().astimezone() - timedelta(seconds=min(number_in(row, "delay_s"), 1e8))
         append_row({**row, "recorded_at": then.isoformat(timespec="seconds")}, path, columns)
 
     with claim(path, "recording", [path]):
         if not (path.is_file() and path.stat().st_size):
             write_table([], path, columns)
-        elif text_of(path, 1000).partition("\n")[0] != ",".join(columns):
-            raise UserError(f"{path} is no recording of `locate live`. Name another file.")
         else:
+            columns = text_of(path, 1000).partition("\n")[0].split(",")
+            if not {"est_x_m", "recorded_at"} <= {*columns} <= {*known}:
+                raise UserError(f"{path} is no recording of `locate live`. Name another file.")
             with path.open("rb") as old:
                 old.seek(-1, os.SEEK_END)
                 append(path, "\r\n" * (old.read() != b"\n"))
         yield Sink(add_position=add)
+
+
+def _widen(path: Path, columns: list[str]) -> None:
+    """Give the recording of an earlier version the columns that it lacks."""
+    with (
+        replacing(path) as new,
+        path.open(encoding="utf-8-sig", errors="replace", newline="") as old,
+    ):
+        writer = csv.DictWriter(new, columns, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(csv.DictReader(old))
 
 
 def next_number(rows: Iterable[Cells], column: str) -> int:

@@ -10,6 +10,7 @@ from .. import __version__
 from ..data.messages import PositionRow
 from ..data.table import number_in
 from ..errors import log
+from ..rooms import AWAY
 from ..text import printable
 from .connection import ONLINE, Connection
 from .topics import POSITIONS, STATUS, topic_of
@@ -21,6 +22,8 @@ MAX_DEVICES = 2000
 _METRES = {"device_class": "distance", "unit_of_measurement": "m", "suggested_display_precision": 1}
 _DIAGNOSTIC = {"entity_category": "diagnostic"}
 _SENSORS: dict[str, Mapping[str, object]] = {
+    "est_room": {"name": "Room", "icon": "mdi:floor-plan"},
+    "room_confidence": {"name": "Room confidence", "suggested_display_precision": 2} | _DIAGNOSTIC,
     "est_x_m": {"name": "X"} | _METRES,
     "est_y_m": {"name": "Y"} | _METRES,
     "est_z_m": {"name": "Z"} | _METRES,
@@ -30,6 +33,17 @@ _SENSORS: dict[str, Mapping[str, object]] = {
     | _DIAGNOSTIC,
     "anchors": {"name": "Anchors"} | _DIAGNOSTIC,
     "flag": {"name": "Flag"} | _DIAGNOSTIC,
+}
+_TRACKER = {  # home or not, as a person in Home Assistant takes it
+    "name": "Presence",
+    "platform": "device_tracker",
+    "source_type": "router",
+    "value_template": f"{{{{ 'not_home' if value_json.est_room == '{AWAY}' else 'home' }}}}",
+}
+_OPTIONAL = {  # the sensors that are announced once any position has had this column
+    "est_x_m": ("est_x_m", "est_y_m", "uncertainty_m"),
+    "est_z_m": ("est_z_m",),
+    "est_room": ("est_room", "room_confidence"),
 }
 
 
@@ -49,28 +63,30 @@ class Discovery:
         self._announced: dict[str, tuple[tuple[object, ...], float]] = {}
         self._expire_s: dict[str, int] = {}
         self._on_battery: set[str] = set()
-        self._has_heights = self._refused = False
+        self._columns: set[str] = set()
+        self._refused = False
         connection.show_status(self._status_topic)
         connection.listen([f"{root}/status"], self._receive)
 
     def add_position(self, row: PositionRow) -> None:
         tag, now_s = row["tag"], time.monotonic()
-        if "est_x_m" not in row or not self._has_room(tag):
+        if not row.keys() & _OPTIONAL or not self._can_announce(tag):
             return
-        self._has_heights |= "est_z_m" in row
+        self._columns |= row.keys() & _OPTIONAL
         self._on_battery.update([tag] if "battery_v" in row else [])
         expire_s = EXPIRE_S + math.ceil((1 + _MISSED_SWEEPS) * number_in(row, "period_s"))
         if "delay_s" in row:  # a late row may be from before the tag was given its period
             expire_s = max(expire_s, self._expire_s.get(tag, 0))
         self._expire_s[tag] = expire_s
-        has = {"est_z_m": self._has_heights, "battery_v": tag in self._on_battery}
+        has = {each: name in self._columns for name in _OPTIONAL for each in _OPTIONAL[name]}
+        has["battery_v"] = tag in self._on_battery
         state = self._connection.connects, self._births, expire_s, has
         then, heard_s = self._announced.get(tag, (None, now_s))
         # While the tag was not heard here, another process may have announced it as its own.
         if (then == state and now_s - heard_s < expire_s) or self._announce(tag, expire_s, has):
             self._announced[tag] = state, now_s
 
-    def _has_room(self, tag: str) -> bool:
+    def _can_announce(self, tag: str) -> bool:
         if tag in self._announced or len(self._announced) < MAX_DEVICES:
             return True
         if not self._refused:
@@ -92,6 +108,9 @@ class Discovery:
             for column, options in _SENSORS.items()
             if has.get(column, True)
         }
+        if has["est_room"]:
+            del sensors["est_room"]["expire_after"]  # a silent tag is told away, and stays so
+            sensors["presence"] = {**_TRACKER, "unique_id": f"{device_id}_presence"}
         config = {
             "device": {"identifiers": [device_id], "name": printable(tag), "model": "ftmkit tag"},
             "origin": {"name": "ftmkit", "sw_version": __version__},
