@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import category
 
 from .anchors import read_named_positions
 from .data.table import write_table
@@ -52,8 +53,10 @@ def checked_name(name: str, where: str) -> str:
     """A room's name without the spaces round it. `where` starts the message about a bad one."""
     if not (name := " ".join(name.split())):
         raise UserError(f"{where}: the room has no name.")
-    if len(name) > MAX_NAME or not name.isprintable():
-        raise UserError(f"{where}: a room's name has up to {MAX_NAME} printable characters.")
+    if len(name) > MAX_NAME or any(category(each) in ("Cc", "Cs") for each in name):
+        raise UserError(
+            f"{where}: a room's name has up to {MAX_NAME} characters, and no control codes."
+        )
     return name
 
 

@@ -256,6 +256,20 @@ def test_a_broker_restart_is_survived(broker, caplog):
     assert "is back" in caplog.text
 
 
+def test_a_room_reaches_the_broker_as_text_and_in_no_topic(broker, peer):
+    connection, room = Connection(broker_at(broker.url)), "a/#/{{ 1 }}"
+    sinks = [
+        Sink(add_position=Discovery(connection, "ftmkit", "one").add_position),
+        publisher(connection, "ftmkit", POSITIONS),
+    ]
+    with connection:
+        for sink in sinks:
+            sink.add_position(POSITION | {"tag": "cat", "est_room": room, "room_confidence": 0.9})
+        [state], [config] = peer.on("ftmkit/positions/", 1), peer.on("homeassistant/device/", 1)
+    assert (state.topic, json.loads(state.payload)["est_room"]) == ("ftmkit/positions/cat", room)
+    assert json.loads(config.payload)["components"]["presence"]["platform"] == "device_tracker"
+
+
 def test_little_waits_for_a_broker_that_hangs(broker):
     with Connection(broker_at(broker.url)) as connection:
         broker.process.send_signal(signal.SIGSTOP)

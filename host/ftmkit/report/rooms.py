@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_ROOMS = 16  # in a plot
 _LONGEST_NAME = 20
+_NAME_STYLE: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "style": "italic"}
 
 
 class RoomCounts(NamedTuple):
@@ -80,17 +81,8 @@ def draw_outlines(rooms: Sequence[Room], axes: "Axes") -> None:
     floors_m = sorted({room.floor_m or 0 for room in rooms})
     for name, corners_m, floor_m in rooms:
         axes.fill(*np.transpose(corners_m), fill=False, color="#5f6670", lw=0.8)
-        top_left = max(corners_m, key=lambda at: at[1] - at[0])
-        offset = 3, -3 - 9 * floors_m.index(floor_m or 0)
-        axes.annotate(
-            _short(name),
-            top_left,
-            offset,
-            textcoords="offset points",
-            va="top",
-            size=8,
-            c="#5f6670",
-        )
+        middle, offset = np.mean(corners_m, axis=0), (0, -9 * floors_m.index(floor_m or 0))
+        axes.annotate(_short(name), middle, offset, textcoords="offset points", **_NAME_STYLE)
 
 
 def _short(name: str) -> str:
