@@ -27,11 +27,13 @@ from . import (
     hardware,
     live,
     locating,
+    site_setup,
     training,
 )
 from .outputs import rendered
 
 locating.app.command("live")(live.live)
+locating.app.command("setup")(site_setup.setup)
 _COMMANDS: dict[str, Any] = {
     "demo": demo.demo,
     "collect": collecting.collect,

@@ -12,8 +12,10 @@ from PIL.ExifTags import Base
 from ..errors import UserError
 
 REMEDY = "Export the plan as PNG, JPEG or SVG."
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+_LOSSY = ("JPEG", "WEBP")
 _PHOTOS = ("JPEG", "MPO")
 _MAX_DECODING_BYTES = 300_000_000  # an A3 sheet in colour at 600 dpi takes 280 MB
 _MAX_SIDE_PX = 65_535
@@ -50,6 +52,20 @@ def read_raster(path: Path) -> tuple[bytes, str, float]:
     image.save(encoded := io.BytesIO(), kind, quality=90)
     aspect = height / width if turn in (5, 6, 7, 8) else width / height
     return encoded.getvalue(), f"image/{kind}", aspect
+
+
+def converted(image: bytes, suffix: str) -> bytes:
+    """An image from `read_raster` in the format of one of `SUFFIXES`."""
+    kind = Image.registered_extensions()[suffix.lower()]
+    with Image.open(io.BytesIO(image)) as opened:
+        if opened.format == kind:
+            return image
+        paper = Image.new("RGBA", opened.size, "white")  # as a JPEG has no transparency
+        paper.alpha_composite(opened.convert("RGBA"))
+    paper.convert("RGB").save(
+        encoded := io.BytesIO(), kind, **{"quality": 90} if kind in _LOSSY else {}
+    )
+    return encoded.getvalue()
 
 
 def _load(image: Image.Image, path: Path) -> tuple[float, float]:
