@@ -17,7 +17,7 @@ from .errors import UserError
 if TYPE_CHECKING:
     from .api.boards import flash
     from .api.models import RangeModel, calibrate, features, load_model, predict
-    from .api.positions import SiteModel, fit_site, load_site, locate
+    from .api.positions import SiteModel, fit_site, load_site, locate, locate_anchors
     from .api.regressor import RangeRegressor
     from .api.tables import read
     from .api.training import evaluate, folds, train
@@ -37,6 +37,7 @@ __all__ = [
     "load_model",
     "load_site",
     "locate",
+    "locate_anchors",
     "predict",
     "read",
     "train",

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 import pandas as pd
 
-from ..anchors import AXES, Position, read_anchors
+from ..anchors import AXES, Position, anchor_rows, read_anchors
 from ..errors import UserError
 from ..positioning import fixes
 from ..positioning import locate as locating
@@ -88,6 +88,7 @@ def locate(
     site: stored.Site | PathLike | None = None,
     track: bool = False,
     height_m: float | None = None,
+    calibrate: bool = True,
     model: Model | PathLike | None = None,
     same_site: bool = False,
     rooms: Rooms | None = None,
@@ -101,6 +102,7 @@ def locate(
         site: In place of `anchors`, a site from `fit_site`, or its file.
         track: Follow each tag through time. It needs `time_s`.
         height_m: The tag's z, if it is known and the anchors have `z_m`.
+        calibrate: With `anchors`, learn the ranges' offsets and scale where that helps.
         model: With `anchors`, a range model or its file. The default is the table's `own_est_m`,
             or else the built-in estimate.
         same_site: These are the model's rooms, though none of its anchors is heard.
@@ -114,7 +116,7 @@ def locate(
     """
     locator: locating.Locator
     if anchors is not None and site is None:
-        locator = Geometry(_anchors(anchors), height_m)
+        locator = Geometry(_anchors(anchors), height_m, calibrate)
     elif site is None or anchors is not None:
         raise UserError("Give either `site`, from a survey, or `anchors`.")
     elif model is not None or height_m is not None:
@@ -127,11 +129,28 @@ def locate(
     return frame_of(positions, fixes.columns_of(positions))
 
 
+def locate_anchors(data: Data, anchors: Anchors | None = None) -> pd.DataFrame:
+    """Find the anchors with no tape measure, as `ftmkit locate anchors` does.
+
+    Args:
+        data: A walk that needs no coordinates, sessions between anchors, or both.
+        anchors: Those that you measured, as for `locate`. They fix the frame, and two or more the
+            scale. For one distance, give {"door": (0, 0), "window": (8.4, 0)}.
+
+    Returns:
+        A row for each anchor, with `x_m`, `y_m`, `uncertainty_m`, and `note` where it is unsure.
+        `locate` takes it as `anchors`.
+    """
+    from ..positioning.self_survey import self_survey
+
+    known = None if anchors is None else _anchors(anchors)
+    return pd.DataFrame(self_survey(sessions_in(data, by_file=True), known).rows())
+
+
 def _anchors(anchors: Anchors) -> dict[str, Position]:
     """They pass through the reader of anchors files, which checks them."""
     if isinstance(anchors, Mapping):
-        rows = [{"anchor": a, **dict(zip(AXES, at, strict=False))} for a, at in anchors.items()]
-        anchors = pd.DataFrame(rows)
+        anchors = pd.DataFrame(anchor_rows(anchors))
     if isinstance(anchors, str | os.PathLike):
         return read_anchors(Path(anchors))
     if not isinstance(anchors, pd.DataFrame):

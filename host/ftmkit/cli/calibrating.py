@@ -22,7 +22,10 @@ _REPLACED = (
 _SHOWN_M = 5  # the estimate whose interval is the example
 _Anchors = Annotated[
     Path | None,
-    Option(metavar="ANCHORS.csv", help="Their positions, for sessions between anchors."),
+    Option(
+        metavar="ANCHORS.csv",
+        help="Their positions, for a walk with no truth or sessions between anchors.",
+    ),
 ]
 
 
@@ -46,14 +49,14 @@ def calibrate(
     """Adapt a model to your anchors or site, from one known distance or a few."""
     from .. import readers
     from ..anchors import read_anchors
+    from ..positioning.walk_labels import labelled
     from ..ranging import calibrate as calibrating
-    from ..ranging.anchor_pairs import with_distances
     from ..ranging.model import load_model
 
     reserve(context, output, "model", *data, model_file, anchors)
     base = load_model(model_file) if model_file else None
     rows = readers.read(data, distance_m=distance, anchor=anchor, output=output)
-    rows = with_distances(rows, read_anchors(anchors)) if anchors else rows
+    rows = labelled(rows, read_anchors(anchors)) if anchors else rows
     model, adapted = calibrating.calibrate(rows, base, site, same_site)
     if not base and _is_trained(output):
         log.warning(_REPLACED, output)

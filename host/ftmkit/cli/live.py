@@ -10,7 +10,7 @@ from ..errors import UserError
 from ..live.job import POSITIONS, RANGES, Job, parts_of
 from ..mqtt.topics import PREFIX, checked_prefix
 from .groups import grouped
-from .locators import AnchorsFile, Height, RoomsFile, SiteFile, locator_of, model_of
+from .locators import AnchorsFile, Calibrate, Height, RoomsFile, SiteFile, locator_of, model_of
 from .options import Json, ModelFile, Native, SameSite, Window
 
 
@@ -86,6 +86,7 @@ def _live(
     broker: Broker,
     track: Annotated[bool, Option(help="Follow each tag through time.")] = True,
     rooms: RoomsFile = None,
+    calibrate: Calibrate = True,
     **parts: Any,
 ) -> None:
     """Show positions as sessions arrive from a board, a replay or a broker. Ctrl-C stops.
@@ -96,7 +97,7 @@ def _live(
     from ..rooms import read_rooms
 
     drawn = read_rooms(rooms) if rooms else []
-    job = _job(POSITIONS, common, broker, parts, track=track, rooms=drawn)
+    job = _job(POSITIONS, common, broker, parts, track=track, rooms=drawn, calibrates=calibrate)
     show_positions(job, [*parts.values()])
 
 
@@ -118,7 +119,7 @@ def _job(mode: str, given: Common, broker: Broker, parts: dict[str, Any], **more
     elif broker != Broker():
         raise UserError("Passwords and certificates are for a broker. Give --mqtt URL too.")
     if given.site or given.anchors or given.height is not None:
-        job.locator = locator_of(given.site, given.anchors, given.height)
+        job.locator = locator_of(given.site, given.anchors, given.height, job.calibrates)
     site = given.site if mode == POSITIONS else None  # a tag runs a model beside its site
     job.model = model_of(given.model_file, site, given.same_site)
     return job

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option, Typer
 
-from . import synthesis
+from . import self_survey, synthesis
 from .groups import grouped
-from .locators import AnchorsFile, Height, RoomsFile, SiteFile, locator_of, model_of
+from .locators import AnchorsFile, Calibrate, Height, RoomsFile, SiteFile, locator_of, model_of
 from .options import Data, Json, ModelFile, PositionsOut, SameSite, Seed, SiteOut
 from .outputs import progress_bar, reserve, show
 
@@ -89,6 +89,7 @@ def run(
     track: Annotated[bool, Option("--track", help="Follow each tag through time.")] = False,
     height: Height = None,
     rooms: RoomsFile = None,
+    calibrate: Calibrate = True,
     model_file: ModelFile = None,
     same_site: SameSite = False,
     *,
@@ -103,7 +104,7 @@ def run(
     from ..rooms import read_rooms
 
     drawn = read_rooms(rooms) if rooms else []
-    locator = locator_of(site, anchors, height)
+    locator = locator_of(site, anchors, height, calibrate)
     model = model_of(model_file, site, same_site)
     reserve(context, output, "table of positions", *data)
     reserve(context, display.report, "page", *data)
@@ -114,4 +115,5 @@ def run(
     display.show(Summary.of_positions(positions, method, locator.anchors, "scan", drawn), output)
 
 
+app.command()(self_survey.anchors)
 app.command()(synthesis.synth)

@@ -26,15 +26,20 @@ Height = Annotated[
     float | None,
     Option(metavar="METRES", help="The tag's z, if it is known and the anchors have z_m."),
 ]
+Calibrate = Annotated[
+    bool, Option(help="With --anchors, learn the ranges' offsets and scale where that helps.")
+]
 
 
-def locator_of(site: Path | None, anchors: Path | None, height_m: float | None) -> "Locator":
+def locator_of(
+    site: Path | None, anchors: Path | None, height_m: float | None, calibrates: bool = True
+) -> "Locator":
     from ..anchors import read_anchors
     from ..positioning.geometry import Geometry
     from ..positioning.site import load_site
 
     if anchors and not site:
-        return Geometry(read_anchors(anchors), height_m)
+        return Geometry(read_anchors(anchors), height_m, calibrates)
     if anchors or not site:
         raise UserError("Give either --site SITE.json, from a survey, or --anchors ANCHORS.csv.")
     if height_m is not None:

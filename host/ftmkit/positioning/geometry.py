@@ -13,6 +13,7 @@ from ..data.identity import by_mac, mac_of
 from ..data.scans import Reading, Scan
 from ..data.table import Session
 from ..errors import UserError
+from ..learning import Floats
 from .fixes import Fix
 from .readings import estimated
 
@@ -27,12 +28,18 @@ class Geometry:
     Args:
         anchors: Each anchor's x, y and perhaps z in metres, under its MAC or network name.
         height_m: The tag's z, if that is known and the anchors have heights.
+        calibrates: Learn the ranges' offsets and scale from the scans, where that helps.
     """
 
     method = "multilateration"
 
-    def __init__(self, anchors: Mapping[str, Position], height_m: float | None = None) -> None:
-        self.anchors = dict(anchors)
+    def __init__(
+        self,
+        anchors: Mapping[str, Position],
+        height_m: float | None = None,
+        calibrates: bool = True,
+    ) -> None:
+        self.anchors, self.calibrates = dict(anchors), calibrates
         self.macs = by_mac(anchors)
         self.places = {mac_of(name): (*at, 0.0)[:3] for name, at in anchors.items()}
         if len(self.places) < len(anchors):
@@ -51,6 +58,11 @@ class Geometry:
         else:  # from the floor up; the mirror image above a ceiling full of anchors is left out
             floor_m = 0 if low >= 0 else low - (high - low) / 2
             self.heights_m = floor_m, max(high + (high - low) / 2, floor_m + 2)
+
+    @property
+    def plan(self) -> Floats:
+        """The anchors' x and y."""
+        return np.array([*self.places.values()], dtype=float)[:, :2]
 
     def reading(self, row: Session) -> Reading | None:
         return estimated(row)

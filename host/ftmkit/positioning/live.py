@@ -3,7 +3,7 @@
 import math
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..data.messages import PositionRow
 from ..data.scans import Scan
@@ -16,11 +16,12 @@ from .fixes import Fix, row_of
 from .geometry import Geometry
 from .locate import Locator
 from .readings import as_named
-from .residuals import warn_of_residuals
+from .review import Review, Sweeps
 from .room_filter import RoomFilter, away_after_s
 from .room_finder import room_finder
 from .site import Site
 from .track import FixTrack, RangeTrack, is_long_pause
+from .watch import Watch
 
 MAX_TAGS = 10_000  # at 30 KB each
 FORGET_S = 600
@@ -29,7 +30,6 @@ _MAX_READINGS = 256
 _MAX_WARNINGS = 10
 _LONGEST_QUIET_S = 30
 _OVERTAKEN_S = 30
-_CHECKED = 200  # positions, after which the range residuals are checked
 
 
 @dataclass(slots=True)
@@ -38,6 +38,7 @@ class _Tag:
     scan: Scan
     run: str | None
     room: RoomFilter
+    sweeps: Sweeps = field(default_factory=Sweeps)
     heard_s: float = 0
     quiet_s: float = QUIET_S
     reported: bool = False  # whether the scan already has a position, as the tag fell silent
@@ -66,7 +67,7 @@ class Tags:
         self._tags: dict[str, _Tag] = {}
         self._heard_once: OrderedDict[str, None] = OrderedDict()
         self._ended: list[tuple[_Tag, Scan]] = []
-        self._checked: list[tuple[Scan, Fix]] = []
+        self._watch = Watch(locator) if isinstance(locator, Geometry) else None
         self._warned: set[str] = set()
         self._unknown: set[str] = set()
 
@@ -116,7 +117,8 @@ class Tags:
 
     def positions(self) -> list[PositionRow]:
         """The positions of the scans that have ended since the last call."""
-        ended, self._ended = self._ended, []
+        review = self._reviewed(self._ended)
+        ended, self._ended = [(tag, review.corrected(scan)) for tag, scan in self._ended], []
         complete = [scan for tag, scan in ended if not isinstance(tag.track, RangeTrack)]
         fixes, rows = iter(self._locator.locate(complete)), []
         for tag, scan in ended:
@@ -124,11 +126,12 @@ class Tags:
                 fix = track.add(scan)
             else:
                 fix = track.add(scan, next(fixes)) if track else next(fixes)
-            rows.append(row := row_of(scan, fix))
+            rows.append(row := row_of(scan, fix := review.widened(fix)))
             if self._finder:
                 row |= tag.room.add(self._finder(fix), row["time_s"] if tag.is_timed else None)
                 tag.present = row
-            self._check(scan, fix)
+            if self._watch:
+                self._watch.add_fix(scan, fix)
         return rows
 
     def tick(self, now_s: float) -> list[PositionRow]:
@@ -176,11 +179,11 @@ class Tags:
         if not for_now:
             tag.scan = Scan()
 
-    def _check(self, scan: Scan, fix: Fix) -> None:
-        if isinstance(self._locator, Geometry) and len(self._checked) < _CHECKED:
-            self._checked.append((scan, fix))
-            if len(self._checked) == _CHECKED:
-                warn_of_residuals(self._checked, self._locator)
+    def _reviewed(self, ended: list[tuple[_Tag, Scan]]) -> Review:
+        for tag, scan in ended:
+            if self._watch and (sweep := tag.sweeps.add(scan)):
+                self._watch.add_sweep(sweep, tag.heard_s)
+        return self._watch.review if self._watch else Review()
 
     def _has_inputs(self, tag: _Tag) -> bool:
         """A tag that never gives ranges, or RSSI, would be misplaced by a site that needs them."""

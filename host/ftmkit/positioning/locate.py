@@ -20,10 +20,12 @@ from ..ranging.model import Model
 from ..ranging.plausibility import require_possible
 from ..rooms import Room
 from ..text import counted, some
+from .clock import is_too_fast, speed_m_s, unit_mistake
 from .fixes import UNFAMILIAR, Fix, row_of
 from .geometry import Geometry
 from .readings import as_named, no_common_anchors
 from .residuals import warn_of_residuals
+from .review import Review, review, sweeps_of
 from .room_filter import RoomFilter
 from .room_finder import RoomFinder, room_finder
 from .site import Site
@@ -33,7 +35,7 @@ Locator = Geometry | Site
 
 FLAG_MEANINGS = {
     AMBIGUOUS: "ambiguous, with too few anchors, anchors in a line or two places that fit alike. "
-    "Each is the middle of what is possible, and its uncertainty_m reaches the rest",
+    "The uncertainty_m of each reaches all that is possible",
     AMBIGUOUS_HEIGHT: "of ambiguous height, which takes four anchors. `height_m` fixes it",
     UNFAMILIAR: "unlike any in the survey, and perhaps from outside it",
     NO_ANCHORS: "left empty, as no known anchor was heard",
@@ -65,14 +67,22 @@ def locate(
         rows = ranging.predict(rows, model, None)
         ranging.warn_of_flags(Counter(NEW_SITE for r in rows if r.get("own_flag") == NEW_SITE))
     scans = checked_scans(rows, locator, singly=track)  # a tracker answers after each session
+    if mistake := unit_mistake(speed := speed_m_s(scans)):
+        if track and is_too_fast(speed):  # the filter would be sure that the tag cannot move
+            raise UserError(mistake)
+        log.warning("%s", mistake)
+    found = review([*sweeps_of(scans)], locator) if isinstance(locator, Geometry) else Review()
+    found.tell(set())
+    scans = [*map(found.corrected, scans)]
     if track:
         fixes = _tracked(scans, locator)
     else:
         fixes = locator.locate(scans)
         if not any("scan" in scan.labels for scan in scans):
             log.info("The data have no column scan, so a scan ends where an anchor comes again.")
-    if isinstance(locator, Geometry):
+    if isinstance(locator, Geometry) and not found.warnings:
         warn_of_residuals(zip(scans, fixes, strict=True), locator)
+    fixes = [*map(found.widened, fixes)]
     warn_of_flags(Counter(fix.flag for fix in fixes if fix.flag))
     positions = [*map(row_of, scans, fixes)]
     if finder:

@@ -79,9 +79,9 @@ def require_pairs(
     found = f"The radio reads {read_m[at]:.1f} m at a true {true_m[at]:.4g} m"
     found += "" if odd.all() else f", and {odd.mean():.0%} of the sessions are as far off"
     if odd is long:
-        unit = _unit(np.median(read_m[odd] / np.maximum(true_m[odd], 0.1)) / _USUAL_STRETCH)
+        unit = unit_of(np.median(read_m[odd] / np.maximum(true_m[odd], 0.1)) / _USUAL_STRETCH)
         raise UserError(f"{found}. No wall stretches a reading so. {_range_remedy(unit)}")
-    unit = _unit(np.median(true_m[odd] / read_m[odd]) * _USUAL_STRETCH)
+    unit = unit_of(np.median(true_m[odd] / read_m[odd]) * _USUAL_STRETCH)
     cause = f"in {unit}" if np.ptp(true_m[odd]) > 0.25 else f"mistyped, or in {unit}"
     other = " If a board has such an offset, add a second distance." * bool(np.ptp(true_m) <= 0.25)
     raise UserError(
@@ -102,7 +102,8 @@ def _middle(values: Floats, among: Mask) -> int:
     return int(indices[np.argsort(values[indices])[len(indices) // 2]])
 
 
-def _unit(factor: float) -> str:
+def unit_of(factor: float) -> str:
+    """The unit in which a length is about `factor` times its value in metres."""
     return min(_UNITS, key=lambda name: abs(np.log(_UNITS[name] / factor)))
 
 

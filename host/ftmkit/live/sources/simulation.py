@@ -30,7 +30,11 @@ class Simulation(Source):
         job.is_simulated, job.model = True, job.model and job.model.anywhere()
         rows, model = simulation.simulate(simulation.SITE_M, sweeps=None), job.model
         if job.mode == POSITIONS:
-            rows, model, job.locator = walk.walk(), None, Geometry(walk.ANCHORS)
+            rows, model, job.locator = (
+                walk.walk(),
+                None,
+                Geometry(walk.ANCHORS, None, job.calibrates),
+            )
             job.rooms = job.rooms or walk.ROOMS
         if self.tags is not None:
             from ...air import flat

@@ -1,0 +1,145 @@
+"""The likelihood of a walk's ranges, with each scan's position integrated out.
+
+Fitting the positions too would let them absorb the errors, and bend the anchors to suit.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...learning import Floats, Ints
+from .density import RISE_M, Density
+from .layout import Area, Layout
+from .walk import Walk
+
+Points = NDArray[np.complexfloating]  # x + iy
+
+NEAREST = 8  # ranges of a scan that count. The longer ones have crossed more walls
+
+_COARSE, _POINTS = 256, 96  # of integration, for each scan
+_DRAWS = 8  # from a scan's posterior
+
+
+class Likelihood:
+    """Of layouts near `layout`, for which the points of integration are chosen.
+
+    They are importance samples of the posterior on a disc round each scan's nearest anchor.
+    """
+
+    def __init__(self, walk: Walk, layout: Layout) -> None:
+        corrected_m = layout.corrected(walk.ranges_m)
+        # The arrays have an axis for a scan's anchors, one for scans and one for points.
+        count = min(NEAREST, np.isfinite(corrected_m).sum(axis=1).max())
+        self._anchors: Ints = np.argsort(corrected_m, axis=1)[:, :count].T
+        ranges_m = np.take_along_axis(walk.ranges_m.T, self._anchors, axis=0)[..., None]
+        self._heard = np.isfinite(ranges_m).astype(np.float32)
+        self._ranges_m = np.nan_to_num(ranges_m).astype(np.float32)
+        self._walk = walk
+
+        sigma_m, scale = np.exp([layout.radio.log_sigma, layout.radio.log_scale])
+        radii_m = np.fmin.reduce(corrected_m, axis=1).clip(0)[:, None] + 3 * sigma_m / scale + 1
+        cells_m = radii_m / _COARSE**0.5
+        centres = layout.places[self._anchors[0], None] @ [1, 1j]
+        self._lay(centres + radii_m * _disc(_COARSE), np.pi * cells_m**2)
+        blurred_m = np.hypot(1.5 * sigma_m, scale * np.median(cells_m))
+        shares = self.scores(layout.with_radio(log_sigma=np.log(blurred_m)))[1] ** 0.7
+        shares = 0.9 * shares / shares.sum(axis=1, keepdims=True) + 0.1 / _COARSE
+        drawn = _resampled(shares, _POINTS)
+        jitters = cells_m * np.random.default_rng(0).permutation(_disc(_POINTS))
+        areas_m2 = np.pi * cells_m**2 / (_POINTS * np.take_along_axis(shares, drawn, axis=1))
+        self._lay(np.take_along_axis(self._points, drawn, axis=1) + jitters, areas_m2)
+
+    def scores(self, layout: Layout) -> tuple[Floats, Floats]:
+        """Each scan's log likelihood, and its posterior over the points."""
+        return self._integrated(Density(*self._paths(layout)[:2], layout.radio), layout.area)
+
+    def draws(self, layout: Layout) -> Points:
+        """Some places where each scan may have been."""
+        return np.take_along_axis(self._points, _resampled(self.scores(layout)[1], _DRAWS), axis=1)
+
+    def gradients(self, layout: Layout) -> tuple[Floats, Floats]:
+        """Each scan's log likelihood, and its gradient by the layout's vector."""
+        ranges_m, distances_m, dx, dy = self._paths(layout)
+        density = Density(ranges_m, distances_m, layout.radio)
+        scores, posterior = self._integrated(density, layout.area)
+        by_distance, by_radio = density.derivatives()
+        weights = posterior * self._heard
+        pull = weights * by_distance / distances_m
+        own = [np.vecdot(pull, dx), np.vecdot(pull, dy), np.vecdot(weights, by_radio[1])]
+        by_anchor = np.zeros((len(scores), len(layout.places), 3))
+        by_anchor[np.arange(len(scores)), self._anchors] = np.stack(own, axis=-1)
+        radio = [np.vecdot(weights, each).sum(axis=0) for each in by_radio]
+        x, y = self._standardised(layout.area)
+        area = [np.vecdot(posterior, each) / np.exp(layout.area.log_radius) for each in (x, y)]
+        area.append(np.vecdot(posterior, x * x + y * y) - 2)
+        by_places = by_anchor[..., :2].reshape(len(scores), -1)
+        return scores, np.column_stack([by_places, by_anchor[..., 2], *radio, *area])
+
+    def _lay(self, points: Points, areas_m2: Floats) -> None:
+        self._points, self._log_areas = points.astype(np.complex64), np.log(areas_m2, dtype="f4")
+        self._rises_m2: Floats | float = RISE_M**2
+        if self._walk.heights_m is not None:
+            low_m, high_m = self._walk.tag_heights_m
+            tag_m = low_m + (high_m - low_m) * (np.arange(points.shape[1]) * 2**0.5 % 1)
+            rises_m = self._walk.heights_m[self._anchors, None] - tag_m
+            self._rises_m2 = (rises_m**2 + RISE_M**2).astype(np.float32)
+
+    def _paths(self, layout: Layout) -> tuple[Floats, Floats, Floats, Floats]:
+        places = layout.places[self._anchors, None].astype(np.float32)
+        dx: Floats = places[..., 0] - self._points.real
+        dy: Floats = places[..., 1] - self._points.imag
+        ranges_m = self._ranges_m - layout.biases_m[self._anchors, None].astype(np.float32)
+        return np.asarray(ranges_m), np.sqrt(dx * dx + dy * dy + self._rises_m2), dx, dy
+
+    def _standardised(self, area: Area) -> tuple[Floats, Floats]:
+        away = (self._points - complex(area.x_m, area.y_m)) * math.exp(-area.log_radius)
+        return away.real, away.imag
+
+    def _integrated(self, density: Density, area: Area) -> tuple[Floats, Floats]:
+        x, y = self._standardised(area)
+        joint = (density.logs * self._heard).sum(axis=0) + self._log_areas - (x * x + y * y) / 2
+        posterior = np.exp(joint - (most := joint.max(axis=1, keepdims=True)))
+        posterior /= (sums := posterior.sum(axis=1, keepdims=True))
+        return (most + np.log(sums))[:, 0].astype(float) - 2 * area.log_radius, posterior
+
+
+def pair_gradients(pairs: Floats, layout: Layout) -> tuple[Floats, Floats]:
+    """As `Likelihood.gradients`, for ranges between anchors."""
+    ends, rows, count = pairs[:, :2].T.astype(int), np.arange(len(pairs)), len(layout.places)
+    spans = layout.places[ends[0]] - layout.places[ends[1]]
+    distances_m = np.sqrt((spans**2).sum(axis=1) + RISE_M**2)
+    density = Density(pairs[:, 2] - layout.biases_m[ends].mean(axis=0), distances_m, layout.radio)
+    by_distance, by_radio = density.derivatives()
+    by_places, by_biases = np.zeros((len(pairs), count, 2)), np.zeros((len(pairs), count))
+    for end, sign in zip(ends, (1, -1), strict=True):
+        by_places[rows, end] = sign * spans * (by_distance / distances_m)[:, None]
+        by_biases[rows, end] = by_radio[1] / 2
+    by_area = np.zeros((len(pairs), len(Area._fields)))
+    parts = [by_places.reshape(-1, 2 * count), by_biases, *by_radio, by_area]
+    return density.logs, np.column_stack(parts)
+
+
+def best_place(walk: Walk, layout: Layout, anchor: int) -> Floats:
+    """Where an anchor fits best of anywhere, as the others position the scans."""
+    near = walk.nearest(anchor)
+    tags = Likelihood(near.without(anchor), layout).draws(layout)
+    reach_m = max(layout.corrected(near.ranges_m)[:3, anchor].mean(), 0) + 4
+    places = tags[:3].mean() + reach_m * _disc(_COARSE)
+    distances_m = np.hypot(np.abs(places[:, None, None] - tags), RISE_M).astype(np.float32)
+    ranges_m = (near.ranges_m[:, anchor, None] - layout.biases_m[anchor]).astype(np.float32)
+    logs = Density(ranges_m, distances_m, layout.radio).logs
+    best = places[np.log(np.exp(logs).sum(axis=2)).sum(axis=1).argmax()]
+    return np.array([best.real, best.imag])
+
+
+def _disc(count: int) -> Points:
+    """Points that cover the unit disc evenly: Vogel's spiral."""
+    steps = np.arange(count) + 0.5
+    return np.asarray(np.sqrt(steps / count) * np.exp(1j * np.pi * (5**0.5 - 1) * steps))
+
+
+def _resampled(shares: Floats, count: int) -> Ints:
+    """Systematic resampling of each row."""
+    marks = (np.arange(count) + 0.5) / count
+    return np.array([each.searchsorted(marks) for each in shares.cumsum(axis=1)])
