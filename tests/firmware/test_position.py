@@ -63,7 +63,7 @@ def thinned(rows):
 def test_a_replay_gives_the_hosts_positions(method, interpreter, monkeypatch):
     if interpreter:
         monkeypatch.setenv("FTMKIT_MICROPYTHON", interpreter)
-    locator = ring_site(5, "both") if method == "cascade" else Geometry(ring(5, 3))
+    locator = ring_site(5, "both") if method == "cascade" else Geometry(ring(5, 3), None, False)
     rows, positions = thinned(simulated(ring(5, 3), 18, seed=1)), []
     rows[0] |= {"dist_est_m": 0}  # too close
     sessions = [*from_virtual_board(rows, None, locator=locator, on_position=positions.append)]

@@ -10,8 +10,10 @@ from ftmkit.monitor.sources import from_virtual_board
 from ftmkit.positioning.fit import fit
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
+from ftmkit.positioning.self_survey import self_survey
 from ftmkit.report.positions import Located, by_run
 from positioning import flagged, halves, honest, point_folds, published, surveyed
+from self_survey import errors_m, laid_over, mean_error_m, named, sets_of
 from tag_position import spread
 
 pytestmark = pytest.mark.slow
@@ -87,3 +89,25 @@ def test_the_cascade_in_the_triangle(real):
 def test_another_drive_through_the_flat(real, method, most_m):
     rows, anchors = real("flat-ble")
     assert surveyed([published(rows)], anchors, method).figures()["mean_m"] <= most_m
+
+
+@pytest.mark.parametrize(("room", "most_m"), [("lecture", 0.6), ("office", 0.65)])
+def test_a_room_with_no_tape_measure(real, room, most_m, caplog):
+    rows, anchors = real("rtt-feng-3rooms")
+    rows = published(rows, room)[1]
+    anchors = {name: at for name, at in anchors.items() if name.startswith(room)}
+    found = laid_over(self_survey(rows), anchors)
+    assert fmean(errors_m(found, anchors)) <= most_m
+    assert mean_error_m(rows, Geometry(found)) <= 1.1 * mean_error_m(
+        rows, Geometry(anchors, calibrates=False)
+    )
+    swaps, moves = named(rows, anchors, 2)
+    assert min(fmean(swaps), fmean(moves)) >= 0.9
+    assert not [each for each in caplog.messages if "seem" in each or "unsure" in each]
+
+
+def test_walls_make_a_self_survey_unsure_and_are_no_mistake(real, caplog):
+    for _, rows, anchors in sets_of(*real("intel-office"), "run"):
+        locate(rows, Geometry(anchors))
+        assert not [each for each in caplog.messages if "seem" in each or "time_s" in each]
+        assert self_survey(rows).unsure

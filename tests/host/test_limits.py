@@ -101,7 +101,9 @@ def test_an_images_header_decides_whether_it_is_decoded(tmp_path, monkeypatch, c
     def decode(_):
         raise Decoded
 
-    for kind in ImageFile.ImageFile, *ImageFile.ImageFile.__subclasses__():
+    kinds = [ImageFile.ImageFile]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
         monkeypatch.setattr(kind, "load", decode)
     (tmp_path / "plan").write_bytes(content)
     refusal = pytest.raises(UserError, match=f"{message}.*Export it as PNG with 4,096")

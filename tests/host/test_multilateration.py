@@ -182,8 +182,8 @@ def test_an_id_from_another_file_time_or_place_is_another_scans(other):
     assert sizes(first + [row | other | {"anchor": 2 * row["anchor"]} for row in first]) == [4] * 4
 
 
-def test_an_offset_of_all_ranges_is_named(caplog):
+def test_an_offset_of_all_ranges_is_named_where_the_scans_are_too_few_to_learn_it(caplog):
     located(
-        [row | {"dist_est_m": row["dist_est_m"] - 3} for row in scans_at(anywhere(20, (8, 6), 4))]
+        [row | {"dist_est_m": row["dist_est_m"] - 3} for row in scans_at(anywhere(5, (8, 6), 4))]
     )
     assert "ftmkit calibrate" in caplog.text

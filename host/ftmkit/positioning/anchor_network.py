@@ -66,7 +66,7 @@ def network_of(rows: Sequence[Session], known: Mapping[str, Position]) -> Networ
         if not (reasons := _untied(walk, anchors)):
             break
         anchors, left_out = [name for name in anchors if name not in reasons], left_out | reasons
-    if len(anchors) < 3 or (len(walk) < FEWEST_PLACES and len(walk.pairs) < 2 * len(anchors) - 3):
+    if len(anchors) < 3 or (walk.places < FEWEST_PLACES and len(walk.pairs) < 2 * len(anchors) - 3):
         raise UserError(
             f"A self-survey needs ranges to three anchors or more from {FEWEST_PLACES} places, or "
             f"from each anchor to two others. The data have too few. {_HOW}"

@@ -10,7 +10,7 @@ from ..data.scans import Scan
 _LOOKED_AT = 3000  # scans
 _FEWEST = 20  # ranges to an anchor
 _LAGS = 2, 4, 8  # in ranges to the same anchor
-_GROWTH = 1.3  # of the change, as the lag doubles. Noise or stops give about 1
+_GROWTH = 1.3  # of the change, as the lag doubles. A straight walk gives 2, and noise 1
 _SLOWEST_M_S, _FASTEST_M_S = 0.004, 25
 _FASTER = {"minutes": 60, "hours": 3600, "days": 86_400}
 _SLOWER = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
@@ -31,7 +31,8 @@ def speed_m_s(scans: Sequence[Scan]) -> float | None:
         np.median(np.abs(np.vstack([each[lag:] - each[:-lag] for each in walks])), axis=0)
         for lag in _LAGS
     )
-    is_steady = long_m > max(_GROWTH * middle_m, 1) and middle_m > _GROWTH * short_m
+    steps = (short_m, middle_m), (middle_m, long_m)
+    is_steady = long_m > 1 and all(_GROWTH < b / (a + 1e-9) < 2.4 for a, b in steps)
     return float(long_m / long_s) if is_steady and long_s else None
 
 

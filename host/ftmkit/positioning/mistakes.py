@@ -25,9 +25,11 @@ _MOST = 3  # mistakes that are looked for
 _SUSPECTS = 6  # anchors among which swaps are tried
 # In log likelihood: what a mistake must explain, and what makes one explanation clearly better.
 _LEAST_GAIN, _CLEAR = 10, 6
+_LEAST_GAIN_OF_FOUR = 20  # for a move, where only three anchors are left to position the scans
+_LEAST_VIEW = 0.3  # the size of a walk, for each metre from an anchor that it can place
 _LEAST_MOVE_M = 2.5  # multipath alone shifts an anchor by less
 _OPEN_M = 2  # in a room with no walls, nine ranges in ten are too long by less
-_SHORT_M, _SHORT_SHARE = 2, 0.1
+_SHORT_M, _SHORT_SHARE = 2, 0.15
 
 
 class Swap(NamedTuple):
@@ -57,7 +59,9 @@ def check(walk: Walk, places: Floats) -> Checked:
     """Undo one mistake after another, the one that explains most first."""
     mistakes: list[Swap | Move] = []
     fitted = fit_radio(walk, places)
-    while len(mistakes) < _MOST and (mistake := _worst(walk, fitted)):
+    while (
+        len(mistakes) < _MOST and walk.places >= FEWEST_PLACES and (mistake := _worst(walk, fitted))
+    ):
         if isinstance(mistake, Swap):
             places = _swapped(places, mistake.pairs[0])
         else:
@@ -76,7 +80,7 @@ def agreement(rows: Sequence[Session], anchors: Mapping[str, Position]) -> dict[
     if not len(walk := Walk.among(scans, geometry)):
         return {}
     places = geometry.plan
-    checked = check(walk, places) if len(walk) >= FEWEST_PLACES else None
+    checked = check(walk, places) if walk.places >= FEWEST_PLACES else None
     layout = checked.layout if checked else Layout.around(places)
     texts: dict[int, str] = {}
     for mistake in checked.mistakes if checked else ():
@@ -129,7 +133,11 @@ def _worst(walk: Walk, fitted: Fitted) -> Swap | Move | None:
     for anchor in sorted(gains, key=gains.__getitem__, reverse=True):
         if gains[anchor] > max(_LEAST_GAIN, of_move - _CLEAR):
             layout = moves[anchor].layout
-            if _is_beyond_multipath(walk, layout, places, anchor):
+            # The fit with the anchor in its place may have missed an optimum that this one found.
+            back = fit(walk, layout.with_places(places), sigmas).log_posterior
+            least_gain = _LEAST_GAIN if len(heard) > 4 else _LEAST_GAIN_OF_FOUR
+            is_needed = moves[anchor].log_posterior - max(back, fitted.log_posterior) > least_gain
+            if is_needed and _is_beyond_multipath(walk, layout, places, anchor):
                 return Move(anchor, layout.places[anchor])
     return None
 
@@ -157,14 +165,18 @@ def _is_beyond_multipath(walk: Walk, layout: Layout, listed: Floats, anchor: int
     So where there are some, the proof is two ranges that together fall short of their anchors'
     distance from each other.
     """
-    if math.dist(layout.places[anchor], listed[anchor]) < _LEAST_MOVE_M:
-        return False
     tags = Likelihood(walk, layout).draws(layout).mean(axis=1)
+    place, hearing = layout.places[anchor], tags[np.isfinite(walk.ranges_m[:, anchor])]
+    view = hearing.std() / np.abs(hearing - complex(*place)).mean()
+    if view < _LEAST_VIEW or math.dist(place, listed[anchor]) < _LEAST_MOVE_M:
+        return False
     residuals_m = layout.corrected(walk.ranges_m) - walk.distances_m(tags, layout.places)
     if np.nanquantile(residuals_m, 0.9) < _OPEN_M:
         return True
-    ranges_m = layout.corrected(walk.nearest(anchor).ranges_m)
-    short_m = np.linalg.norm(listed - listed[anchor], axis=1) - ranges_m - ranges_m[:, [anchor]]
+    read_m = walk.nearest(anchor).ranges_m
+    ranges_m = np.maximum(layout.corrected(read_m), _undistorted(layout).corrected(read_m))
+    apart_m = np.linalg.norm(listed - listed[anchor], axis=1)
+    short_m = apart_m - ranges_m - ranges_m[:, [anchor]]
     return bool(np.mean(np.fmax.reduce(short_m, axis=1) > _SHORT_M) >= _SHORT_SHARE)
 
 

@@ -1,8 +1,8 @@
-"""Warnings of biased range residuals, whose cause the robust fit would otherwise hide."""
+"""Range residuals, which show what the robust fit would otherwise hide."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import median
 
 from ..data.scans import Scan
@@ -14,15 +14,15 @@ from .geometry import Geometry
 _OFFSET_M = 2
 
 
+def misfit_m(scans: Sequence[Scan], geometry: Geometry) -> float:
+    """By how much a range typically misses its scan's position."""
+    pairs = _residuals(zip(scans, geometry.locate(scans), strict=True), geometry).values()
+    return median([abs(residual_m) for each in pairs for residual_m, _ in each] or [0])
+
+
 def warn_of_residuals(found: Iterable[tuple[Scan, Fix]], geometry: Geometry) -> None:
-    pairs = defaultdict(list)
-    for scan, fix in found:
-        for reading in scan.readings if fix.anchors >= 3 else ():
-            if place := geometry.places.get(reading.anchor):
-                distance_m = math.dist(fix.position, place[: len(fix.position)])
-                pairs[reading.anchor].append((reading.range_m - distance_m, distance_m))
     residuals_m, biased = [], []
-    for anchor, each in pairs.items():
+    for anchor, each in _residuals(found, geometry).items():
         residual_m, distance_m = map(median, zip(*each, strict=True))
         residuals_m.append(residual_m)
         if not -2 - distance_m / 10 < residual_m < 4 + distance_m / 2:
@@ -38,3 +38,16 @@ def warn_of_residuals(found: Iterable[tuple[Scan, Fix]], geometry: Geometry) -> 
             "The ranges to %s miss the positions. Check the anchors file, or look for walls.",
             some(biased),
         )
+
+
+def _residuals(
+    found: Iterable[tuple[Scan, Fix]], geometry: Geometry
+) -> dict[str, list[tuple[float, float]]]:
+    """For each anchor, its residuals with their distances."""
+    pairs = defaultdict(list)
+    for scan, fix in found:
+        for reading in scan.readings if fix.anchors >= 3 else ():
+            if place := geometry.places.get(reading.anchor):
+                distance_m = math.dist(fix.position, place[: len(fix.position)])
+                pairs[reading.anchor].append((reading.range_m - distance_m, distance_m))
+    return pairs

@@ -16,8 +16,9 @@ from ..ranging.plausibility import unit_of
 from .fixes import Fix
 from .geometry import Geometry
 from .mistakes import Move, Swap, check, whereabouts
-from .self_calibration import Correction, correction_of, fit_radio
-from .unlabelled.layout import Layout, aligned
+from .residuals import misfit_m
+from .self_calibration import correction_of, rough_scale
+from .unlabelled.layout import aligned
 from .unlabelled.walk import FEWEST_PLACES, Walk
 
 _MOST_TAGS = 8  # that are calibrated: those with most scans
@@ -100,13 +101,14 @@ def sweeps_of(scans: Iterable[Scan]) -> Iterator[Scan]:
 
 def review(sweeps: Sequence[Scan], geometry: Geometry) -> Review:
     found = Review()
-    if len(sweeps) < FEWEST_PLACES or len(walk := Walk.among(sweeps, geometry)) < FEWEST_PLACES:
+    if len(sweeps) < FEWEST_PLACES or (walk := Walk.among(sweeps, geometry)).places < FEWEST_PLACES:
         return found
-    checked, found.places = check(walk, geometry.plan), len(walk)
-    if (scale := math.exp(checked.layout.radio.log_scale)) < _LEAST_SCALE:
+    checked, found.places = check(walk, geometry.plan), walk.places
+    scale = rough_scale(walk, geometry.plan)
+    if max(scale, math.exp(checked.layout.radio.log_scale)) < _LEAST_SCALE:
         found.warnings["unit"] = (
-            f"The anchors lie {1 / scale:.2g} times as far apart as the ranges allow. Is the "
-            f"anchors file in {unit_of(1 / scale)}? Give metres."
+            f"The anchors lie about {float(f'{1 / scale:.1g}'):g} times as far apart as the ranges "
+            f"allow. Check the anchors file: is it in {unit_of(1 / scale)}? Give metres."
         )
         return found
     for mistake in checked.mistakes:
@@ -116,17 +118,9 @@ def review(sweeps: Sequence[Scan], geometry: Geometry) -> Review:
             _undo(found, mistake, geometry)
     by_tag = defaultdict(list)
     for sweep in sweeps if geometry.calibrates else ():
-        by_tag[sweep.labels.get("tag")].append(sweep)
+        by_tag[sweep.labels.get("tag")].append(found.corrected(sweep))
     for tag in sorted(by_tag, key=lambda tag: -len(by_tag[tag]))[:_MOST_TAGS]:
-        layout: Layout | None = None
-        if len(by_tag) > 1 or checked.mistakes:
-            walk = Walk.among([*map(found.corrected, by_tag[tag])], geometry)
-        else:
-            layout = checked.layout
-        if len(walk) >= FEWEST_PLACES:
-            layout = layout or fit_radio(walk, geometry.plan).layout
-            if correction := correction_of(walk, layout):
-                _calibrate(found, tag, correction, walk, geometry)
+        _calibrate(found, tag, by_tag[tag], geometry)
     return found
 
 
@@ -155,11 +149,18 @@ def _undo(found: Review, swap: Swap, geometry: Geometry) -> None:
     found.warnings[frozenset(swap.pairs)] = f"{text} Put the file right."
 
 
-def _calibrate(
-    found: Review, tag: str | None, correction: Correction, walk: Walk, geometry: Geometry
-) -> None:
+def _calibrate(found: Review, tag: str | None, sweeps: list[Scan], geometry: Geometry) -> None:
+    """It must help held-out places by the model, and multilateration's own residuals too."""
+    walk = Walk.among(sweeps, geometry)
+    if walk.places < FEWEST_PLACES or not (correction := correction_of(walk, geometry.plan)):
+        return
     scale, offsets_m, sigma_m = correction
-    found.lines[tag] = scale, dict(zip(geometry.places, offsets_m.tolist(), strict=True)), sigma_m
+    line = scale, dict(zip(geometry.places, offsets_m.tolist(), strict=True)), sigma_m
+    sample = [sweeps[number] for number in walk.scans]
+    corrected = [*map(Review(lines={tag: line}).corrected, sample)]
+    if misfit_m(corrected, geometry) >= misfit_m(sample, geometry):
+        return
+    found.lines[tag] = line
     ends_m = sorted({round(each(offsets_m[walk.counts > 0]), 1) for each in (min, max)})
     offset = " to ".join(f"{each:+.1f}" for each in ends_m)
     found.notes["calibration", tag] = (

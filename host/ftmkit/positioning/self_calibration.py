@@ -1,13 +1,14 @@
 """The ranges' offsets and scale, learned among known anchors with no true position."""
 
 import math
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from ..learning import Floats
-from .unlabelled.density import median_m
+from .unlabelled.density import Radio, quantile_m
 from .unlabelled.fit import Fitted, fit, freedom
 from .unlabelled.layout import Layout
 from .unlabelled.likelihood import NEAREST, Likelihood
@@ -18,6 +19,8 @@ USUAL = 0.3, 15, 0.4
 _AS_READ, _SHARED, _BY_ANCHOR = (0, 0, 0), (0.3, 15, 0), (0.3, 15, 1.5)
 # The log likelihood that held-out places must gain. Multipath alone gives each anchor some offset.
 _LEAST_GAINS = {_SHARED: 4, _BY_ANCHOR: 12}
+_SHORT_WALK = 20  # places. With fewer, one wall can pass for an offset
+_LEAST_CHANGE_M = 0.3  # a smaller one is within the error of the fit
 
 
 class Correction(NamedTuple):
@@ -34,32 +37,43 @@ def fit_radio(walk: Walk, places: Floats) -> Fitted:
     starts, least_m = [plain], float(np.quantile(np.fmin.reduce(walk.ranges_m, axis=1), 0.1))
     if not -1 < least_m < 4:
         starts.append(plain.with_radio(log_scale=0.3, offset_m=least_m - 2, log_sigma=0.5))
-    if not 0.5 < (scale := _rough_scale(walk, places)) < 2:
+    if not 0.5 < (scale := rough_scale(walk, places)) < 2:
         starts.append(plain.with_radio(log_scale=math.log(scale), log_sigma=0.5))
     sigmas = freedom(len(places), *USUAL)
     return max((fit(walk, start, sigmas) for start in starts), key=lambda each: each.log_posterior)
 
 
-def correction_of(walk: Walk, layout: Layout) -> Correction | None:
-    """None unless it helps held-out places. `layout` is from `fit_radio`."""
-    count, shared = (
-        len(layout.places),
-        Layout(layout.places, 0 * layout.biases_m, layout.radio, layout.area),
-    )
-    as_read = Layout(layout.places, shared.biases_m, area=layout.area)
-    best, chosen = _held_out(walk, as_read, freedom(count, *_AS_READ)), None
-    for prior, least_gain in _LEAST_GAINS.items():
-        if (score := _held_out(walk, shared, freedom(count, *prior))) > best + least_gain:
+def correction_of(walk: Walk, places: Floats) -> Correction | None:
+    """None unless it helps held-out places."""
+    count, shared = len(places), fit_radio(walk, places).layout
+    shared = replace(shared, biases_m=np.zeros(count))
+    as_read = replace(shared, radio=Radio())
+    halves = _halves(walk, shared)
+    best, chosen = _held_out(halves, as_read, freedom(count, *_AS_READ)), None
+    for prior in [_SHARED, _BY_ANCHOR] if np.count_nonzero(walk.counts) >= 5 else [_SHARED]:
+        least_gain = _LEAST_GAINS[prior] * max(1, _SHORT_WALK / walk.places)
+        if (score := _held_out(halves, shared, freedom(count, *prior))) > best + least_gain:
             best, chosen = score, freedom(count, *prior)
-    return _typical(walk, fit(walk, shared, chosen, rounds=3).layout) if chosen else None
+    if chosen is None:
+        return None
+    correction = _typical(walk, fit(walk, shared, chosen).layout)
+    changes_m = walk.ranges_m - (walk.ranges_m - correction.offsets_m) / correction.scale
+    return correction if np.nanmean(np.abs(changes_m)) > _LEAST_CHANGE_M else None
 
 
-def _held_out(walk: Walk, start: Layout, sigmas: Layout) -> float:
-    halves, total = [walk.at(slice(first, None, 2)) for first in (0, 1)], 0.0
+def _halves(walk: Walk, layout: Layout) -> list[Walk]:
+    """Cut across its longer side. A wall lengthens the ranges in one half, an offset in both."""
+    tags = Likelihood(walk, layout).draws(layout).mean(axis=1)
+    along = np.sqrt(np.mean((tags - tags.mean()) ** 2))
+    return [*map(walk.at, np.array_split(np.argsort((tags * along.conjugate()).real), 2))]
+
+
+def _held_out(halves: list[Walk], start: Layout, sigmas: Layout) -> float:
+    total = 0.0
     for train, test in (halves, halves[::-1]):
-        layout = fit(train, start, sigmas).layout
-        total += Likelihood(test, layout).scores(layout)[0].sum()
-    return walk.weight * total
+        layout = replace(fit(train, start, sigmas).layout, area=start.area)
+        total += test.weight * Likelihood(test, layout).scores(layout)[0].sum()
+    return total
 
 
 def _typical(walk: Walk, layout: Layout) -> Correction:
@@ -67,13 +81,13 @@ def _typical(walk: Walk, layout: Layout) -> Correction:
     distances_m = np.sort(layout.corrected(walk.ranges_m), axis=1)[:, :NEAREST]
     near_m, far_m = np.nanquantile(distances_m, [0.15, 0.6]).clip(1).tolist()
     far_m = max(far_m, near_m + 1)
-    low_m, high_m = median_m(near_m, layout.radio), median_m(far_m, layout.radio)
+    low_m, high_m = quantile_m(np.array([near_m, far_m]), layout.radio, 0.5).tolist()
     scale = (high_m - low_m) / (far_m - near_m)
     sigma_m = 1.3 * math.exp(layout.radio.log_sigma) / scale  # Student's t is wider than its scale
     return Correction(scale, low_m - scale * near_m + layout.biases_m, sigma_m)
 
 
-def _rough_scale(walk: Walk, places: Floats) -> float:
+def rough_scale(walk: Walk, places: Floats) -> float:
     """Two ranges differ by at most the distance between their anchors, times the scale."""
     ratios = [
         np.fmax.reduce(np.abs(walk.ranges_m[:, a] - walk.ranges_m[:, b])) / apart_m

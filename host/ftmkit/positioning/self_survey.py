@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
-from ftmtag.multilateration import in_line
+from ftmtag.multilateration import axes, in_line
 
 from ..anchors import Position, anchor_rows
 from ..data.table import Session
@@ -76,12 +76,13 @@ def self_survey(rows: Sequence[Session], known: Mapping[str, Position] | None = 
     best = fits[0].layout
 
     walls = sigmas.with_radio(log_tail=0, log_sight=0)
-    behind_walls = fit(walk, best.with_radio(**_WALLS), walls, rounds=4).layout
+    behind_walls = fit(walk, best.with_radio(**_WALLS), walls).layout
     rivals = [each.layout.places for each in fits[1:]] + [behind_walls.places]
     if not is_scaled:
         rivals = [aligned(each, each, best.places, scaled=True) for each in rivals]
     apart_m = np.linalg.norm(np.array(rivals) - best.places, axis=2).max(axis=0)
-    apart_m = apart_m.clip(np.sqrt(np.mean(apart_m**2)))  # one anchor's doubt bends the whole
+    # The doubt about one anchor bends the whole.
+    apart_m = apart_m.clip(max(np.sqrt(np.mean(apart_m**2)), _folded_m(walk, best)))
     if (
         best.radio.log_sight < _OPEN_LOG_SIGHT
     ):  # a fitted tail is too short, and so the site too large
@@ -109,7 +110,7 @@ def self_survey(rows: Sequence[Session], known: Mapping[str, Position] | None = 
         uncertainties_m=dict(zip(network.names, radii_m.round(2).tolist(), strict=True))
         | dict.fromkeys(network.unheard, 0.0),
         advice=advice | network.left_out,
-        places=len(walk),
+        places=walk.places,
         pairs=len(walk.pairs),
         scale=round(math.exp(best.radio.log_scale), 2) if is_scaled else None,
         may_be_mirrored=len(pinned) < 3 or bool(in_line(targets.tolist())),
@@ -132,7 +133,7 @@ def _search(walk: Walk) -> list[Fitted]:
     """The best layout and its rivals. An anchor often fits nearly as well across a corridor."""
     sigmas, offset_m = _freedom(walk), _offset_m(walk)
     starts = [Layout.around(each).with_radio(offset_m=offset_m) for each in _starts(walk, offset_m)]
-    fits = _ranked([fit(walk, start, sigmas, rounds=4) for start in starts])
+    fits = _ranked([fit(walk, start, sigmas) for start in starts])
     for anchor in range(len(sigmas.places)):
         layout = fits[0].layout
         if math.dist(place := _across(walk, layout, anchor), layout.places[anchor]) > 1:
@@ -177,6 +178,17 @@ def _across(walk: Walk, layout: Layout, anchor: int) -> Floats:
     return np.asarray(at - 2 * normal * ((at - points.mean(axis=0)) @ normal))
 
 
+def _folded_m(walk: Walk, layout: Layout) -> float:
+    """Anchors on both sides of a straight walk fit as well when they are folded into one line."""
+    if not len(walk) or not in_line(layout.places.tolist()):
+        return 0
+    x, y, across_x, across_y, *_ = axes(
+        layout.places.tolist(), [1 / len(layout.places)] * len(layout.places)
+    )
+    tags = Likelihood(walk, layout).draws(layout) - complex(x, y)
+    return float(2 * np.median(np.abs(tags.real * across_x + tags.imag * across_y)))
+
+
 def _pinned(
     walk: Walk, fits: list[Fitted], pinned: Ints, targets: Floats, network: Network
 ) -> tuple[list[Fitted], Layout]:
@@ -191,7 +203,7 @@ def _pinned(
         places[pinned] = targets
         radio = layout.radio._replace(log_scale=math.log(scale))
         start = replace(Layout.around(places), radio=radio)
-        refitted.append(fit(walk, start, sigmas, rounds=3))
+        refitted.append(fit(walk, start, sigmas))
     return _ranked(refitted), sigmas
 
 
@@ -242,7 +254,6 @@ def _warn_of(reasons: Mapping[str, str], message: str) -> None:
 def _advice(walk: Walk, layout: Layout, anchor: int) -> str:
     if not walk.counts[anchor]:
         return "The ranges between anchors fit more than one layout. Add a walk round each."
-    nearest_m = np.nanmin(layout.corrected(walk.ranges_m)[:, anchor])
-    if nearest_m > _NEAR_M:
-        return f"The walk came no nearer than {nearest_m:.0f} m. Walk up to each, and round it."
+    if np.nanmin(layout.corrected(walk.ranges_m)[:, anchor]) > _NEAR_M:
+        return f"The walk did not come within {_NEAR_M} m. Walk up to each, and round it."
     return "Walk through the rooms on every side of each, and from it straight to its neighbours."

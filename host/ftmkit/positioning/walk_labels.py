@@ -40,7 +40,7 @@ def _of_walk(rows: Sequence[Session], anchors: Mapping[str, Position]) -> list[S
         return reading
 
     scans = scans_of(rows, read)
-    if len(walk := Walk.among(scans, geometry)) < FEWEST_PLACES:
+    if (walk := Walk.among(scans, geometry)).places < FEWEST_PLACES:
         raise UserError(
             f"With no true_m, calibration needs ranges to three known anchors from {FEWEST_PLACES} "
             "places, or sessions between anchors. The data have too few. Record a longer walk."

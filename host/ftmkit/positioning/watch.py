@@ -13,7 +13,7 @@ from .review import Review, review
 
 _FIRST, _KEPT = 30, 600  # sweeps. At first, it reviews whenever their number has doubled
 _EVERY_S = 60
-_ENOUGH_PLACES = 30  # to take a warning back
+_ENOUGH_PLACES = 15  # to take a warning back
 _CHECKED = 200  # positions, after which the range residuals are checked
 
 

@@ -8,6 +8,7 @@ from ...learning import Floats
 
 RISE_M = 0.3  # between two boards whose heights are unknown
 
+_LEAST_SIGMA_M = 0.2  # below which the model's own approximations would show
 _OUTLIERS = 1e-4  # a density, per metre
 
 
@@ -24,8 +25,13 @@ class Radio(NamedTuple):
 class Density:
     """Student's t with five degrees of freedom. Without a line of sight its right half is wider."""
 
-    def __init__(self, ranges_m: Floats, distances_m: Floats, radio: Radio) -> None:
-        self._scale, self._sigma_m, tail, sight_m = np.exp([radio.log_scale, *radio[2:]]).tolist()
+    def __init__(
+        self, ranges_m: Floats, distances_m: Floats, radio: Radio, blur_m: Floats | float = 0
+    ) -> None:
+        """`blur_m` widens the noise, for distances that are only roughly known."""
+        self._scale, own_m, tail, sight_m = np.exp([radio.log_scale, *radio[2:]]).tolist()
+        self._sigma_m = (own_m**2 + _LEAST_SIGMA_M**2 + blur_m**2) ** 0.5
+        self._own_share = (own_m / self._sigma_m) ** 2
         self._distances_m, self._tail_m = distances_m, tail * (distances_m + 2)
         self._errors_m = ranges_m - float(radio.offset_m) - self._scale * distances_m
         self._wide_m = self._sigma_m + self._tail_m * (self._errors_m > 0)
@@ -49,11 +55,13 @@ class Density:
         by_sight = 2 * (los - (los + nlos) * self._seen)
         by_scale = self._scale * self._distances_m * by_offset
         by_distance = (by_scale - by_sight) / self._distances_m + by_tail / (self._distances_m + 2)
-        return by_distance, [by_scale, by_offset, by_sigma, by_tail, by_sight]
+        return by_distance, [by_scale, by_offset, by_sigma * self._own_share, by_tail, by_sight]
 
 
-def median_m(distance_m: float, radio: Radio) -> float:
-    """The typical range at a distance, which walls put above the most likely one."""
-    ranges_m = radio.offset_m + np.exp(radio.log_scale) * distance_m + np.linspace(-15, 60, 7501)
-    shares = np.exp(Density(ranges_m, np.array(distance_m), radio).logs).cumsum()
-    return float(ranges_m[shares.searchsorted(shares[-1] / 2)])
+def quantile_m(distances_m: Floats, radio: Radio, share: float) -> Floats:
+    """Of the range at each distance. Walls put the median above the most likely range."""
+    modes_m = radio.offset_m + np.exp(radio.log_scale) * distances_m
+    errors_m = np.sinh(steps := np.linspace(-3.5, 5, 400))  # close together near 0
+    logs = Density(modes_m[:, None] + errors_m, distances_m[:, None], radio).logs
+    shares = (np.exp(logs) * np.cosh(steps)).cumsum(axis=1)
+    return np.asarray(modes_m + errors_m[(shares < share * shares[:, -1:]).sum(axis=1)])

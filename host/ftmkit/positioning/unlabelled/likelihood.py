@@ -4,12 +4,13 @@ Fitting the positions too would let them absorb the errors, and bend the anchors
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...learning import Floats, Ints
-from .density import RISE_M, Density
+from .density import RISE_M, Density, quantile_m
 from .layout import Area, Layout
 from .walk import Walk
 
@@ -18,6 +19,7 @@ Points = NDArray[np.complexfloating]  # x + iy
 NEAREST = 8  # ranges of a scan that count. The longer ones have crossed more walls
 
 _COARSE, _POINTS = 256, 96  # of integration, for each scan
+_BLUR = 0.4  # of the coarse points' spacing: what the fine ones resolve
 _DRAWS = 8  # from a scan's posterior
 
 
@@ -42,8 +44,9 @@ class Likelihood:
         cells_m = radii_m / _COARSE**0.5
         centres = layout.places[self._anchors[0], None] @ [1, 1j]
         self._lay(centres + radii_m * _disc(_COARSE), np.pi * cells_m**2)
-        blurred_m = np.hypot(1.5 * sigma_m, scale * np.median(cells_m))
-        shares = self.scores(layout.with_radio(log_sigma=np.log(blurred_m)))[1] ** 0.7
+        self._blur_m: NDArray[Any] = (scale * cells_m).astype(np.float32)
+        shares = self.scores(layout.with_radio(log_sigma=math.log(1.5 * sigma_m)))[1] ** 0.7
+        self._blur_m = _BLUR * self._blur_m
         shares = 0.9 * shares / shares.sum(axis=1, keepdims=True) + 0.1 / _COARSE
         drawn = _resampled(shares, _POINTS)
         jitters = cells_m * np.random.default_rng(0).permutation(_disc(_POINTS))
@@ -52,16 +55,24 @@ class Likelihood:
 
     def scores(self, layout: Layout) -> tuple[Floats, Floats]:
         """Each scan's log likelihood, and its posterior over the points."""
-        return self._integrated(Density(*self._paths(layout)[:2], layout.radio), layout.area)
+        ranges_m, distances_m, *_ = self._paths(layout)
+        density = Density(ranges_m, distances_m, layout.radio, self._blur_m)
+        return self._integrated(density, layout.area)
 
     def draws(self, layout: Layout) -> Points:
         """Some places where each scan may have been."""
         return np.take_along_axis(self._points, _resampled(self.scores(layout)[1], _DRAWS), axis=1)
 
+    def area(self, layout: Layout) -> Area:
+        """The one that suits the scans' posteriors: a step of expectation maximisation."""
+        tags = self.draws(layout)
+        centre = complex(tags.mean())
+        return Area(centre.real, centre.imag, math.log(tags.var() / 2 + 0.1) / 2)
+
     def gradients(self, layout: Layout) -> tuple[Floats, Floats]:
         """Each scan's log likelihood, and its gradient by the layout's vector."""
         ranges_m, distances_m, dx, dy = self._paths(layout)
-        density = Density(ranges_m, distances_m, layout.radio)
+        density = Density(ranges_m, distances_m, layout.radio, self._blur_m)
         scores, posterior = self._integrated(density, layout.area)
         by_distance, by_radio = density.derivatives()
         weights = posterior * self._heard
@@ -85,12 +96,11 @@ class Likelihood:
             rises_m = self._walk.heights_m[self._anchors, None] - tag_m
             self._rises_m2 = (rises_m**2 + RISE_M**2).astype(np.float32)
 
-    def _paths(self, layout: Layout) -> tuple[Floats, Floats, Floats, Floats]:
+    def _paths(self, layout: Layout) -> tuple[NDArray[Any], ...]:
         places = layout.places[self._anchors, None].astype(np.float32)
-        dx: Floats = places[..., 0] - self._points.real
-        dy: Floats = places[..., 1] - self._points.imag
+        dx, dy = places[..., 0] - self._points.real, places[..., 1] - self._points.imag
         ranges_m = self._ranges_m - layout.biases_m[self._anchors, None].astype(np.float32)
-        return np.asarray(ranges_m), np.sqrt(dx * dx + dy * dy + self._rises_m2), dx, dy
+        return ranges_m, np.sqrt(dx * dx + dy * dy + self._rises_m2), dx, dy
 
     def _standardised(self, area: Area) -> tuple[Floats, Floats]:
         away = (self._points - complex(area.x_m, area.y_m)) * math.exp(-area.log_radius)
@@ -120,6 +130,21 @@ def pair_gradients(pairs: Floats, layout: Layout) -> tuple[Floats, Floats]:
     return density.logs, np.column_stack(parts)
 
 
+def pair_information(pairs: Floats, layout: Layout) -> Floats:
+    """Fisher's, by gradients at typical errors. A few pairs are fitted too well to show theirs."""
+    ends, radio = pairs[:, :2].T.astype(int), layout.radio
+    distances_m = np.linalg.norm(layout.places[ends[0]] - layout.places[ends[1]], axis=1)
+    gradients = np.vstack(
+        [
+            pair_gradients(np.column_stack([*ends, quantile_m(distances_m, radio, share)]), layout)[
+                1
+            ]
+            for share in (0.1, 0.3, 0.5, 0.7, 0.9)
+        ]
+    )
+    return np.asarray(gradients.T @ gradients / 5)
+
+
 def best_place(walk: Walk, layout: Layout, anchor: int) -> Floats:
     """Where an anchor fits best of anywhere, as the others position the scans."""
     near = walk.nearest(anchor)
@@ -128,7 +153,7 @@ def best_place(walk: Walk, layout: Layout, anchor: int) -> Floats:
     places = tags[:3].mean() + reach_m * _disc(_COARSE)
     distances_m = np.hypot(np.abs(places[:, None, None] - tags), RISE_M).astype(np.float32)
     ranges_m = (near.ranges_m[:, anchor, None] - layout.biases_m[anchor]).astype(np.float32)
-    logs = Density(ranges_m, distances_m, layout.radio).logs
+    logs = Density(ranges_m, distances_m, layout.radio, float(reach_m) / _COARSE**0.5).logs
     best = places[np.log(np.exp(logs).sum(axis=2)).sum(axis=1).argmax()]
     return np.array([best.real, best.imag])
 
