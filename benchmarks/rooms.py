@@ -37,6 +37,7 @@ _DOORS = {  # a place on each side of the door from the living room
 
 class Figures(NamedTuple):
     right: float  # the share of all positions, with those just after a door
+    settled: float  # the same, without those within IN_TIME_S of an entry
     in_time: float  # the share of entries whose room was given within IN_TIME_S
     median_delay_s: float
     false_changes: float  # in ten minutes, to a room that the tag was not in within IN_TIME_S
@@ -92,10 +93,13 @@ def sessions(way: str, seed: int, minutes: float) -> list[Session]:
 
 def figures_of(runs: Sequence[tuple[list[Session], list[PositionRow]]]) -> Figures:
     """Of each run's sessions, and the positions that they gave."""
-    right, delays_s, false, total_s = [], [], 0, 0.0
+    right, settled, delays_s, false, total_s = [], [], [], 0, 0.0
     for rows, positions in runs:
         (true_s, truths), (times_s, found) = _series(rows, "room"), _series(positions, "est_room")
-        right += [row["est_room"] == row["room"] for row in positions]
+        is_right = np.array([row["est_room"] == row["room"] for row in positions])
+        since_s = times_s[:, None] - true_s[_changes(truths)]
+        right += [*is_right]
+        settled += [*is_right[~((since_s >= 0) & (since_s < IN_TIME_S)).any(axis=1)]]
         total_s += np.ptp(true_s)
         for start, end in pairwise(_changes(truths)):
             if true_s[end] - true_s[start] >= IN_TIME_S:  # it did not just pass through
@@ -105,9 +109,8 @@ def figures_of(runs: Sequence[tuple[list[Session], list[PositionRow]]]) -> Figur
         for change in _changes(found):
             false += found[change] not in truths[abs(true_s - times_s[change]) <= IN_TIME_S]
     in_time = np.mean(np.array(delays_s) <= IN_TIME_S)
-    return Figures(
-        *map(float, (np.mean(right), in_time, np.median(delays_s), 600 * false / total_s))
-    )
+    shares = np.mean(right), np.mean(settled), in_time
+    return Figures(*map(float, (*shares, np.median(delays_s), 600 * false / total_s)))
 
 
 def _series(rows: Sequence[Cells], column: str) -> tuple[np.ndarray, np.ndarray]:
@@ -134,16 +137,20 @@ def main() -> None:
         print(
             f"uci-rooms, {'with' if timed else 'without'} times: {uci_wrong(rows, timed):.2%} wrong"
         )
-    print("\n| Rooms | Way | Right | Within 5 s | Median delay, s | False changes in 10 min |")
-    print("|---|---|---|---|---|---|")
+    print(
+        "\n| Rooms | Way | Right | Settled | Within 5 s | Median delay, s "
+        "| False changes in 10 min |"
+    )
+    print("|---|---|---|---|---|---|---|")
     sites = [fit(survey(seed + 1000)).site for seed in SEEDS]
     for way, minutes in (("routine", 30), ("route", 10)):
         tests = [sessions(way, seed, minutes) for seed in SEEDS]
         found = {"drawn": [*map(drawn, tests)], "learned": [*map(locate, tests, sites)]}
         found["drawn, live"] = [*map(drawn_live, tests)]
         for name, runs in found.items():
-            right, in_time, delay_s, false = figures_of([*zip(tests, runs, strict=True)])
-            print(f"| {name} | {way} | {right:.1%} | {in_time:.0%} | {delay_s:.1f} | {false:.2f} |")
+            right, settled, in_time, delay_s, false = figures_of([*zip(tests, runs, strict=True)])
+            shares = f"{right:.1%} | {settled:.1%} | {in_time:.0%}"
+            print(f"| {name} | {way} | {shares} | {delay_s:.1f} | {false:.2f} |")
 
 
 if __name__ == "__main__":

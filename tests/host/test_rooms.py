@@ -288,6 +288,15 @@ def test_a_room_is_complete_when_each_anchor_that_is_heard_has_enough():
     assert row == {"anchor": "b", "rssi_dbm": -50, "room": "kitchen"}
 
 
+@pytest.mark.parametrize(("delay_s", "right", "settled"), [(5, 15 / 20, 1), (6, 14 / 20, 14 / 15)])
+def test_settled_leaves_out_five_seconds_after_an_entry(delay_s, right, settled):
+    rows = [{"time_s": s, "room": "ab"[s >= 10]} for s in range(20)]
+    positions = [row | {"est_room": "ab"[row["time_s"] >= 10 + delay_s]} for row in rows]
+    rows.append({"time_s": 20, "room": "a"})  # a delay counts once the stay has ended
+    figures = benchmark.figures_of([(rows, positions)])
+    assert (figures.right, figures.settled) == pytest.approx((right, settled))
+
+
 @pytest.mark.slow
 def test_collect_fit_and_locate_on_the_command_line(cli, tmp_path):
     for room in ("kitchen", "study"):
@@ -320,5 +329,6 @@ def test_a_routine_in_the_simulated_flat(kind):
         runs.append((rows, locate(rows, site) if site else benchmark.drawn(rows)))
     figures = benchmark.figures_of(runs)
     assert figures.right > 0.88
+    assert figures.settled > 0.9
     assert figures.median_delay_s < 5
     assert figures.false_changes < 1.5
