@@ -70,7 +70,7 @@ def named(rows: Sequence[Session], anchors: Anchors, turns: int) -> tuple[list[b
         places = geometry.plan
         places[[*pair]] = places[[*pair[::-1]]]
         found = check(walk, places).mistakes
-        swaps.append([isinstance(each, Swap) and pair in each.pairs for each in found] == [True])
+        swaps.append([isinstance(each, Swap) and pair in each.cycles for each in found] == [True])
     for anchor, angle in product(range(len(anchors)), np.arange(turns) * 2 * np.pi / turns):
         places = geometry.plan
         places[anchor] += 4 * np.cos(angle), 4 * np.sin(angle)

@@ -17,8 +17,8 @@ Position = tuple[float, ...]
 
 AXES = ("x_m", "y_m", "z_m")
 
-_DEGREES = dict.fromkeys(("longitude", "long", "lon", "lng"), "x_m")
-_DEGREES |= dict.fromkeys(("latitude", "lat"), "y_m")
+DEGREES = dict.fromkeys(("longitude", "long", "lon", "lng"), "x_m")
+DEGREES |= dict.fromkeys(("latitude", "lat"), "y_m")
 _EQUATOR_M, _ECCENTRICITY_SQUARED = 6_378_137, 0.00669438  # of WGS 84
 _LEAST_SPAN_M = 0.05
 
@@ -45,6 +45,18 @@ def read_anchors(path: Path) -> dict[str, Position]:
             "y_m seem to be degrees. Name the columns longitude and latitude, or give metres."
         )
     return dict(anchors.values())
+
+
+def read_measured_anchors(path: Path) -> dict[str, Position]:
+    """Without those that have an `uncertainty_m`, which a self-survey has only estimated."""
+    anchors = read_anchors(path)
+    try:
+        cells = [cell for _, cell, _ in read_named_positions(path, "uncertainty_m")]
+    except UserError:  # it has no such column
+        return anchors
+    return {
+        n: at for (n, at), cell in zip(anchors.items(), cells, strict=True) if not cell.strip("0.,")
+    }
 
 
 def write_anchors(anchors: Mapping[str, Position], path: Path) -> None:
@@ -74,7 +86,7 @@ def read_named_positions(path: Path, title: str) -> list[tuple[str, str, Positio
 
 def _positions(path: Path, title: str) -> Iterator[tuple[int, str, Position]]:
     needed, skips = dict.fromkeys([title, "x_m", "y_m"]).keys(), Skips()
-    degrees = _DEGREES if title == "anchor" else {}
+    degrees = DEGREES if title == "anchor" else {}
 
     def is_header(titles: list[str]) -> bool:
         return needed <= {degrees.get(name, name) for name in map(simplified, titles)}
@@ -94,12 +106,13 @@ def _positions(path: Path, title: str) -> Iterator[tuple[int, str, Position]]:
         raise UserError(f"name the column {heights[0]} z_m, and give it in metres.")
     if in_degrees := not needed <= {column.name for column in columns}:
         columns = [
-            Column(c.at, axis, COLUMNS[axis], axis) if (axis := degrees.get(c.name)) else c
+            Column(c.at, c.name, COLUMNS[axis], axis) if (axis := degrees.get(c.name)) else c
             for c in columns
             if c.name not in AXES[:2]
         ]
-    columns = [column for column in columns if column.name in (title, *AXES)]
-    rows = [(sheet.line_number, row) for row in sheet.rows(columns, skips)]
+    names = {c.name: c.ours or c.name for c in columns if (c.ours or c.name) in (title, *AXES)}
+    cells = sheet.rows([column for column in columns if column.name in names], skips)
+    rows = [(sheet.line_number, {names.get(n, n): v for n, v in row.items()}) for row in cells]
     rows += [(n, {}) for n in skips.first_lines.values() if n not in dict(rows)]
     if not rows:
         raise UserError("it has no line below its header.")

@@ -7,10 +7,10 @@ import pytest
 
 from ftmkit.anchors import read_anchors
 from ftmkit.errors import UserError
+from ftmkit.positioning.agreement import agreement
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.live import Tags
 from ftmkit.positioning.locate import locate
-from ftmkit.positioning.mistakes import agreement
 from ftmkit.positioning.walk_labels import labelled
 from ftmkit.ranging.calibrate import calibrate
 from support.sites import ROOM, anywhere, column, scans_at, without
@@ -134,3 +134,33 @@ def test_degrees_in_the_wrong_place_are_refused(tmp_path, text, message):
     (path := tmp_path / "anchors.csv").write_text(text)
     with pytest.raises(UserError, match=message):
         read_anchors(path)
+
+
+def test_three_anchors_in_each_others_places_are_put_right(caplog):
+    found = locate(ROWS, Geometry(SITE | {"a": SITE["c"], "c": SITE["e"], "e": SITE["a"]}))
+    assert "a, e and c seem to be swapped" in caplog.text
+    assert column(found, "error_m").mean() < 0.4
+
+
+def test_an_anchor_that_moves_late_in_a_recording_is_named(caplog):
+    later = [row | {"run": "later"} for row in scans_at(LAPS[:45], MOVED, noise_m=0.3)]
+    found = locate(ROWS + [row | {"run": "next"} for row in ROWS] + later, Geometry(SITE))
+    assert "d seems to have moved" in caplog.text
+    assert column(found[-45:], "error_m").mean() < 0.5
+
+
+def test_a_file_that_is_too_large_is_named_and_not_calibrated_away(caplog):
+    large = {name: (1.6 * x, 1.6 * y) for name, (x, y) in SITE.items()}
+    assert locate(ROWS, Geometry(large)) == locate(ROWS, Geometry(large, calibrates=False))
+    assert "further apart than the ranges allow" in caplog.text
+
+
+def test_a_swap_is_dropped_when_the_boards_are_put_back(caplog):
+    caplog.set_level(logging.INFO)
+    tags = Tags(Geometry(SWAPPED), track=False)
+    resting = [
+        row | {"time_s": 70 + row["time_s"]} for row in scans_at([(3, 3)] * 70, SWAPPED, 0.3)
+    ]
+    found = [each for row in ROWS + resting for each in tags.add(row, row["time_s"])]
+    assert "No longer so: Anchors b and c" in caplog.text
+    assert column(found[-10:], "error_m").mean() < 0.5

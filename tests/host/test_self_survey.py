@@ -73,6 +73,7 @@ def test_an_anchor_that_is_hardly_heard_is_left_out_and_named(caplog):
         (walk(anchors={"a": (0, 0), "b": (5, 0)}), {}, "three anchors or more"),
         ([], {}, "three anchors or more"),
         (walk(), {"x": (0, 0)}, "known ones are x"),
+        (walk(), {"a": (0, 0), "bb": (12, 0)}, "known ones are a, bb"),
         (walk(), {"a": (0, 0), "b": (1200, 0)}, "give metres"),
         (walk([(1, 1)], {f"n{n}": (n, 0) for n in range(65)}), {}, "64 at most"),
     ],
@@ -94,6 +95,24 @@ def test_the_gradients_are_those_of_the_likelihood():
             for sign in (1, -1)
         )
         assert scored(layout)[1].sum(axis=0) == pytest.approx((up - down) / 0.004, 0.02, 0.05)
+
+
+def test_a_wrong_known_anchor_is_named_and_widens_the_uncertainty(caplog):
+    found = self_survey(walk(), {"a": SITE["a"], "b": SITE["b"], "c": (12, 5)})
+    assert "disagree with the known anchors" in caplog.text
+    assert math.dist(found.anchors["d"], SITE["d"]) < found.uncertainties_m["d"]
+
+
+def test_the_known_anchors_choose_among_separate_groups():
+    other = {name + "2": at for name, at in ROOM.items()}
+    rows = walk() + [row | {"run": "upstairs"} for row in walk(anchors=other)]
+    assert self_survey(rows, {"a2": (0, 0), "b2": (12, 0)}).anchors.keys() == other.keys()
+
+
+def test_estimates_that_are_given_back_are_not_taken_as_measured():
+    first = ftmkit.locate_anchors(table := pd.DataFrame(walk()), {"a": (0, 0), "b": (12, 0)})
+    again = ftmkit.locate_anchors(table, first)
+    assert again.uncertainty_m.tolist() == first.uncertainty_m.tolist()
 
 
 def test_the_api_gives_anchors_that_locate_takes():

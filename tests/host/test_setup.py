@@ -245,4 +245,4 @@ def test_an_anchor_in_degrees_moves_in_metres(page):
     ANCHORS.write_text("anchor,latitude,longitude\na,50.0,8.0\nb,50.0001,8.0\n")
     ask(page, "save", anchors(a=(0, 0), b=(1, 11)))
     assert read_anchors(ANCHORS) == {"a": (0, 0), "b": (1, 11)}
-    assert "50.0001" in ANCHORS.read_text()
+    assert ANCHORS.read_text().splitlines()[1:] == ["a,0.0,0.0,50.0,8.0", "b,1.0,11.0,,"]

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 import pandas as pd
 
-from ..anchors import AXES, Position, anchor_rows, read_anchors
+from ..anchors import AXES, Position, anchor_rows, read_anchors, read_measured_anchors
 from ..errors import UserError
 from ..positioning import fixes
 from ..positioning import locate as locating
@@ -143,19 +143,21 @@ def locate_anchors(data: Data, anchors: Anchors | None = None) -> pd.DataFrame:
     """
     from ..positioning.self_survey import self_survey
 
-    known = None if anchors is None else _anchors(anchors)
+    known = None if anchors is None else _anchors(anchors, read_measured_anchors)
     return pd.DataFrame(self_survey(sessions_in(data, by_file=True), known).rows())
 
 
-def _anchors(anchors: Anchors) -> dict[str, Position]:
+def _anchors(
+    anchors: Anchors, read: Callable[[Path], dict[str, Position]] = read_anchors
+) -> dict[str, Position]:
     """They pass through the reader of anchors files, which checks them."""
     if isinstance(anchors, Mapping):
         anchors = pd.DataFrame(anchor_rows(anchors))
     if isinstance(anchors, str | os.PathLike):
-        return read_anchors(Path(anchors))
+        return read(Path(anchors))
     if not isinstance(anchors, pd.DataFrame):
         raise UserError("`anchors` takes a file, a DataFrame or a dict. For a site, give `site`.")
-    return _read_frame(anchors, read_anchors, "anchor")
+    return _read_frame(anchors, read, "anchor")
 
 
 def _rooms(rooms: Rooms) -> list[Room]:

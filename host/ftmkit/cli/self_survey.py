@@ -35,7 +35,7 @@ def anchors(
 ) -> None:
     """Find the anchors, from a walk with no coordinates or from their ranges to each other."""
     from .. import readers
-    from ..anchors import read_anchors
+    from ..anchors import read_measured_anchors
     from ..data.table import write_table
     from ..positioning.self_survey import self_survey
     from ..ranging.predict import predict
@@ -44,7 +44,7 @@ def anchors(
 
     if known and distance:
         raise UserError("Give either --anchors or --distance.")
-    given = read_anchors(known) if known else _ends(distance) if distance else {}
+    given = read_measured_anchors(known) if known else _ends(distance) if distance else {}
     model = model_of(model_file, None, same_site)
     reserve(context, output, "anchors file", *data, known)
     rows = readers.read(data, output=output, by_file=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..anchors import AXES, Position, read_anchors
+from ..anchors import AXES, DEGREES, Position, read_anchors
 from ..data import layout
 from ..data.identity import anchor_key
 from ..data.sheet import Column, Sheet, Values
@@ -12,7 +12,7 @@ from ..data.table import simplified, write_table
 from ..data.text_files import text_of
 
 _OURS = ("anchor", *AXES)
-_OF_THE_PLACE = ("uncertainty_m",)  # and so untrue once the anchor has moved
+_OF_THE_PLACE = ("uncertainty_m", *DEGREES)  # and so untrue once the anchor has moved
 
 
 def write_anchors_like(

@@ -9,7 +9,7 @@ from typing import Any
 from ..anchors import Position
 from ..data.identity import anchor_in, by_mac, mac_of
 from ..data.table import Session
-from ..positioning import mistakes
+from ..positioning.agreement import agreement
 from ..positioning.self_survey import SelfSurvey, self_survey
 
 
@@ -60,7 +60,7 @@ class Recording:
             return []
         axes = min(map(len, anchors.values()))
         with self._lock:
-            found = mistakes.agreement(self.rows, {n: at[:axes] for n, at in anchors.items()})
+            found = agreement(self.rows, {n: at[:axes] for n, at in anchors.items()})
         return [
             {
                 "name": name,

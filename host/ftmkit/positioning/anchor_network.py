@@ -1,7 +1,7 @@
 """What a table holds for a self-survey: its anchors, a walk, and ranges between anchors."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class Network(NamedTuple):
 
 
 def network_of(rows: Sequence[Session], known: Mapping[str, Position]) -> Network:
-    """The largest group of anchors that the data tie together."""
+    """The group of anchors that the data tie together: that of the known ones, or the largest."""
     require_possible(rows)
     names = _names(rows, by_mac(known))
     anchors = [*dict.fromkeys(names[mac_of(row["anchor"])] for row in rows if "anchor" in row)]
@@ -63,7 +63,7 @@ def network_of(rows: Sequence[Session], known: Mapping[str, Position]) -> Networ
         most = int(np.clip(20 * len(anchors), *_MOST_PLACES))
         walk = Walk.of(scans, [*map(mac_of, anchors)], most)
         walk = replace(walk, pairs=_pairs(between, anchors))
-        if not (reasons := _untied(walk, anchors)):
+        if not (reasons := _untied(walk, anchors, known)):
             break
         anchors, left_out = [name for name in anchors if name not in reasons], left_out | reasons
     if len(anchors) < 3 or (walk.places < FEWEST_PLACES and len(walk.pairs) < 2 * len(anchors) - 3):
@@ -73,7 +73,9 @@ def network_of(rows: Sequence[Session], known: Mapping[str, Position]) -> Networ
         )
     heard = {name: at for name, at in known.items() if name in anchors}
     unheard = {name: at for name, at in known.items() if name not in anchors}
-    if known and not heard:
+    if len(heard) < min(len(known), 2):  # which the frame and the scale need
+        if (name := next(iter(unheard))) in left_out:
+            raise UserError(f"The data do not place {name}. {left_out[name]}")
         raise UserError(no_common_anchors(anchors, [*known]))
     if len({at[:2] for at in heard.values()}) < len(heard):
         raise UserError("Two known anchors have the same x_m and y_m. Leave one out.")
@@ -114,7 +116,7 @@ def _pairs(between: Mapping[tuple[str, ...], list[float]], anchors: list[str]) -
     return np.reshape(pairs, (-1, 3))
 
 
-def _untied(walk: Walk, anchors: list[str]) -> dict[str, str]:
+def _untied(walk: Walk, anchors: list[str], known: Collection[str]) -> dict[str, str]:
     ends, heard = walk.pairs[:, :2].T.astype(int), np.isfinite(walk.ranges_m)
     partners = np.bincount(ends.ravel(), minlength=len(anchors))
     if rare := np.flatnonzero((walk.counts < _FEWEST_HEARD) & (partners < 2)).tolist():
@@ -123,6 +125,7 @@ def _untied(walk: Walk, anchors: list[str]) -> dict[str, str]:
     links = heard.T @ heard
     links[*ends] = True
     groups = connected_components(links, directed=False)[1]
-    outside = np.flatnonzero(groups != np.bincount(groups, minlength=1).argmax()).tolist()
+    sizes = np.bincount(groups, [1 + MAX_ANCHORS * (name in known) for name in anchors], 1)
+    outside = np.flatnonzero(groups != sizes.argmax()).tolist()
     reason = "No scan hears it with the other anchors. Walk from it to them."
     return {anchors[anchor]: reason for anchor in outside}

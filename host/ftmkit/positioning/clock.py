@@ -6,12 +6,12 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from ..data.scans import Scan
+from ..learning import Floats
 
 _LOOKED_AT = 3000  # scans
-_FEWEST = 20  # ranges to an anchor
-_LAGS = 2, 4, 8  # in ranges to the same anchor
-_GROWTH = 1.3  # of the change, as the lag doubles. A straight walk gives 2, and noise 1
-_SLOWEST_M_S, _FASTEST_M_S = 0.004, 25
+_LAGS = (2, 4, 8), (8, 16, 32)  # in ranges to the same anchor: for a slow rate, and a fast one
+_LEEWAY = 0.7  # as the lag doubles, so does the change on a straight walk. With noise it stays
+_SLOWEST_M_S, _FASTEST_M_S = 0.004, 10
 _FASTER = {"minutes": 60, "hours": 3600, "days": 86_400}
 _SLOWER = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
 
@@ -25,19 +25,22 @@ def speed_m_s(scans: Sequence[Scan]) -> float | None:
                 series[scan.labels.get("run"), scan.labels.get("tag"), anchor].append(
                     (time_s, range_m)
                 )
-    if not (walks := [np.array(each) for each in series.values() if len(each) >= _FEWEST]):
-        return None
-    (_, short_m), (_, middle_m), (long_s, long_m) = (
-        np.median(np.abs(np.vstack([each[lag:] - each[:-lag] for each in walks])), axis=0)
-        for lag in _LAGS
-    )
-    steps = (short_m, middle_m), (middle_m, long_m)
-    is_steady = long_m > 1 and all(_GROWTH < b / (a + 1e-9) < 2.4 for a, b in steps)
-    return float(long_m / long_s) if is_steady and long_s else None
+    for lags in _LAGS:
+        if walks := [np.array(each) for each in series.values() if len(each) > 2.5 * lags[-1]]:
+            times_s, changes_m = np.transpose([_change(walks, lag) for lag in lags])
+            growths = changes_m[1:] / (changes_m[:-1] + 1e-9)
+            if times_s[-1] and changes_m[-1] > 1 and all(abs(growths - 2) < _LEEWAY):
+                return float(changes_m[-1] / times_s[-1])
+    return None
+
+
+def _change(walks: list[Floats], lag: int) -> Floats:
+    """The usual one, of the time and of the range."""
+    return np.asarray(np.median(np.abs(np.vstack([w[lag:] - w[:-lag] for w in walks])), axis=0))
 
 
 def is_too_fast(speed_m_s: float | None) -> bool:
-    return speed_m_s is not None and speed_m_s > _FASTEST_M_S
+    return speed_m_s is not None and speed_m_s > 2 * _FASTEST_M_S
 
 
 def unit_mistake(speed_m_s: float | None) -> str | None:

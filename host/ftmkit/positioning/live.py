@@ -16,10 +16,11 @@ from .fixes import Fix, row_of
 from .geometry import Geometry
 from .locate import Locator
 from .readings import as_named
-from .review import Review, Sweeps
+from .review import Review
 from .room_filter import RoomFilter, away_after_s
 from .room_finder import room_finder
 from .site import Site
+from .sweeps import Sweeps
 from .track import FixTrack, RangeTrack, is_long_pause
 from .watch import Watch
 

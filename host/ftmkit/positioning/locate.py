@@ -25,10 +25,11 @@ from .fixes import UNFAMILIAR, Fix, row_of
 from .geometry import Geometry
 from .readings import as_named, no_common_anchors
 from .residuals import warn_of_residuals
-from .review import Review, review, sweeps_of
+from .review import Review, review
 from .room_filter import RoomFilter
 from .room_finder import RoomFinder, room_finder
 from .site import Site
+from .sweeps import sweeps_of
 from .track import FixTrack, RangeTrack
 
 Locator = Geometry | Site

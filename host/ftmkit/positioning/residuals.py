@@ -25,7 +25,7 @@ def warn_of_residuals(found: Iterable[tuple[Scan, Fix]], geometry: Geometry) -> 
     for anchor, each in _residuals(found, geometry).items():
         residual_m, distance_m = map(median, zip(*each, strict=True))
         residuals_m.append(residual_m)
-        if not -2 - distance_m / 10 < residual_m < 4 + distance_m / 2:
+        if residual_m < -2 - distance_m / 10:  # a wall can make it long
             biased.append(f"{geometry.macs[anchor]} ({residual_m:+.1f} m)")
     if residuals_m and (min(residuals_m) > _OFFSET_M or max(residuals_m) < -_OFFSET_M):
         log.warning(
@@ -35,7 +35,7 @@ def warn_of_residuals(found: Iterable[tuple[Scan, Fix]], geometry: Geometry) -> 
         )
     elif biased:
         log.warning(
-            "The ranges to %s miss the positions. Check the anchors file, or look for walls.",
+            "The ranges to %s fall short of the positions. Check the anchors file.",
             some(biased),
         )
 

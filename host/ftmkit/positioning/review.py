@@ -1,9 +1,11 @@
 """What the scans themselves say of an anchors file and the ranges, and the scans put right."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,15 +17,16 @@ from ..learning import Floats
 from ..ranging.plausibility import unit_of
 from .fixes import Fix
 from .geometry import Geometry
-from .mistakes import Move, Swap, check, whereabouts
+from .mistakes import MOST_MISTAKES, Move, Swap, check, whereabouts
 from .residuals import misfit_m
 from .self_calibration import correction_of, rough_scale
 from .unlabelled.layout import aligned
 from .unlabelled.walk import FEWEST_PLACES, Walk
 
+_LATE_PLACES = 8  # more than for a whole walk, as each further test can err
 _MOST_TAGS = 8  # that are calibrated: those with most scans
-_LEAST_SCALE = 0.5  # no radio reads so short
-_LONGEST_SWEEP_S = 10
+_LEAST_SCALE, _USUAL_SCALE = 0.8, 1.5  # no radio reads shorter, and few read longer
+_STRETCHED = " An ESP32 indoors can read so. If yours should not, the anchors file is too small."
 _SIGMA_FROM_M = 3  # a range's standard deviation grows as the range plus this
 
 _Line = tuple[float, dict[str, float], float]  # a `Correction`, with its offsets by MAC
@@ -47,6 +50,11 @@ class Review:
                 write("%s", texts[about])
                 told.add(about)
 
+    def withdraw(self, later: "Review", told: set[Hashable]) -> None:
+        for about in self.warnings.keys() - later.warnings.keys():
+            log.info("No longer so: %s.", re.split(r"[.:] ", self.warnings[about])[0])
+            told.discard(about)
+
     def corrected(self, scan: Scan) -> Scan:
         """With swaps undone, a moved anchor set aside, and the tag's ranges calibrated."""
         readings = scan.readings
@@ -67,86 +75,84 @@ class Review:
         return fix._replace(uncertainty_m=fix.uncertainty_m + apart_m, flag=flag)
 
 
-class Sweeps:
-    """Joins scans of one session, as a tracker takes them, into sweeps over the anchors."""
-
-    def __init__(self) -> None:
-        self._open = Scan()
-
-    def add(self, scan: Scan) -> Scan | None:
-        """The sweep that `scan` begins, which later ones extend. None if it extends one."""
-        if len(scan.readings) != 1 or "time_s" not in scan.labels:
-            return scan if scan.readings else None
-        sweep, [reading] = self._open, scan.readings
-        is_over = (
-            reading.anchor in sweep.anchors
-            or scan.labels.get("scan") != sweep.labels.get("scan")
-            or not 0
-            <= scan.labels["time_s"] - sweep.labels.get("time_s", math.inf)
-            < _LONGEST_SWEEP_S
-        )
-        if is_over:
-            sweep = self._open = Scan(scan.labels)
-        sweep.readings.append(reading)
-        sweep.anchors.add(reading.anchor)
-        return sweep if is_over else None
-
-
-def sweeps_of(scans: Iterable[Scan]) -> Iterator[Scan]:
-    joined: dict[Hashable, Sweeps] = defaultdict(Sweeps)
-    for scan in scans:
-        if sweep := joined[scan.labels.get("run"), scan.labels.get("tag")].add(scan):
-            yield sweep
-
-
 def review(sweeps: Sequence[Scan], geometry: Geometry) -> Review:
-    found = Review()
-    if len(sweeps) < FEWEST_PLACES or (walk := Walk.among(sweeps, geometry)).places < FEWEST_PLACES:
+    found, by_tag = Review(), defaultdict[str | None, list[Scan]](list)
+    if len(sweeps) < FEWEST_PLACES:
+        return found
+    for sweep in sweeps:
+        by_tag[sweep.labels.get("tag")].append(sweep)
+    tags = sorted(by_tag, key=lambda tag: -len(by_tag[tag]))[:_MOST_TAGS]
+    # Tags differ in their offsets, so the one that walked most is the witness, if any did.
+    walks = {tag: Walk.among(by_tag[tag], geometry) for tag in tags}
+    witness = max(tags, key=lambda tag: walks[tag].places)
+    if (walk := walks[witness]).places >= FEWEST_PLACES or len(tags) == 1:
+        sweeps = by_tag[witness]
+    else:
+        walk = Walk.among(sweeps, geometry)
+    if walk.places < FEWEST_PLACES:
         return found
     checked, found.places = check(walk, geometry.plan), walk.places
-    scale = rough_scale(walk, geometry.plan)
-    if max(scale, math.exp(checked.layout.radio.log_scale)) < _LEAST_SCALE:
-        found.warnings["unit"] = (
-            f"The anchors lie about {float(f'{1 / scale:.1g}'):g} times as far apart as the ranges "
-            f"allow. Check the anchors file: is it in {unit_of(1 / scale)}? Give metres."
+    scale = math.exp(checked.layout.radio.log_scale)
+    if max(scale, rough := rough_scale(walk, geometry.plan)) < _LEAST_SCALE:
+        found.warnings["scale"] = _too_large(rough if rough < 0.1 else scale)
+        return found
+    if len(checked.mistakes) == MOST_MISTAKES:  # its guesses would do more harm than good
+        found.warnings["many"] = (
+            "The ranges disagree with several anchors' places. Check the anchors file, or compare "
+            "it with what `ftmkit locate anchors` finds."
         )
         return found
-    for mistake in checked.mistakes:
+    for mistake in checked.mistakes or _moved_lately(sweeps, geometry):
         if isinstance(mistake, Move):
             _set_aside(found, mistake, geometry)
         else:
             _undo(found, mistake, geometry)
-    by_tag = defaultdict(list)
-    for sweep in sweeps if geometry.calibrates else ():
-        by_tag[sweep.labels.get("tag")].append(found.corrected(sweep))
-    for tag in sorted(by_tag, key=lambda tag: -len(by_tag[tag]))[:_MOST_TAGS]:
-        _calibrate(found, tag, by_tag[tag], geometry)
+    for tag in tags if geometry.calibrates else ():
+        if walks[tag].places >= FEWEST_PLACES:
+            _calibrate(found, tag, [*map(found.corrected, by_tag[tag])], geometry)
     return found
+
+
+def _too_large(scale: float) -> str:
+    cause = f"is it in {unit_of(1 / scale)}" if scale < 0.5 else "was its plan scaled wrongly"
+    return (
+        f"The anchors lie further apart than the ranges allow. Check the anchors file: {cause}? "
+        "It takes metres."
+    )
+
+
+def _moved_lately(sweeps: Sequence[Scan], geometry: Geometry) -> list[Move]:
+    """The earlier scans outvote a move in the last quarter."""
+    walk = Walk.among(sweeps[3 * len(sweeps) // 4 :], geometry)
+    mistakes = check(walk, geometry.plan).mistakes if walk.places >= _LATE_PLACES else []
+    return [each for each in mistakes if isinstance(each, Move) and len(mistakes) == 1]
 
 
 def _set_aside(found: Review, move: Move, geometry: Geometry) -> None:
     mac = [*geometry.places][move.anchor]
     found.sources[mac] = None
+    found.notes[mac, "aside"] = f"The positions do without {geometry.macs[mac]}."
     found.warnings[mac] = (
         f"Anchor {geometry.macs[mac]} seems to have moved: its ranges put it "
-        f"{whereabouts(move, geometry.plan)}. It is set aside. Measure it again, or look for "
+        f"{whereabouts(move, geometry.plan)}. Measure it again, or look for "
         "metal or a wall beside it."
     )
 
 
 def _undo(found: Review, swap: Swap, geometry: Geometry) -> None:
     macs = [*geometry.places]
-    a, b = (macs[anchor] for anchor in swap.pairs[0])
-    found.sources[a], found.sources[b] = found.sources.get(b, b), found.sources.get(a, a)
-    first, *other = (" and ".join(geometry.macs[macs[n]] for n in pair) for pair in swap.pairs)
-    text = f"Anchors {first} seem to be swapped in the anchors file, and are taken as swapped."
+    cycle = [macs[anchor] for anchor in swap.cycles[0]]
+    found.sources |= {a: found.sources.get(b, b) for a, b in pairwise([*cycle, cycle[0]])}
+    names = [[geometry.macs[macs[anchor]] for anchor in each] for each in swap.cycles]
+    first, *other = (f"{', '.join(each[:-1])} and {each[-1]}" for each in names)
+    text = f"Anchors {first} seem to be swapped in the anchors file"
+    if cycle[2:]:
+        text += ": each is in the place of the next"
     if swap.mirror:
         found.mirror = swap.mirror
-        text += (
-            f" Or else {other[0]} are: in this layout the ranges cannot tell which, so "
-            "uncertainty_m reaches both answers."
-        )
-    found.warnings[frozenset(swap.pairs)] = f"{text} Put the file right."
+        text += f". Or else {other[0]} are: in this layout the ranges cannot tell which"
+    found.notes[*cycle] = f"The positions take {first} as swapped."
+    found.warnings[frozenset(swap.cycles)] = f"{text}. Put the file right."
 
 
 def _calibrate(found: Review, tag: str | None, sweeps: list[Scan], geometry: Geometry) -> None:
@@ -160,13 +166,16 @@ def _calibrate(found: Review, tag: str | None, sweeps: list[Scan], geometry: Geo
     corrected = [*map(Review(lines={tag: line}).corrected, sample)]
     if misfit_m(corrected, geometry) >= misfit_m(sample, geometry):
         return
+    if scale < _LEAST_SCALE:
+        found.warnings["scale"] = _too_large(scale)
+        return
     found.lines[tag] = line
     ends_m = sorted({round(each(offsets_m[walk.counts > 0]), 1) for each in (min, max)})
     offset = " to ".join(f"{each:+.1f}" for each in ends_m)
     found.notes["calibration", tag] = (
         f"The ranges{f' of {tag}' if tag else ''} read {scale:.2f} x the distance "
         f"{offset} m, and are corrected for that, as it helps held-out scans."
-    )
+    ) + _STRETCHED * (scale > _USUAL_SCALE)
 
 
 def _calibrated(

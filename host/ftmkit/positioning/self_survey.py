@@ -15,7 +15,7 @@ from ..data.table import Session
 from ..errors import UserError, log
 from ..learning import Floats, Ints
 from ..text import some
-from .anchor_network import Network, network_of
+from .anchor_network import network_of
 from .unlabelled.fit import ANYWHERE_M, Fitted, fit, freedom
 from .unlabelled.layout import Layout, aligned
 from .unlabelled.likelihood import Likelihood
@@ -24,6 +24,7 @@ from .unlabelled.walk import Walk
 UNSURE_M = 2.5  # an uncertainty above which an anchor is not fixed
 
 _RIVAL = 4  # the log likelihood by which a layout may be worse, and still possible
+_CONFLICT = 12  # the log likelihood that right known anchors cost at most
 _WALLS = {"log_tail": -0.5, "log_sight": 2.4}  # as in an office of many rooms
 _OPEN_LOG_SIGHT = 3.4
 _LEAST_M = 0.6  # of an uncertainty: multipath that no walk averages out
@@ -71,13 +72,18 @@ def self_survey(rows: Sequence[Session], known: Mapping[str, Position] | None = 
     targets = np.reshape([at[:2] for at in network.known.values()], (-1, 2)).astype(float)
     origin = targets.mean(axis=0) if len(pinned) else np.zeros(2)  # a map's grid is far from 0
     fits, sigmas = _search(walk), _freedom(walk)
+    free = fits[0]
     if is_scaled := len(pinned) > 1:
-        fits, sigmas = _pinned(walk, fits, pinned, targets - origin, network)
+        fits, sigmas = _pinned(walk, fits, pinned, targets - origin)
     best = fits[0].layout
 
     walls = sigmas.with_radio(log_tail=0, log_sight=0)
     behind_walls = fit(walk, best.with_radio(**_WALLS), walls).layout
     rivals = [each.layout.places for each in fits[1:]] + [behind_walls.places]
+    if len(pinned) > 2 and fits[0].log_posterior < free.log_posterior - _CONFLICT:
+        log.warning("The ranges disagree with the known anchors. Check %s.", some([*network.known]))
+        unbent = aligned(free.layout.places, free.layout.places, best.places, scaled=True)
+        rivals.append(3 * unbent - 2 * best.places)  # the alignment hides most of the bend
     if not is_scaled:
         rivals = [aligned(each, each, best.places, scaled=True) for each in rivals]
     apart_m = np.linalg.norm(np.array(rivals) - best.places, axis=2).max(axis=0)
@@ -190,14 +196,17 @@ def _folded_m(walk: Walk, layout: Layout) -> float:
 
 
 def _pinned(
-    walk: Walk, fits: list[Fitted], pinned: Ints, targets: Floats, network: Network
+    walk: Walk, fits: list[Fitted], pinned: Ints, targets: Floats
 ) -> tuple[list[Fitted], Layout]:
     """The layouts fitted again with the known anchors in their places, and the scale free."""
     sigmas, refitted, free = _freedom(walk).with_radio(log_scale=0.3), [], fits[0].layout.places
     sigmas.places[pinned] = 0
     best = aligned(free, free[pinned], targets, scaled=True)
     scale = math.sqrt(free.var(axis=0).sum() / best.var(axis=0).sum())
-    _require_agreement([*network.known], scale, best[pinned] - targets)
+    if not 0.5 < scale < 6:
+        raise UserError(
+            f"The ranges are {scale:.2g} times the known distances. Check these, and give metres."
+        )
     for layout in (each.layout for each in fits):
         places = aligned(layout.places, layout.places, best, scaled=True)
         places[pinned] = targets
@@ -205,18 +214,6 @@ def _pinned(
         start = replace(Layout.around(places), radio=radio)
         refitted.append(fit(walk, start, sigmas))
     return _ranked(refitted), sigmas
-
-
-def _require_agreement(known: list[str], scale: float, misses_m: Floats) -> None:
-    if not 0.5 < scale < 6:
-        raise UserError(
-            f"The ranges are {scale:.2g} times the known distances. Check these, and give metres."
-        )
-    if (worst_m := np.linalg.norm(misses_m, axis=1).max()) > UNSURE_M:
-        log.warning(
-            "The ranges put the known anchors up to %.1f m from their places. Check %s.",
-            *(worst_m, ", ".join(known)),
-        )
 
 
 def _radii_m(fitted: Fitted, sigmas: Layout, is_scaled: bool) -> Floats:

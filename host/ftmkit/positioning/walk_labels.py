@@ -23,8 +23,9 @@ def labelled(rows: Sequence[Session], anchors: Mapping[str, Position]) -> list[S
     known = by_mac(anchors)
     if any("from_anchor" in r or "true_m" in r or mac_of(r.get("tag", "")) in known for r in rows):
         return with_distances(rows, anchors)
+    inferred = _of_walk(rows, anchors)
     log.info("The data have no true_m, so the errors below are against inferred distances.")
-    return _of_walk(rows, anchors)
+    return inferred
 
 
 def _of_walk(rows: Sequence[Session], anchors: Mapping[str, Position]) -> list[Session]:

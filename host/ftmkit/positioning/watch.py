@@ -8,7 +8,7 @@ from ..data.scans import Scan
 from .clock import speed_m_s, unit_mistake
 from .fixes import Fix
 from .geometry import Geometry
-from .residuals import warn_of_residuals
+from .residuals import misfit_m, warn_of_residuals
 from .review import Review, review
 
 _FIRST, _KEPT = 30, 600  # sweeps. At first, it reviews whenever their number has doubled
@@ -32,7 +32,7 @@ class Watch:
         if self._count >= self._due and (self._count < _KEPT or now_s >= self._due_s):
             self._due = self._count + (self._count if self._count < _KEPT else _FIRST)
             self._due_s = now_s + _EVERY_S
-            self._review([*self._sweeps])
+            self._review()
 
     def add_fix(self, scan: Scan, fix: Fix) -> None:
         if len(self._checked) < _CHECKED:
@@ -40,13 +40,24 @@ class Watch:
             if len(self._checked) == _CHECKED and not (self.review.warnings or self.review.lines):
                 warn_of_residuals(self._checked, self._geometry)
 
-    def _review(self, sweeps: list[Scan]) -> None:
+    def _review(self) -> None:
         """What a walk has shown still holds when the tags have come to rest."""
-        found, before = review(sweeps, self._geometry), self.review
-        if found.sources or found.places >= _ENOUGH_PLACES or not before.sources:
-            if found.sources == before.sources:
-                found.lines = before.lines | found.lines
-            self.review = found
+        before, recent = self.review, [*self._sweeps][-_FIRST:]
+        if is_undone := before.sources and self._fit_better_as_read(recent):
+            self._sweeps = deque(recent, _KEPT)
+        found = review(sweeps := [*self._sweeps], self._geometry)
         if mistake := unit_mistake(speed_m_s(sweeps)):
             found.warnings["clock"] = mistake
+        if is_undone or found.sources or found.places >= _ENOUGH_PLACES or not before.sources:
+            if found.sources == before.sources:
+                found.lines = before.lines | found.lines
+            else:
+                before.withdraw(found, self._told)
+            self.review = found
         found.tell(self._told)
+
+    def _fit_better_as_read(self, sweeps: list[Scan]) -> bool:
+        """As they do once swapped boards have been put back."""
+        unswapped = [*map(Review(lines=self.review.lines).corrected, sweeps)]
+        swapped = [*map(self.review.corrected, sweeps)]
+        return misfit_m(unswapped, self._geometry) < misfit_m(swapped, self._geometry) / 2

@@ -135,7 +135,9 @@ function condition() {
   if (silent.length > 1) return ["Live", `${silent.length} tags are silent.`];
   if (silent.length) return ["Live", `${silent[0].title} has been ${silent[0].remark}.`];
   const lost = [...tags.values()].every((tag) => tag.flag === "no_anchors");
-  return ["Live", lost ? "Data arrive, but with no range to a known anchor." : ""];
+  if (lost) return ["Live", "Data arrive, but with no range to a known anchor."];
+  const nowhere = [...tags.values()].every((tag) => tag.est_room && !tag.to);
+  return ["Live", nowhere ? "The tags have rooms but no coordinates, so they are only in the list." : ""];
 }
 
 function redraw() {
