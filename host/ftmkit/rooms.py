@@ -1,12 +1,13 @@
 """The rooms file: each room's outline on the floor plan."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import category
 
-from .anchors import read_named_positions
+from .anchors import Position, read_named_positions
 from .data.table import write_table
 from .errors import UserError
 
@@ -65,6 +66,11 @@ def rectangle(a: Corner, b: Corner) -> tuple[Corner, ...]:
     return a, (b[0], a[1]), b, (a[0], b[1])
 
 
+def cross(one: Sequence[Position], other: Sequence[Position]) -> bool:
+    """Whether two segments, each given by its ends, cross. To touch is not to cross."""
+    return _parts(one, other) and _parts(other, one)
+
+
 def _outline(listed: Sequence[Corner], what: str) -> tuple[Corner, ...]:
     corners = tuple(a for a, b in pairwise([*listed, listed[0]]) if a != b)  # without repeats
     if len(corners) == 2:
@@ -72,7 +78,7 @@ def _outline(listed: Sequence[Corner], what: str) -> tuple[Corner, ...]:
     if len(corners) > MAX_CORNERS:
         raise UserError(f"{what} has {len(corners)} corners, of at most {MAX_CORNERS}.")
     walls = [*pairwise([*corners, *corners[:1]])]
-    if any(_parts(one, other) and _parts(other, one) for one, other in combinations(walls, 2)):
+    if any(cross(*pair) for pair in combinations(walls, 2)):
         raise UserError(f"{what} has walls that cross. List its corners in order round the room.")
     if abs(sum(_turn(corners[0], a, b) for a, b in walls)) < 1e-6:
         raise UserError(
@@ -82,11 +88,11 @@ def _outline(listed: Sequence[Corner], what: str) -> tuple[Corner, ...]:
     return corners
 
 
-def _parts(wall: tuple[Corner, Corner], ends: tuple[Corner, Corner]) -> bool:
+def _parts(wall: Sequence[Position], ends: Sequence[Position]) -> bool:
     """Whether the line along `wall` passes between the two `ends`."""
-    return _turn(*wall, ends[0]) * _turn(*wall, ends[1]) < 0
+    return math.prod(_turn(wall[0], wall[1], end) for end in ends) < 0
 
 
-def _turn(a: Corner, b: Corner, c: Corner) -> float:
+def _turn(a: Position, b: Position, c: Position) -> float:
     """Twice the triangle's area, negative if its corners go clockwise."""
     return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])

@@ -10,7 +10,7 @@ import numpy as np
 
 from .anchors import Position
 from .data.table import Session
-from .rooms import AWAY, Room, rectangle
+from .rooms import AWAY, Room, cross, rectangle
 from .simulation import SESSION_S, RadioPath
 
 TAG = "walker"
@@ -126,11 +126,9 @@ def walk(seed: int = 0, start_s: float = 0) -> Iterator[Session]:
     return sessions_at((place_at(start_s + step * SESSION_S) for step in count()), seed)
 
 
-def sessions_at(
-    places: Iterable[Position], seed: int = 0, indoors: bool = False
-) -> Iterator[Session]:
+def sessions_at(places: Iterable[Position], seed: int = 0) -> Iterator[Session]:
     """The same for another way through the flat: a session at each of `places`."""
-    paths = Paths(seed, indoors)
+    paths = Paths(seed)
     for step, (name, at) in enumerate(zip(cycle(ANCHORS), places)):
         path = paths.to(name, at)
         when: Session = {
@@ -144,12 +142,7 @@ def sessions_at(
 
 
 def walls_between(a: Position, b: Position) -> int:
-    return sum(_apart(a, b, c, d) and _apart(c, d, a, b) for c, d in WALLS)
-
-
-def _apart(a: Position, b: Position, *ends: Position) -> bool:
-    """Whether the line through `a` and `b` passes between the two `ends`."""
-    return math.prod((b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]) for x, y in ends) < 0
+    return sum(cross((a, b), wall) for wall in WALLS)
 
 
 @cache

@@ -14,7 +14,7 @@ from .geometry import Geometry
 from .mistakes import Move, check, whereabouts
 from .readings import as_named
 from .unlabelled.layout import Layout
-from .unlabelled.likelihood import Likelihood
+from .unlabelled.likelihood import positions_of
 from .unlabelled.walk import FEWEST_PLACES, Walk
 
 
@@ -44,7 +44,7 @@ def agreement(rows: Sequence[Session], anchors: Mapping[str, Position]) -> dict[
                 texts.setdefault(a, f"{perhaps}swapped with {names[b]}")
     trusted = checked.walk if checked and len(checked.walk) else walk
     walk = walk.at(np.flatnonzero(np.isin(walk.scans, trusted.scans)))
-    tags = Likelihood(trusted, layout).draws(layout).mean(axis=1)
+    tags = positions_of(trusted, layout)
     residuals_m = walk.ranges_m - walk.distances_m(tags, places)
     sessions = Counter(geometry.macs.get(each.anchor) for scan in scans for each in scan.readings)
     found = {}

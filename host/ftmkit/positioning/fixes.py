@@ -13,6 +13,7 @@ from ..data.scans import Scan
 from ..data.table import Cells, is_synthetic
 
 UNFAMILIAR = "unfamiliar"
+RADIUS_PER_SIGMA = 2.15  # of the circle that holds 90% of a round Gaussian
 ESTIMATES: Final = ("est_x_m", "est_y_m", "est_z_m")
 _ALWAYS = ("scan", "time_s", "est_x_m", "est_y_m", "uncertainty_m", "flag", "anchors")
 _ORDER = tuple(PositionRow.__annotations__)

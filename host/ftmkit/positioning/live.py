@@ -181,10 +181,12 @@ class Tags:
             tag.scan = Scan()
 
     def _reviewed(self, ended: list[tuple[_Tag, Scan]]) -> Review:
+        if not self._watch:
+            return Review()
         for tag, scan in ended:
-            if self._watch and (sweep := tag.sweeps.add(scan)):
+            if sweep := tag.sweeps.add(scan):
                 self._watch.add_sweep(sweep, tag.heard_s)
-        return self._watch.review if self._watch else Review()
+        return self._watch.review
 
     def _has_inputs(self, tag: _Tag) -> bool:
         """A tag that never gives ranges, or RSSI, would be misplaced by a site that needs them."""

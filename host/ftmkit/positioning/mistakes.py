@@ -12,7 +12,7 @@ from ..learning import Floats
 from .self_calibration import USUAL, fit_radio
 from .unlabelled.fit import ANYWHERE_M, Fitted, fit, freedom
 from .unlabelled.layout import Layout, aligned
-from .unlabelled.likelihood import Likelihood, best_place
+from .unlabelled.likelihood import Likelihood, best_place, positions_of
 from .unlabelled.walk import FEWEST_PLACES, Walk
 
 MOST_MISTAKES = 3  # that are looked for
@@ -139,7 +139,7 @@ def _is_beyond_multipath(walk: Walk, layout: Layout, listed: Floats, anchor: int
     So there the proof is two ranges that together fall short of their anchors'
     distance from each other.
     """
-    tags = Likelihood(walk, layout).draws(layout).mean(axis=1)
+    tags = positions_of(walk, layout)
     place, hearing = layout.places[anchor], tags[np.isfinite(walk.ranges_m[:, anchor])]
     view = hearing.std() / np.abs(hearing - complex(*place)).mean()
     if view < _LEAST_VIEW or _shift_m(layout, listed, anchor) < _LEAST_MOVE_M:

@@ -10,16 +10,13 @@ from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from ..data.records import Record
-from ..learning import Floats, Ints
+from ..learning import Floats, Ints, Mask
 from .cascade import UNITS
 from .method import batches, require_shape
 from .survey import Channel
-
-Bools = NDArray[np.bool_]
 
 STEPS_PER_SIGMA = 4
 LAST_STEP = 255  # a table's cell is a byte
@@ -68,7 +65,7 @@ class References(Record):
         parts = map(self._scores, batches(codes, len(self.beyond_cm)))
         return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def are_unfamiliar(self, scores: Scores, ambiguous: Bools) -> Bools:
+    def are_unfamiliar(self, scores: Scores, ambiguous: Mask) -> Mask:
         """A scan of too few anchors fits outer references too, wherever it is from."""
         are_beyond = (scores.beyond_cm > self.most_beyond_cm) & ~ambiguous
         return (scores.novelty > self.most_novelty) | are_beyond

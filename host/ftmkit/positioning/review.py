@@ -19,8 +19,8 @@ from .fixes import Fix
 from .geometry import Geometry
 from .mistakes import MOST_MISTAKES, Move, Swap, check, whereabouts
 from .residuals import misfit_m
-from .self_calibration import correction_of, rough_scale
-from .unlabelled.layout import aligned
+from .self_calibration import correction_of, fit_radio, rough_scale
+from .unlabelled.layout import Layout, aligned
 from .unlabelled.walk import FEWEST_PLACES, Walk
 
 _LATE_PLACES = 8  # more than for a whole walk, as each further test can err
@@ -108,8 +108,12 @@ def review(sweeps: Sequence[Scan], geometry: Geometry) -> Review:
         else:
             _undo(found, mistake, geometry)
     for tag in tags if geometry.calibrates else ():
-        if walks[tag].places >= FEWEST_PLACES:
-            _calibrate(found, tag, [*map(found.corrected, by_tag[tag])], geometry)
+        own_sweeps, own = by_tag[tag], walks[tag]
+        if found.sources and own.places >= FEWEST_PLACES:
+            own = Walk.among(own_sweeps := [*map(found.corrected, own_sweeps)], geometry)
+        if own.places >= FEWEST_PLACES:
+            layout = checked.layout if own is walk else fit_radio(own, geometry.plan).layout
+            _calibrate(found, tag, own_sweeps, own, layout, geometry)
     return found
 
 
@@ -155,10 +159,16 @@ def _undo(found: Review, swap: Swap, geometry: Geometry) -> None:
     found.warnings[frozenset(swap.cycles)] = f"{text}. Put the file right."
 
 
-def _calibrate(found: Review, tag: str | None, sweeps: list[Scan], geometry: Geometry) -> None:
+def _calibrate(
+    found: Review,
+    tag: str | None,
+    sweeps: list[Scan],
+    walk: Walk,
+    layout: Layout,
+    geometry: Geometry,
+) -> None:
     """It must help held-out places by the model, and multilateration's own residuals too."""
-    walk = Walk.among(sweeps, geometry)
-    if walk.places < FEWEST_PLACES or not (correction := correction_of(walk, geometry.plan)):
+    if not (correction := correction_of(walk, layout)):
         return
     scale, offsets_m, sigma_m = correction
     line = scale, dict(zip(geometry.places, offsets_m.tolist(), strict=True)), sigma_m

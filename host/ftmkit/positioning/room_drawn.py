@@ -6,10 +6,9 @@ import numpy as np
 
 from ..learning import Floats, Ints
 from ..rooms import AWAY, Room
-from .fixes import UNFAMILIAR, Fix
+from .fixes import RADIUS_PER_SIGMA, UNFAMILIAR, Fix
 
 _SAMPLES = 64
-_SIGMAS_IN_RADIUS = 2.15  # of a Gaussian's 90% circle
 _LEAST_SIGMA_M = 0.05
 _AWAY_ODDS = 0.1  # a position just beyond an outer wall is more often an error than an outing
 _BELOW_FLOOR_M = 0.2  # a height so little below a floor is still on it
@@ -44,7 +43,7 @@ class DrawnRooms:
         """The chance of each room and of AWAY. Empty where there is no position."""
         if not fix.position:
             return {}
-        sigma_m = max(fix.uncertainty_m / _SIGMAS_IN_RADIUS, _LEAST_SIGMA_M)
+        sigma_m = max(fix.uncertainty_m / RADIUS_PER_SIGMA, _LEAST_SIGMA_M)
         inside = self._inside(np.reshape(fix.position[:2], (2, 1)) + sigma_m * _OFFSETS)
         weights = dict.fromkeys([*self._names, AWAY], 0.0)
         for floor_m in self._storeys(fix):

@@ -11,7 +11,7 @@ from ..learning import Floats
 from .unlabelled.density import Radio, quantile_m
 from .unlabelled.fit import Fitted, fit, freedom
 from .unlabelled.layout import Layout
-from .unlabelled.likelihood import NEAREST, Likelihood
+from .unlabelled.likelihood import NEAREST, Likelihood, positions_of
 from .unlabelled.walk import Walk
 
 # The prior's standard deviations: of the scale's logarithm, the offset, and each anchor's own.
@@ -43,10 +43,9 @@ def fit_radio(walk: Walk, places: Floats) -> Fitted:
     return max((fit(walk, start, sigmas) for start in starts), key=lambda each: each.log_posterior)
 
 
-def correction_of(walk: Walk, places: Floats) -> Correction | None:
-    """None unless it helps held-out places."""
-    count, shared = len(places), fit_radio(walk, places).layout
-    shared = replace(shared, biases_m=np.zeros(count))
+def correction_of(walk: Walk, layout: Layout) -> Correction | None:
+    """None unless it helps held-out places. `layout` is from `fit_radio`."""
+    shared = replace(layout, biases_m=np.zeros(count := len(layout.places)))
     as_read = replace(shared, radio=Radio())
     halves = _halves(walk, shared)
     best, chosen = _held_out(halves, as_read, freedom(count, *_AS_READ)), None
@@ -63,7 +62,7 @@ def correction_of(walk: Walk, places: Floats) -> Correction | None:
 
 def _halves(walk: Walk, layout: Layout) -> list[Walk]:
     """Cut across its longer side. A wall lengthens the ranges in one half, an offset in both."""
-    tags = Likelihood(walk, layout).draws(layout).mean(axis=1)
+    tags = positions_of(walk, layout)
     along = np.sqrt(np.mean((tags - tags.mean()) ** 2))
     return [*map(walk.at, np.array_split(np.argsort((tags * along.conjugate()).real), 2))]
 

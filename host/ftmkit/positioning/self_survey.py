@@ -16,9 +16,10 @@ from ..errors import UserError, log
 from ..learning import Floats, Ints
 from ..text import some
 from .anchor_network import network_of
+from .fixes import RADIUS_PER_SIGMA
 from .unlabelled.fit import ANYWHERE_M, Fitted, fit, freedom
 from .unlabelled.layout import Layout, aligned
-from .unlabelled.likelihood import Likelihood
+from .unlabelled.likelihood import Likelihood, positions_of
 from .unlabelled.walk import Walk
 
 UNSURE_M = 2.5  # an uncertainty above which an anchor is not fixed
@@ -29,7 +30,6 @@ _WALLS = {"log_tail": -0.5, "log_sight": 2.4}  # as in an office of many rooms
 _OPEN_LOG_SIGHT = 3.4
 _LEAST_M = 0.6  # of an uncertainty: multipath that no walk averages out
 _RADIO_SCALE = 0.1  # by how much the radio's scale is usually off
-_RADIUS_PER_SIGMA = 2.15  # for 90% on a plane
 _NEAR_M = 3
 
 
@@ -89,9 +89,8 @@ def self_survey(rows: Sequence[Session], known: Mapping[str, Position] | None = 
     apart_m = np.linalg.norm(np.array(rivals) - best.places, axis=2).max(axis=0)
     # The doubt about one anchor bends the whole.
     apart_m = apart_m.clip(max(np.sqrt(np.mean(apart_m**2)), _folded_m(walk, best)))
-    if (
-        best.radio.log_sight < _OPEN_LOG_SIGHT
-    ):  # a fitted tail is too short, and so the site too large
+    # With any NLOS, the fitted tail is too short, and so the site too large.
+    if best.radio.log_sight < _OPEN_LOG_SIGHT:
         walled = behind_walls.places
         walled = walled if is_scaled else aligned(walled, walled, best.places)
         best = best.with_places((2 * best.places + walled) / 3)
@@ -177,7 +176,7 @@ def _across(walk: Walk, layout: Layout, anchor: int) -> Floats:
     ends = walk.pairs[(walk.pairs[:, :2] == anchor).any(axis=1), :2].astype(int)
     points = layout.places[ends[ends != anchor]]
     if walk.counts[anchor]:
-        tags = Likelihood(walk.nearest(anchor), layout).draws(layout).mean(axis=1)
+        tags = positions_of(walk.nearest(anchor), layout)
         points = np.vstack([points, np.column_stack([tags.real, tags.imag])])
     normal = np.linalg.svd(points - points.mean(axis=0))[2][1]
     at = layout.places[anchor]
@@ -227,9 +226,7 @@ def _radii_m(fitted: Fitted, sigmas: Layout, is_scaled: bool) -> Floats:
         motions = motions.transpose(0, 2, 1).reshape(3, -1)
         rest = np.eye(len(free)) - np.linalg.pinv(motions) @ motions
         covariance = rest @ covariance @ rest
-    return np.asarray(
-        _RADIUS_PER_SIGMA * np.sqrt(covariance.diagonal().reshape(-1, 2).mean(axis=1))
-    )
+    return np.asarray(RADIUS_PER_SIGMA * np.sqrt(covariance.diagonal().reshape(-1, 2).mean(axis=1)))
 
 
 def _framed(places: Floats, pinned: Ints, origin: Floats) -> Floats:

@@ -17,7 +17,7 @@ from ..data.records import Record, load, save
 from ..data.scans import Reading, Scan
 from ..data.table import Session
 from ..errors import UserError
-from ..learning import Floats
+from ..learning import Floats, Mask
 from ..ranging.model import MM
 from .cascade import Cascade
 from .fixes import UNFAMILIAR, Fix
@@ -25,7 +25,7 @@ from .maps import Maps
 from .method import Estimates
 from .neighbours import Neighbours
 from .readings import measured
-from .references import STEPS_PER_SIGMA, Bools, References
+from .references import STEPS_PER_SIGMA, References
 from .room_learned import LearnedRooms
 from .survey import KINDS, MAX_ANCHORS, Channel, fingerprints
 
@@ -161,7 +161,7 @@ class Site(Record):
             for (at, radius_m, flag, count), each in zip(found, distances_m, strict=True)
         ]
 
-    def _widened(self, radii_m: Floats, values: Floats, few: Bools) -> tuple[Floats, Bools]:
+    def _widened(self, radii_m: Floats, values: Floats, few: Mask) -> tuple[Floats, Mask]:
         """The uncertainty of scans that may be from beyond the survey, and which are unfamiliar."""
         if self.references:
             scores = self.references.scores(values, self.channels)

@@ -32,7 +32,6 @@ def freedom(anchors: int, scale: float, offset_m: float, bias_m: float) -> Layou
 def fit(walk: Walk, start: Layout, sigmas: Layout) -> Fitted:
     """The optimum near `start`. Each round chooses the points of integration anew."""
     prior = Layout(start.places, 0 * start.biases_m, Radio(), start.area._replace(log_radius=2))
-    prior = Layout.of(np.where(sigmas.vector > 0, prior.vector, start.vector))
     for _ in range(_ROUNDS):
         fitted, gain = _improved(walk, start, prior.vector, sigmas.vector)
         if gain < _SETTLED:

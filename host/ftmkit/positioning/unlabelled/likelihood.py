@@ -114,6 +114,11 @@ class Likelihood:
         return (most + np.log(sums))[:, 0].astype(float) - 2 * area.log_radius, posterior
 
 
+def positions_of(walk: Walk, layout: Layout) -> Points:
+    """Each scan's posterior mean."""
+    return np.asarray(Likelihood(walk, layout).draws(layout).mean(axis=1))
+
+
 def pair_gradients(pairs: Floats, layout: Layout) -> tuple[Floats, Floats]:
     """As `Likelihood.gradients`, for ranges between anchors."""
     ends, rows, count = pairs[:, :2].T.astype(int), np.arange(len(pairs)), len(layout.places)
@@ -134,14 +139,9 @@ def pair_information(pairs: Floats, layout: Layout) -> Floats:
     """Fisher's, by gradients at typical errors. A few pairs are fitted too well to show theirs."""
     ends, radio = pairs[:, :2].T.astype(int), layout.radio
     distances_m = np.linalg.norm(layout.places[ends[0]] - layout.places[ends[1]], axis=1)
-    gradients = np.vstack(
-        [
-            pair_gradients(np.column_stack([*ends, quantile_m(distances_m, radio, share)]), layout)[
-                1
-            ]
-            for share in (0.1, 0.3, 0.5, 0.7, 0.9)
-        ]
-    )
+    ranges_m = [quantile_m(distances_m, radio, share) for share in (0.1, 0.3, 0.5, 0.7, 0.9)]
+    typical = [np.column_stack([*ends, each_m]) for each_m in ranges_m]
+    gradients = np.vstack([pair_gradients(each, layout)[1] for each in typical])
     return np.asarray(gradients.T @ gradients / 5)
 
 

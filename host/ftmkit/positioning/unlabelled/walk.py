@@ -67,7 +67,7 @@ class Walk:
         rises_m = 0 if self.heights_m is None else self.heights_m - np.mean(self.tag_heights_m)
         return np.asarray(np.hypot(np.abs(tags[:, None] - places @ [1, 1j]), rises_m))
 
-    def at(self, rows: Ints | slice) -> Self:
+    def at(self, rows: Ints) -> Self:
         return replace(self, ranges_m=self.ranges_m[rows], scans=self.scans[rows])
 
     def without(self, anchor: int) -> Self:
