@@ -14,10 +14,12 @@ from ftmkit.cli.site_setup import next_command
 from ftmkit.data import outputs
 from ftmkit.errors import UserError
 from ftmkit.livemap import LiveMap, read_plan
+from ftmkit.livemap.recording import Recording
 from ftmkit.livemap.setup_page import SetupPage
 from ftmkit.livemap.site_files import SiteFiles
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.rooms import read_rooms
+from support.sites import ROOM, anywhere, scans_at
 
 FREE = ("127.0.0.1", 0)
 ANCHORS, ROOMS = Path("anchors.csv"), Path("rooms.csv")
@@ -246,3 +248,14 @@ def test_an_anchor_in_degrees_moves_in_metres(page):
     ask(page, "save", anchors(a=(0, 0), b=(1, 11)))
     assert read_anchors(ANCHORS) == {"a": (0, 0), "b": (1, 11)}
     assert ANCHORS.read_text().splitlines()[1:] == ["a,0.0,0.0,50.0,8.0", "b,1.0,11.0,,"]
+
+
+@pytest.mark.parametrize("network", ["home", None], ids=["one network", "a name each"])
+def test_a_self_survey_keeps_anchors_apart_and_names_them_as_listed(network):
+    places = {f"7c:df:a1:00:00:0{n}": at for n, at in enumerate(ROOM.values())}
+    rows = scans_at(anywhere(40), places, noise_m=0.3)
+    recording = Recording([row | {"anchor_name": network or row["anchor"][-2:]} for row in rows])
+    names = [*places] if network else ["00", "01", "02", "03"]
+    assert recording.names_beyond([]) == names
+    for listed, expected in ([], names), ([*places], [*places]):
+        assert [each["name"] for each in recording.survey(listed)["anchors"]] == expected

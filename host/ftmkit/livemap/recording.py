@@ -2,14 +2,15 @@
 
 import math
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from ..anchors import Position
-from ..data.identity import anchor_in, by_mac, mac_of
+from ..data.identity import by_mac, mac_of
 from ..data.table import Session
 from ..positioning.agreement import agreement
+from ..positioning.anchor_network import anchor_names
 from ..positioning.self_survey import SelfSurvey, self_survey
 
 
@@ -17,31 +18,24 @@ class Recording:
     def __init__(self, rows: Sequence[Session]) -> None:
         self.rows = rows
         self._lock = threading.Lock()  # each answer takes seconds of a core
-        heard: list[Session] = [
-            {"anchor": row["anchor"], "anchor_name": row.get("anchor_name", "")}
-            for row in rows
-            if row.get("anchor")
-        ]
-        heard += [{"anchor": row["from_anchor"]} for row in rows if row.get("from_anchor")]
-        self._heard: dict[str, Session] = {}  # by MAC, with a name if any session has one
-        for each in heard:
-            if not self._heard.get(mac := mac_of(each["anchor"]), {}).get("anchor_name"):
-                self._heard[mac] = each
+        heard = {(r["anchor"], r.get("anchor_name")): r for r in rows if r.get("anchor")}
+        ranging: list[Session] = [{"anchor": a} for a in {r.get("from_anchor") for r in rows} if a]
+        self._heard = [*ranging, *heard.values()]  # a session of each anchor, which names it
 
-    def names_beyond(self, listed: Iterable[str]) -> list[str]:
+    def names_beyond(self, listed: Collection[str]) -> list[str]:
         """The anchors of the sessions that are not among `listed`."""
-        known = by_mac(listed)
-        names = [_name(each) for each in self._heard.values() if not anchor_in(each, known)]
-        return sorted(by_mac(names).values())
+        return sorted({*self._names(listed)} - {*listed})
 
-    def survey(self, listed: Iterable[str]) -> dict[str, Any]:
+    def survey(self, listed: Collection[str]) -> dict[str, Any]:
         """The self-survey, with the anchors named as in `listed`."""
         with self._lock:
-            found, known = self._survey, by_mac(listed)
+            found = self._survey
+        names = by_mac(listed) | dict(
+            zip(map(mac_of, self._names(())), self._names(listed), strict=True)
+        )
 
         def named(anchor: str) -> str:
-            heard = self._heard.get(mac_of(anchor), {"anchor": anchor})
-            return anchor_in(heard, known) or _name(heard)
+            return names.get(mac_of(anchor), anchor)
 
         anchors = [
             {
@@ -72,13 +66,13 @@ class Recording:
             for name, each in found.items()
         ]
 
+    def _names(self, listed: Collection[str]) -> list[str]:
+        names = anchor_names(self._heard, by_mac(listed))
+        return [names[mac_of(row["anchor"])] for row in self._heard]
+
     @cached_property
     def _survey(self) -> SelfSurvey:
         return self_survey(self.rows)
-
-
-def _name(heard: Session) -> str:
-    return heard.get("anchor_name") or heard["anchor"]
 
 
 def _finite(value: float) -> float | None:

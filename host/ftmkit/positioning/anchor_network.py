@@ -40,7 +40,7 @@ class Network(NamedTuple):
 def network_of(rows: Sequence[Session], known: Mapping[str, Position]) -> Network:
     """The group of anchors that the data tie together: that of the known ones, or the largest."""
     require_possible(rows)
-    names = _names(rows, by_mac(known))
+    names = anchor_names(rows, by_mac(known))
     anchors = [*dict.fromkeys(names[mac_of(row["anchor"])] for row in rows if "anchor" in row)]
     is_marked = any("from_anchor" in row for row in rows)  # then no tag passes for an anchor
     walked: list[Session] = []
@@ -87,7 +87,7 @@ def network_of(rows: Sequence[Session], known: Mapping[str, Position]) -> Networ
     )
 
 
-def _names(rows: Sequence[Session], known: Mapping[str, str]) -> dict[str, str]:
+def anchor_names(rows: Sequence[Session], known: Mapping[str, str]) -> dict[str, str]:
     """Each anchor's name by MAC: the known one, or its network's if no other anchor has that."""
     last = {mac_of(row["anchor"]): row for row in rows if "anchor" in row}
     last |= {mac_of(row["anchor"]): row for row in rows if {"anchor", "anchor_name"} <= row.keys()}
