@@ -30,9 +30,9 @@ evaluate: .venv/.installed
 firmware: .venv/.installed
 	@$(BIN)/ftmkit firmware $(if $(BOARD),--board "$(BOARD)") $(if $(MICROPYTHON),--micropython "$(MICROPYTHON)") $(if $(filter-out 0 no,$(CONTAINER)),--container) $(ARGS)
 
-# make flash [ROLE=initiator|responder] [NAMES=door,desk] [PORT=...] [BOARD=...] [MODEL=model.json] [ANCHORS=file | SITE=site.json] [IMAGE=file] [SET="preset=fast period_s=2"]
+# make flash [ROLE=initiator|responder] [NAMES=door,desk] [PORT=...] [BOARD=...] [MODEL=model.json] [ANCHORS=file | SITE=site.json] [IMAGE=file] [MOTION=still|walking|driving] [SET="preset=fast period_s=2"]
 flash: .venv/.installed
-	@$(BIN)/ftmkit flash $(if $(ROLE),--role "$(ROLE)") $(if $(NAMES),--names "$(NAMES)") $(if $(PORT),--port "$(PORT)") $(if $(BOARD),--board "$(BOARD)") $(if $(MODEL),--model-file "$(MODEL)") $(WHERE) $(if $(IMAGE),--image "$(IMAGE)") $(foreach each,$(SET),--set "$(each)") $(ARGS)
+	@$(BIN)/ftmkit flash $(if $(ROLE),--role "$(ROLE)") $(if $(NAMES),--names "$(NAMES)") $(if $(PORT),--port "$(PORT)") $(if $(BOARD),--board "$(BOARD)") $(if $(MODEL),--model-file "$(MODEL)") $(WHERE) $(if $(IMAGE),--image "$(IMAGE)") $(if $(MOTION),--motion "$(MOTION)") $(foreach each,$(SET),--set "$(each)") $(ARGS)
 
 # make doctor [PORT=...] [REPORT=report.md]
 doctor: .venv/.installed

@@ -56,7 +56,7 @@ class Ranger:
         settings.check(preset=preset, burst_period_ms=burst_period_ms)
         loaded, self.model_error = model_loading.try_load()
         self.frames = presets.frames_of(frames, loaded.trained_on if loaded else None, preset)
-        window_s = presets.window_of(window_s, preset)
+        window_s = presets.window_of(window_s, presets.motion_of(None, preset))
         settings.check(frames=self.frames, window_s=window_s)
         self._estimator = Estimator(loaded)
         self._filter = RangeFilter(self._estimator.features.kernels, window_s)

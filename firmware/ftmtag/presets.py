@@ -8,8 +8,10 @@ if TYPE_CHECKING:
 
 # The frames that the driver can be asked for, and the seconds of a sweep over four anchors.
 SWEEP_S = {8: 0.25, 16: 1.5, 24: 3, 32: 6, 64: 6}
-# Frames, and the range filter's window.
-PRESETS = {"precise": (64, 30), "moving": (16, WINDOW_S), "fast": (8, WINDOW_S)}
+# How a tag moves, and the range filter's window. Above 3 m/s, the filter lags by up to a window.
+MOTIONS = {"still": 30, "walking": WINDOW_S, "driving": 0.5}
+# Frames, and the motion.
+PRESETS = {"precise": (64, "still"), "moving": (16, "walking"), "fast": (8, "walking")}
 DEFAULT = "moving"
 
 
@@ -22,15 +24,20 @@ def frames_of(given: int | None, trained_on: str | None, preset: str) -> int:
     return of_model[0] if of_model and usual not in of_model else usual
 
 
-def window_of(given: float | None, preset: str) -> float:
+def motion_of(given: str | None, preset: str) -> str:
     return PRESETS[preset][1] if given is None else given
+
+
+def window_of(given: float | None, motion: str) -> float:
+    return MOTIONS[motion] if given is None else given
 
 
 def complete(settings: "Settings", trained_on: str | None) -> None:
     """Fill in what was not set. Rescans and backoff are counted in sweeps, but meant in time."""
     preset = settings["preset"]
     settings["frames"] = frames = frames_of(settings["frames"], trained_on, preset)
-    settings["window_s"] = window_of(settings["window_s"], preset)
+    settings["motion"] = motion = motion_of(settings["motion"], preset)
+    settings["window_s"] = window_of(settings["window_s"], motion)
     sweep_s = max(SWEEP_S[frames], settings["period_s"])
     settings["max_backoff"] = max(7, int(45 / sweep_s))
     if settings["rescan_sweeps"] is None:

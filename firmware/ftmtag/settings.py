@@ -57,7 +57,7 @@ _OFF: "Rule" = (False, lambda value: type(value) is bool, "on or off")
 _ON: "Rule" = (True, _OFF[1], _OFF[2])
 _NAME: "Rule" = ("", _is_name, "up to 28 letters, digits, - and _")
 
-# presets.py fills in each default of None, but for the pin's.
+# presets.py fills in each default of None, but for those of the pins.
 RULES_OF_ROLE: "dict[str, dict[str, Rule]]" = {
     INITIATOR: {
         "name": _NAME,
@@ -66,7 +66,9 @@ RULES_OF_ROLE: "dict[str, dict[str, Rule]]" = {
         # 0 trips the responder's watchdog, and the driver refuses 100.
         "burst_period_ms": _integer(200, 200, 10_000, 100),
         "period_s": _number(0, 86_400),
+        "motion": _one_of(None, *sorted(presets.MOTIONS)),
         "window_s": _number(None, MAX_WINDOW_S),
+        "track": _ON,
         "anchors": ([NAME_PREFIX + "*"], _is_filter, "1 to 64 names or MACs"),
         "rescan_sweeps": _integer(None, 0, 100_000),
         "timestamps": _OFF,

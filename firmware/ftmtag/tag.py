@@ -48,7 +48,8 @@ class Tag:
                 raise MemoryError  # noqa: B904
             raise
         console.after_asked = self._tell_state
-        console.facts.update({each: settings[each] for each in ("period_s", "window_s", "format")})
+        for each in ("period_s", "motion", "window_s", "format"):
+            console.facts[each] = settings[each]
         console.facts["battery"] = 1 if settings["battery"] else None
         mac = driver.mac_of(driver.station())
         console.facts.update(

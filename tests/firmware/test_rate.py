@@ -111,6 +111,22 @@ def test_the_frames_are_those_given_or_the_models_or_the_presets(
         assert prompt.eval("len(ranger.measure(ranger.scan()[0]).frames)") == frames - 1
 
 
+@pytest.mark.parametrize(
+    ("chosen", "motion", "window_s"),
+    [
+        ({}, "walking", "6"),
+        ({"preset": "precise"}, "still", "30"),
+        ({"preset": "precise", "motion": "walking"}, "walking", "6"),
+        ({"motion": "still"}, "still", "30"),
+        ({"preset": "fast", "motion": "driving"}, "driving", "0.5"),
+        ({"motion": "driving", "window_s": 2}, "driving", "2"),
+    ],
+)
+def test_the_preset_gives_the_motion_and_the_motion_the_window(chosen, motion, window_s, tag):
+    [hello] = tag(**chosen).wait("hello")
+    assert (hello["motion"], hello["window_s"]) == (motion, window_s)
+
+
 @pytest.mark.usefixtures("four")
 def test_frozen_it_holds_20_kb_and_starts_with_few_look_ups(tag):
     board = tag(rescan_sweeps=2, SPEED=1000)

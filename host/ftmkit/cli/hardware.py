@@ -82,6 +82,28 @@ class _Content:
 
 
 @dataclass
+class _Settings:
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as preset=fast."),
+    ] = None
+    motion: Annotated[
+        str | None,
+        Option(metavar="still|walking|driving", help="How the tag moves. Default: by its preset."),
+    ] = None
+    track: Annotated[
+        bool | None,
+        Option("--track/--no-track", help="A position after each range, or one fix a sweep."),
+    ] = None
+
+    def typed(self, role: str | None) -> dict[str, Any]:
+        from ..flashing.settings import typed
+
+        named = _given(role=role or None, motion=self.motion, track=self.track)
+        return typed([*(self.assignments or []), *(f"{key}={each}" for key, each in named.items())])
+
+
+@dataclass
 class _Installation:
     defaults: Annotated[bool, Option("--defaults", help="Reset the other settings.")] = False
     image: Annotated[
@@ -114,10 +136,7 @@ def flash(
         str | None, Option(metavar="NAME", help="A folder of boards/. Default: by the chip.")
     ] = None,
     content: _Content,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as preset=fast."),
-    ] = None,
+    given: _Settings,
     how: _Installation,
     yes: Annotated[bool, Option("--yes", "-y", help="Erase or change the role unasked.")] = False,
     as_json: Json = False,
@@ -128,7 +147,7 @@ def flash(
     from ..flashing import flash as flashing
     from ..flashing import settings, sitting
 
-    changes = settings.typed([*(assignments or []), *([f"role={role}"] if role else [])])
+    changes = given.typed(role)
     kind = board_named(board) if board else None
     request = flashing.Request(changes, kind, **content.loaded(), **vars(how))
     confirm = (lambda _: None) if yes else _confirm

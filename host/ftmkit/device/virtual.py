@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
-from ftmtag.range_filter import WINDOW_S
+from ftmtag import presets
 from ftmtag.settings import with_defaults
 
 from ..data.table import Session
@@ -67,10 +67,16 @@ class VirtualBoard:
         self._cleanup.close()
 
     def start(
-        self, rows: Iterable[Session], session_s: float = 0, window_s: float = WINDOW_S
+        self,
+        rows: Iterable[Session],
+        session_s: float = 0,
+        window_s: float | None = None,
+        motion: str | None = None,
+        track: bool = True,
     ) -> None:
-        """Let the radio measure `rows`, each in `session_s`."""
-        settings = with_defaults({"window_s": window_s})
+        """Let the radio measure `rows`, each in `session_s`. The rest are the board's settings."""
+        settings = with_defaults({"window_s": window_s, "motion": motion, "track": track})
+        presets.complete(settings, None)
         (self.folder / "settings.json").write_text(json.dumps(settings))
         radio_end, feed_end = os.pipe()
         self._process = subprocess.Popen(

@@ -17,7 +17,8 @@ _SWITCH = {"on": True, "true": True, "yes": True, "1": True}
 _SWITCH |= {"off": False, "false": False, "no": False, "0": False}
 # A MAC, or its start before a `*`.
 _MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){1,5}[:-]?\*?", re.IGNORECASE)
-_OF_PRESET = ("frames", "window_s")
+# Changing one of these resets the settings whose defaults it gives.
+_RESETS = {"preset": ("frames", "window_s"), "motion": ("window_s",)}
 _SHORTEST_SLEEP_S = 5
 _LONGEST_ANCHOR = 36  # an SSID, or `ftm_` before one
 
@@ -104,7 +105,7 @@ def stored(content: bytes | None, only_role: bool = False) -> Settings:
 
 
 def changed(before: Settings, changes: Settings) -> Settings:
-    overruled = dict.fromkeys(_OF_PRESET if "preset" in changes else ())
+    overruled = dict.fromkeys(each for key in changes for each in _RESETS.get(key, ()))
     after = before | overruled | changes
     after = {key: value for key, value in after.items() if value is not None}
     full = rules.with_defaults(after)
