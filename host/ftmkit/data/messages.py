@@ -28,6 +28,11 @@ class PositionRow(TypedDict, total=False):
     period_s: float
     battery_v: float
     delay_s: float
+    est_vx_m_s: float
+    est_vy_m_s: float
+    var_x_m2: float
+    var_y_m2: float
+    cov_xy_m2: float
 
 
 class Hello(TypedDict, total=False):
@@ -58,6 +63,7 @@ class Hello(TypedDict, total=False):
     uplink: str
     mac: str
     channel: int
+    motion: str
     window_s: str
     settings_error: str
     model_error: str
