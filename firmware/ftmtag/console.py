@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from .lines import Fields
+    from .second_uart import SecondUart
     from .uplink import Uplink
 
 _STEP_MS = 100
@@ -22,6 +23,7 @@ class Console(LineWriter):
     """`facts` are the fields of the greeting. An uplink does its work in place of the sleeps."""
 
     uplink: "Uplink | None" = None
+    second_uart: "SecondUart | None" = None
     on_keepalive: "Callable[[bytes], None] | None" = None
 
     def __init__(self, feed_watchdog: "Callable[[], None]" = lambda: None) -> None:
@@ -41,6 +43,11 @@ class Console(LineWriter):
 
     def greet(self, *more: tuple[str, object]) -> None:
         self.write("hello", self.greeting() + list(more))
+
+    def write(self, kind: str, fields: "Fields") -> None:
+        if self.second_uart:  # first, as the console's write waits for its own line to go out
+            self.second_uart.offer(kind, fields)
+        self.write_to(sys.stdout, kind, fields)
 
     def report(self, kind: str, fields: "Fields") -> None:
         """By radio too."""

@@ -11,6 +11,7 @@ from .session import NO_VALID_MSMT, OK, STATUSES, Session
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
+    from typing import Any
 
     Fields = list[tuple[str, object]]
 
@@ -34,11 +35,14 @@ class LineWriter:
         self.seq = 0
 
     def write(self, kind: str, fields: "Fields") -> None:
+        self.write_to(sys.stdout, kind, fields)
+
+    def write_to(self, stream: "Any", kind: str, fields: "Fields") -> None:
         checksum = 0
         for text in pieces("%s seq=%d" % (kind, self.seq), fields):
             checksum = crc32(text.encode(), checksum)
-            sys.stdout.write(text)
-        sys.stdout.write(" *%08x\n" % checksum)
+            stream.write(text)
+        stream.write(" *%08x\n" % checksum)
         self.seq = (self.seq + 1) % SEQ_MODULUS
 
 

@@ -76,6 +76,8 @@ RULES_OF_ROLE: "dict[str, dict[str, Rule]]" = {
         "battery": _OFF,
         "battery_pin": _integer(None, 0, 48),
         "battery_divider": _number(2, 20, 1),
+        "uart_pin": _integer(None, 0, 48),
+        "uart_baud": _integer(115_200, 9600, 2_000_000),
         "uplink": _ON,
     },
     RESPONDER: {

@@ -10,6 +10,7 @@ from . import NoLookUps, driver, heap, model_loading, unload
 from .console import Console
 from .estimator import Estimator
 from .initiator import Initiator
+from .lines import word
 from .radios import FtmRadio, RssiRadio
 from .rtc_memory import MODEL, SITE, Memory
 
@@ -56,6 +57,8 @@ class Tag:
             {"tag": settings["name"] or mac, "mac": (settings["name"] and mac) or None}
         )
         self._battery = self._battery_at(settings["battery_pin"])
+        if settings["uart_pin"] is not None:
+            self._open_second_uart()
         if key:
             from .uplink import Uplink
 
@@ -82,6 +85,16 @@ class Tag:
             except ValueError:
                 self._console.facts["settings_error"] = "the_pin_of_the_battery_has_no_ADC"
         return None
+
+    def _open_second_uart(self) -> None:
+        from .second_uart import SecondUart
+
+        console = self._console
+        try:
+            console.second_uart = SecondUart(self._settings, console.facts)
+            console.facts["uart_pin"] = self._settings["uart_pin"]
+        except ValueError as fault:
+            console.facts["settings_error"] = word(str(fault))
 
     def run(self) -> None:
         clock, period_ms = self._console.clock, round(1000 * self._settings["period_s"])
@@ -117,6 +130,8 @@ class Tag:
 
     def _sleep(self, until_ms: int) -> None:
         driver.stop()
+        if self._console.second_uart:
+            self._console.second_uart.flush()
         sweeps, at_site = self._initiator.sweeps, self._initiator.estimator.at_site
         if self._radio.locator:
             from . import site_loading

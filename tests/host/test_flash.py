@@ -388,6 +388,15 @@ def test_the_command_asks_before_it_changes_a_role(tag, cli):
     assert "name=door channel=1 bandwidth_mhz=20 offset_cm=0" in said
 
 
+def test_a_motion_resets_the_window_and_outlasts_a_preset(tag, cli):
+    flash = ("flash", "--port", tag(window_s=1).port)
+    said = cli(*flash, "--motion", "driving", "--no-track").stdout
+    assert "motion=driving window_s=0.5 track=off" in said
+    said = cli(*flash, "--set", "preset=precise", "--track").stdout
+    assert "motion=driving window_s=0.5 track=on" in said
+    assert "driving, still or walking" in cli(*flash, "--motion", "flying", ok=False).stderr
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [
