@@ -66,7 +66,7 @@ def root_of(live_map):
 
 def test_a_snapshot_has_ages_trails_and_the_selected_tags_ranges():
     shown = scene.Scene(ROOM, clock := Clock())
-    assert shown.snapshot() == {"age_s": None, "tags": []}
+    assert shown.snapshot() == {"age_s": None, "ended": False, "tags": []}
     for clock.now_s, row in enumerate([at(4, 0, flag="ambiguous"), at(1, 2), at(2, 2)]):
         shown.add_position(row)
     shown.add_session({"tag": "a", "anchor": "DESK", "own_est_m": 6.5, "rssi_dbm": -50})
@@ -82,7 +82,7 @@ def test_a_snapshot_has_ages_trails_and_the_selected_tags_ranges():
     ]
     assert "ranges" not in shown.snapshot()["tags"][0]
     clock.now_s = 2 + FORGET_S
-    assert shown.snapshot("a") == {"age_s": FORGET_S, "tags": []}
+    assert shown.snapshot("a") == {"age_s": FORGET_S, "ended": False, "tags": []}
 
 
 def test_a_range_from_the_ceiling_is_drawn_as_on_the_floor():

@@ -6,7 +6,7 @@ is slow in its `open`.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -54,8 +54,9 @@ class Job:
     identity: str = ""  # what tells this process from others, if not its computer and source
     speed: float = 1
     is_simulated: bool = False
+    is_replay: bool = False
     has_gateway: bool = False
-    outlasts_source: bool = False
+    linger: Callable[[], object] = lambda: None  # called after the source's last position
     longest_delay_s: float = math.inf  # of a position that is published
 
     def __post_init__(self) -> None:

@@ -34,6 +34,8 @@ def show_positions(job: Job, parts: Sequence[Source | Output]) -> None:
         tags = live.Tags(job.require_locator(), job.track, job.rooms)
         for position in islice(located(stream, job.sinks, tags, job.speed), job.count):
             flags[position.get("flag", "")] += 1
+        if not job.count:
+            job.linger()
     locate.warn_of_flags({flag: count for flag, count in flags.items() if flag})
     method = job.require_locator().method + ", tracked" * job.track
     log.info("%s, by %s.", counted(flags.total(), "position"), method)
@@ -51,8 +53,6 @@ def _opened(job: Job, parts: Sequence[Source | Output]) -> Iterator[Stream]:
             stream = stack.enter_context(closing(Reader(stream))).heard()
         if job.mode == POSITIONS and job.model:
             stream = streams.with_estimates(stream, job.model)
-        if job.outlasts_source and not job.count:
-            stream = streams.then_silent(stream)
         with closing(stream), suppress(KeyboardInterrupt):
             yield stream
 

@@ -12,7 +12,6 @@ from ftmtag.anchors import MAX_ANCHORS
 from ftmtag.estimator import NEW_SITE
 
 from ..data.table import Session
-from ..errors import log
 from ..monitor.sources import Sessions
 from ..ranging.model import Model
 from ..ranging.predict import estimates, warn_of_flags
@@ -56,15 +55,6 @@ def paced(rows: Iterable[Session], speed: float = 1) -> Stream:
             time.sleep(min(early_s, WAIT_S))
             yield None
         yield row
-
-
-def then_silent(stream: Stream) -> Stream:
-    """`stream`, and then endless silence, so that a map stays open after a replay."""
-    yield from stream
-    log.info("The replay has ended. Ctrl-C closes the map.")
-    while True:
-        time.sleep(WAIT_S)
-        yield None
 
 
 def with_estimates(stream: Stream, model: Model) -> Stream:

@@ -3,11 +3,13 @@
 import math
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
+from ftmtag.locator import NO_ANCHORS
 from ftmtag.multilateration import AMBIGUOUS
 
 from ..data.identity import mac_of
@@ -20,32 +22,59 @@ from ..positioning.locate import Locator
 
 TRAIL_POINTS = 60
 MAX_RANGES = 32  # of a tag
+COLOURS = 10  # of tags, in page/theme.js
 _TRAIL_STEP_S = 0.4
 _SHARED_POINTS = 4000  # of all trails in a snapshot, so that a crowd has shorter ones
 _MAX_TEXT = 80
 _SHOWN = (*ESTIMATES, "uncertainty_m", "anchors", "x_m", "y_m", "error_m", "room_confidence")
+_MOTION = ("est_vx_m_s", "est_vy_m_s", "var_x_m2", "var_y_m2", "cov_xy_m2")
+_LONGEST_GAP_S = 1e8  # between two rows' times, if they are by one clock
 
 _Json = dict[str, Any]  # an object for the page
 
 
 @dataclass(slots=True)
 class _Tag:
+    colour: int = 0
     heard_s: float = 0
     period_s: float = 0
+    located_s: float | None = None  # when it last had a position or a room
+    located_time_s: float = math.nan  # that row's `time_s`
     trail_s: float = -math.inf
     position: _Json = field(default_factory=dict)
     trail: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=TRAIL_POINTS))
     ranges: dict[str, tuple[float, _Json]] = field(default_factory=dict)  # by MAC, oldest first
 
+    def is_recent(self, now_s: float) -> bool:
+        return now_s - self.heard_s < FORGET_S + self.period_s
+
+    def place(self, position: _Json, time_s: float) -> None:
+        """An ambiguous position is the middle of several, and so no part of the trail."""
+        self.position, self.located_s, self.located_time_s = position, self.heard_s, time_s
+        is_sure = "est_x_m" in position and position["flag"] != AMBIGUOUS
+        if is_sure and self.heard_s - self.trail_s >= _TRAIL_STEP_S:
+            self.trail.append((position["est_x_m"], position["est_y_m"]))
+            self.trail_s = self.heard_s
+
+    def lose(self, position: _Json, time_s: float) -> None:
+        """It keeps its last place. In a fast replay that is older than the clock tells."""
+        if self.located_s is not None:
+            position.pop("room_confidence", None)
+            position |= {n: v for n, v in self.position.items() if n in (*ESTIMATES, "est_room")}
+            if 0 < (gap_s := time_s - self.located_time_s) < _LONGEST_GAP_S:
+                self.located_s = min(self.located_s, self.heard_s - gap_s)
+        self.position = position
+
 
 class Scene:
-    """One thread adds, and others take snapshots. Ages are by `clock`, not by the rows' times."""
+    """One thread adds, and others take snapshots. Ages are by `clock`."""
 
     def __init__(self, locator: Locator, clock: Callable[[], float] = time.monotonic) -> None:
         self._locator, self._clock = locator, clock
         self._places = {mac_of(name): at for name, at in locator.anchors.items()}
         self._tags: OrderedDict[str, _Tag] = OrderedDict()  # the longest silent first
         self._heard_s: float | None = None
+        self._ended_s: float | None = None
         self._lock = threading.Lock()
 
     def add_session(self, row: Session) -> None:
@@ -70,42 +99,43 @@ class Scene:
     def add_position(self, row: PositionRow) -> None:
         """A row with no estimate leaves the tag where it was last seen, under the new flag.
 
-        An ambiguous position is the middle of several, and so no part of the trail. A room with
-        no position replaces the last position, which may lie in another room.
+        A room with no position replaces the last position, which may lie in another room.
         """
-        position: _Json = _numbers(row, *_SHOWN) | {"flag": row.get("flag")}
+        position: _Json = _numbers(row, *_SHOWN, *_MOTION) | {"flag": row.get("flag")}
         if room := row.get("est_room"):
             position["est_room"] = _short(room)
+        if not {"est_x_m", "est_y_m"} <= position.keys():
+            position = {name: position[name] for name in position.keys() - ESTIMATES}
+        is_lost = position["flag"] == NO_ANCHORS or not (room or "est_x_m" in position)
         with self._lock:
-            tag = self._heard(row)
-            if not {"est_x_m", "est_y_m"} <= position.keys():
-                last = () if room else tag.position.keys() & {*ESTIMATES, "est_room"}
-                position = {name: tag.position[name] for name in last} | position
-            elif position["flag"] != AMBIGUOUS and tag.heard_s - tag.trail_s >= _TRAIL_STEP_S:
-                tag.trail.append((position["est_x_m"], position["est_y_m"]))
-                tag.trail_s = tag.heard_s
-            tag.position = position
+            tag = self._tags.get(_name_of(row))
+            # The host also makes such a row for a silent tag, so only its sessions prove it alive.
+            if not (is_lost and tag and tag.ranges):
+                tag = self._heard(row)
+            (tag.lose if is_lost else tag.place)(position, row.get("time_s", math.nan))
+
+    def end(self) -> None:
+        """Say that no more data will come. The tags stay as they are, and no longer age."""
+        self._ended_s = self._clock()
 
     def snapshot(self, selected: str | None = None) -> _Json:
         """Only the `selected` tag has its ranges, and always its complete trail."""
         with self._lock:
-            now_s = self._clock()
-            recent = {
-                name: t
-                for name, t in self._tags.items()
-                if now_s - t.heard_s < FORGET_S + t.period_s
-            }
+            ended_s = self._ended_s
+            now_s = self._clock() if ended_s is None else ended_s
+            recent = {name: tag for name, tag in self._tags.items() if tag.is_recent(now_s)}
             points = max(2, _SHARED_POINTS // max(1, len(recent)))
             tags = {
-                name: {"name": name, "age_s": round(now_s - tag.heard_s, 1), **tag.position}
+                name: {"name": name, "colour": tag.colour, **tag.position}
+                | _ages(now_s, age_s=tag.heard_s, position_age_s=tag.located_s)
                 | ({"period_s": tag.period_s} if tag.period_s else {})
                 | {"trail": [*tag.trail][0 if name == selected else -points :]}
                 for name, tag in recent.items()
             }
             if selected in recent:
                 tags[selected]["ranges"] = self._ranges(recent[selected], now_s)
-            age_s = None if self._heard_s is None else round(now_s - self._heard_s, 1)
-        return {"age_s": age_s, "tags": [*tags.values()]}
+            age = _ages(now_s, age_s=self._heard_s)
+        return age | {"ended": ended_s is not None, "tags": [*tags.values()]}
 
     def _ranges(self, tag: _Tag, now_s: float) -> list[_Json]:
         """A range is drawn as the circle where its sphere meets the plane at the tag's height."""
@@ -114,7 +144,7 @@ class Scene:
             z_m = sum(self._locator.heights_m) / 2
         ranges = []
         for mac, (heard_s, entry) in tag.ranges.items():
-            entry = entry | {"age_s": round(now_s - heard_s, 1)}
+            entry = entry | _ages(now_s, age_s=heard_s)
             if "range_m" in entry and (at := self._places.get(mac)):
                 rise_m = at[2] - z_m if at[2:] and z_m is not None else 0
                 radius_m = math.sqrt(max(0, max(0, entry["range_m"]) ** 2 - rise_m**2))
@@ -123,14 +153,31 @@ class Scene:
         return ranges
 
     def _heard(self, row: Session | PositionRow) -> _Tag:
-        name = _short(row.get("tag", ""))
-        tag = self._tags[name] = self._tags.get(name) or _Tag()
-        self._tags.move_to_end(name)
-        self._heard_s, tag.period_s = self._clock(), number_in(row, "period_s")
-        tag.heard_s = self._heard_s - number_in(row, "delay_s")
+        name, now_s = _name_of(row), self._clock()
+        tag = self._tags.pop(name, None)
+        if not (tag and tag.is_recent(now_s)):
+            tag = tag or _Tag()
+            tag.colour = self._free_colour(name, now_s)
+        self._tags[name], self._heard_s = tag, now_s
+        tag.heard_s, tag.period_s = now_s - number_in(row, "delay_s"), number_in(row, "period_s")
         if len(self._tags) > MAX_TAGS:
             self._tags.popitem(last=False)
         return tag
+
+    def _free_colour(self, name: str, now_s: float) -> int:
+        """The one that goes with the name in every run, or else the next that is least used."""
+        latest = islice(reversed(self._tags.values()), 5 * COLOURS)
+        used = Counter(tag.colour for tag in latest if tag.is_recent(now_s))
+        own = sum(map(ord, name))
+        return min(((own + step) % COLOURS for step in range(COLOURS)), key=used.__getitem__)
+
+
+def _name_of(row: Session | PositionRow) -> str:
+    return _short(row.get("tag", ""))
+
+
+def _ages(now_s: float, **times_s: float | None) -> _Json:
+    return {name: None if s is None else round(now_s - s, 1) for name, s in times_s.items()}
 
 
 def _numbers(row: Cells, *names: str) -> _Json:

@@ -1,5 +1,6 @@
 """The live map in a browser."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from ..job import POSITIONS, Help, Job, Output
 from ..loop import Sink
 
 if TYPE_CHECKING:
-    from ...livemap import Plan
+    from ...livemap import LiveMap, Plan
+    from ...livemap.live_map import Origin
     from ...positioning.locate import Locator
 
 Listen = Annotated[
@@ -58,12 +60,26 @@ class WebMap(Output):
             plan = livemap.read_plan(walk.PLAN, walk.PLAN_EXTENT_M)
         if plan:
             _warn_of_misplacing(plan, locator)
-        note, job.outlasts_source = "Simulated data" * job.is_simulated, True
+        address, (origin, note) = address_in(self.listen), _origin_and_note(job)
         with (
-            livemap.LiveMap(locator, plan, address_in(self.listen), note, job.rooms) as page,
+            livemap.LiveMap(locator, plan, address, note, job.rooms, origin) as page,
             announced(page.url, self.browser),
         ):
+            job.linger = lambda: _stay_open(page)
             yield Sink(page.add_session, page.add_position)
+
+
+def _origin_and_note(job: Job) -> "tuple[Origin, str]":
+    if job.is_simulated:
+        return "simulation", "Simulated data"
+    return ("replay", "Recorded data") if job.is_replay else ("live", "")
+
+
+def _stay_open(page: "LiveMap") -> None:
+    page.end()
+    log.info("The replay has ended. Ctrl-C closes the map.")
+    while True:
+        time.sleep(1)
 
 
 def _plan(image: Path | None, width_m: float | None, extent: str | None) -> "Plan | None":

@@ -56,7 +56,7 @@ class PacedReplay(Source):
 
         if not self.speed > 0:
             raise UserError("`speed` takes a factor above 0.")
-        rows, job.speed = _read(self.replay, job), self.speed
+        rows, job.speed, job.is_replay = _read(self.replay, job), self.speed, True
         checked_scans([*estimates(rows, job.model)] if job.model else rows, job.require_locator())
         if job.track and not all("time_s" in row for row in rows):
             log.info("The data have no time_s, so each scan is placed by itself.")
