@@ -64,6 +64,7 @@ class Uplink:
         self._round_trip_ms = 10
         self._backoff_ms = 0  # after an ASK that nobody answers. It doubles
         self._counts_told = self._counts_ms = 0
+        self._position: Fields | None = None
         console.uplink, console.sleep_ms, console.facts["uplink"] = self, self.serve, 1
 
     def now_ms(self) -> int:
@@ -83,8 +84,14 @@ class Uplink:
         self._add(records.of_session(same + fields))
 
     def report(self, kind: str, fields: "Fields") -> None:
-        if kind != "note" or self.has_route():  # or notes would push sessions out of the backlog
-            self._add(records.of_line(kind, fields + [("tag", self.name)]))
+        """Lest they crowd out sessions, notes need a route, and positions wait for `flush`."""
+        if kind == "position":
+            self._position = fields
+        elif kind != "note" or self.has_route():
+            self._add_line(kind, fields)
+
+    def _add_line(self, kind: str, fields: "Fields") -> None:
+        self._add(records.of_line(kind, fields + [("tag", self.name)]))
 
     def _add(self, record: "Iterable[bytes]") -> None:
         self.backlog.add(self.stamp(), self.origin, self._number, record)
@@ -98,7 +105,10 @@ class Uplink:
             pass
 
     def flush(self, before_sleep: bool) -> None:
-        """After a sweep: go back to the route's channel, and send for as long as that succeeds."""
+        """After a sweep: add its last position, and send on the route's channel while it can."""
+        if self._position:
+            self._add_line("position", self._position)
+            self._position = None
         if self.parent and self.packets.channel() != self._route_channel:
             self.packets.channel(self._route_channel)
         elif not before_sleep:

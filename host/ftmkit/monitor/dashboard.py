@@ -1,5 +1,6 @@
 """The table with a line for each anchor."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -103,6 +104,8 @@ def _position(row: PositionRow) -> Text:
     )
     within = f"90% within {_figure(row.get('uncertainty_m'), 1)} m"
     text = f"Position: {at} m, {within}, from {counted(row.get('anchors', 0), 'anchor')}"
+    if "est_vx_m_s" in row and "est_vy_m_s" in row:
+        text += f", {math.hypot(row['est_vx_m_s'], row['est_vy_m_s']):.1f} m/s"
     return Text(f"{text} ({flag})", "yellow") if flag else Text(text, "bold")
 
 

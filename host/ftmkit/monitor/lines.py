@@ -8,6 +8,7 @@ from ..positioning import fixes
 from ..text import printable
 
 LENGTHS = {"est_x_m": "x", "est_y_m": "y", "est_z_m": "z", "uncertainty_m": "±", "error_m": "error"}
+_VELOCITY = ("est_vx_m_s", "est_vy_m_s")
 _PLACES = {
     "dist_est_m": 2,
     "own_est_m": 3,
@@ -48,7 +49,8 @@ def session_line(row: Session, with_tag: bool = False) -> str:
 
 def position_line(row: PositionRow, by_tag: bool = False, with_tag: bool = False) -> str:
     """A position that was found `by_tag` is printed among sessions, and is marked as one."""
-    words = [f"{name}={row.get(name):.{2 + by_tag}f}" for name in LENGTHS if name in row]
+    figures = [name for name in (*LENGTHS, *_VELOCITY) if name in row]
+    words = [f"{name}={row.get(name):.{2 + by_tag}f}" for name in figures]
     rest = ("flag", "anchors") if by_tag else ("anchors", "flag")
     words += [f"{name}={row.get(name)}" for name in (*rest, *["tag"] * with_tag) if name in row]
     words += [f"{name}={row.get(name)}" for name in ("est_room", "room_confidence") if name in row]

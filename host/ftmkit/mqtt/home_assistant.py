@@ -21,6 +21,8 @@ MAX_DEVICES = 2000
 
 _METRES = {"device_class": "distance", "unit_of_measurement": "m", "suggested_display_precision": 1}
 _DIAGNOSTIC = {"entity_category": "diagnostic"}
+_SPEED = _METRES | {"device_class": "speed", "unit_of_measurement": "m/s"}
+_COVARIANCE = {"unit_of_measurement": "m²", "enabled_by_default": False} | _DIAGNOSTIC
 _SENSORS: dict[str, Mapping[str, object]] = {
     "est_room": {"name": "Room", "icon": "mdi:floor-plan"},
     "room_confidence": {"name": "Room confidence", "suggested_display_precision": 2} | _DIAGNOSTIC,
@@ -28,6 +30,11 @@ _SENSORS: dict[str, Mapping[str, object]] = {
     "est_y_m": {"name": "Y"} | _METRES,
     "est_z_m": {"name": "Z"} | _METRES,
     "uncertainty_m": {"name": "Uncertainty"} | _METRES,
+    "est_vx_m_s": {"name": "Velocity X"} | _SPEED,
+    "est_vy_m_s": {"name": "Velocity Y"} | _SPEED,
+    "var_x_m2": {"name": "Variance X"} | _COVARIANCE,
+    "var_y_m2": {"name": "Variance Y"} | _COVARIANCE,
+    "cov_xy_m2": {"name": "Covariance XY"} | _COVARIANCE,
     "battery_v": {"name": "Battery", "device_class": "voltage", "unit_of_measurement": "V"}
     | {"suggested_display_precision": 2}
     | _DIAGNOSTIC,
@@ -43,6 +50,7 @@ _TRACKER = {  # home or not, as a person in Home Assistant takes it
 _OPTIONAL = {  # the sensors that are announced once any position has had this column
     "est_x_m": ("est_x_m", "est_y_m", "uncertainty_m"),
     "est_z_m": ("est_z_m",),
+    "est_vx_m_s": ("est_vx_m_s", "est_vy_m_s", "var_x_m2", "var_y_m2", "cov_xy_m2"),
     "est_room": ("est_room", "room_confidence"),
 }
 

@@ -52,7 +52,9 @@ class Parser:
         self._own = firmware_log.Decoder(skips, joined_late)
         self._idf = idf_log.Parser(self._emit, self._own.skip_fragment, skips)
         self._set_up: Session = {}
-        self._positions = 0
+        self._sweeps = 0
+        self._swept: set[str | None] = set()  # the anchors of the present one
+        self._tracks = False  # whether a position follows each session, and so parts no sweeps
         self._names = AnchorNames()
         self._is_own = False  # whether the latest firmware to speak was ftmkit's
         self._ready: list[Message] = []
@@ -97,13 +99,16 @@ class Parser:
                 if "boot" in hello:
                     self._idf.finish()
                     self._names.clear()
+                    self._tracks = False
                 self._idf.give_way(None)
                 self._set_up = self._own.set_up.copy()
                 if "site" in hello:
-                    self._set_up["scan"] = self._positions
-            case "position", _:  # among the paper's lines, these separate the sweeps
+                    self._set_up["scan"] = self._sweeps
+            case "position", position:  # among the paper's lines, these separate the sweeps
                 self._idf.give_way(None)
-                self._set_up["scan"] = self._positions = self._positions + 1
+                self._tracks |= "est_vx_m_s" in position
+                if not self._tracks:
+                    self._next_sweep()
         self._ready.append(message)
         if message[0] == "note" and (note := message[1]).get("text") == "no_distance":
             self.writer = paper_log.NAME  # whose lines cannot report a failure
@@ -140,7 +145,14 @@ class Parser:
             self.writer = self.writer if self.writer == arduino_log.NAME else idf_log.NAME
             self._idf.feed(line)
 
+    def _next_sweep(self) -> None:
+        self._set_up["scan"] = self._sweeps = self._sweeps + 1
+        self._swept.clear()
+
     def _emit(self, row: Session) -> None:
+        if self._tracks and row.get("anchor") in self._swept:
+            self._next_sweep()
+        self._swept.add(row.get("anchor"))
         self._names.add_to(row := self._set_up | row)
         self._ready.append(("other", row))
 

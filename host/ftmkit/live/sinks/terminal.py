@@ -81,6 +81,7 @@ def _lines(job: Job) -> Sink:
         line = lines.position_json if job.as_json else lines.position_line
         return Sink(add_position=lambda row: print(line(row), flush=True))
     latest: dict[str | None, Session] = {}
+    shown: dict[str | None, object] = {}
 
     def add_session(row: "Session") -> None:
         latest[row.get("tag") if job.has_gateway else None] = row
@@ -89,9 +90,18 @@ def _lines(job: Job) -> Sink:
 
     def add_position(row: "PositionRow") -> None:
         # A recording renumbers the scans, and a position must have the number of its sessions.
-        if "scan" in (session := latest.pop(row.get("tag") if job.has_gateway else None, {})):
+        tag = row.get("tag") if job.has_gateway else None
+        if "scan" in (session := latest.pop(tag, {})):
             row = {**row, "scan": session["scan"]}
-        text = lines.position_line(row, True, job.has_gateway)
-        print(lines.session_json(row) if job.as_json else text, flush=True)
+        if job.as_json:
+            print(lines.session_json(row), flush=True)
+        elif not (occasion := _occasion(row)) or occasion != shown.get(tag):
+            shown[tag] = occasion
+            print(lines.position_line(row, True, job.has_gateway), flush=True)
 
     return Sink(add_session, add_position)
+
+
+def _occasion(row: "PositionRow") -> tuple[object, ...]:
+    """A tag that tracks gives a position after each range. Text shows one a scan, and each flag."""
+    return (row.get("run"), row["scan"], row.get("flag")) if "scan" in row else ()
