@@ -112,6 +112,62 @@ def test_a_room_with_no_position_replaces_the_last_position():
     assert (tag["est_room"], "room_confidence" in tag) == ("den", False)
 
 
+def test_a_lost_tag_keeps_its_place_and_room_with_their_age():
+    shown = scene.Scene(ROOM, clock := Clock())
+    shown.add_position(at(1, 2, est_room="hall", est_vx_m_s=1, var_x_m2=1))
+    for clock.now_s in 10, 20:
+        shown.add_session({"tag": "a", "anchor": "door", "status": "no_response"})
+        shown.add_position({"tag": "a", "flag": "no_anchors", "anchors": 0, "est_room": "away"})
+    [tag] = shown.snapshot()["tags"]
+    assert (tag["est_x_m"], tag["est_y_m"], tag["est_room"]) == (1, 2, "hall")
+    assert (tag["age_s"], tag["position_age_s"]) == (0, 20)
+    assert not tag.keys() & {"est_vx_m_s", "var_x_m2", "uncertainty_m"}
+
+
+@pytest.mark.parametrize(("time_s", "age_s"), [(130, 30), (0, 2), (1.8e9, 2)])
+def test_a_last_position_is_as_old_as_the_rows_say_unless_their_clock_jumps(time_s, age_s):
+    shown = scene.Scene(ROOM, clock := Clock())
+    shown.add_position(at(1, 2, time_s=100))
+    clock.now_s = 2
+    shown.add_position({"tag": "a", "flag": "no_anchors", "time_s": time_s})
+    assert shown.snapshot()["tags"][0]["position_age_s"] == age_s
+
+
+def test_telling_a_silent_tag_away_is_no_sign_of_life():
+    shown = scene.Scene(ROOM, clock := Clock())
+    shown.add_session({"tag": "a", "anchor": "door", "own_est_m": 2})
+    shown.add_position(at(1, 2))
+    clock.now_s = 61
+    shown.add_position({"tag": "a", "flag": "no_anchors", "est_room": "away"})
+    snapshot = shown.snapshot()
+    assert (snapshot["age_s"], snapshot["tags"][0]["age_s"]) == (61, 61)
+
+
+def test_after_the_end_tags_do_not_age():
+    shown = scene.Scene(ROOM, clock := Clock())
+    shown.add_position(at(1, 2))
+    clock.now_s = 1
+    shown.end()
+    clock.now_s = 2 * FORGET_S
+    snapshot = shown.snapshot()
+    assert (snapshot["ended"], snapshot["tags"][0]["age_s"]) == (True, 1)
+
+
+def test_a_tag_keeps_its_colour_and_shares_it_only_in_a_crowd():
+    def colours_after(*names):
+        for name in names:
+            shown.add_position(at(1, 2, name))
+        return {tag["name"]: tag["colour"] for tag in shown.snapshot()["tags"]}
+
+    shown = scene.Scene(ROOM, clock := Clock())
+    alone = colours_after("cat")
+    ten = colours_after("act", "tac", *(f"{n}{9 - n}" for n in range(7)))
+    assert (sorted(ten.values()), ten["cat"]) == ([*range(10)], alone["cat"])
+    assert colours_after("more", "cat").items() >= ten.items()
+    clock.now_s = FORGET_S
+    assert colours_after("act") == {"act": alone["cat"]}
+
+
 def test_tags_trails_ranges_and_names_are_bounded(monkeypatch):
     monkeypatch.setattr(scene, "MAX_TAGS", 200)
     shown = scene.Scene(ROOM, clock := Clock())

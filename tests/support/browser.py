@@ -15,9 +15,15 @@ FLAGS = (
 )
 NOTE_LABELS = """
 window.labels = {};
-const fillText = CanvasRenderingContext2D.prototype.fillText;
+window.written = []; // each text of the latest frame, and its box
+const { clearRect, fillText } = CanvasRenderingContext2D.prototype;
+CanvasRenderingContext2D.prototype.clearRect = function (...box) {
+  written = [];
+  clearRect.apply(this, box);
+};
 CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
   labels[text] = [x, y];
+  written.push([text, [x, y - 10, x + this.measureText(text).width, y + 3]]);
   fillText.call(this, text, x, y);
 };"""
 

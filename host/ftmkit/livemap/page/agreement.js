@@ -1,13 +1,11 @@
 // How well each anchor's recorded ranges agree with the places of all, in words and a colour.
 
 import { request } from "./controls.js";
-import { AMBER, INK } from "./pen.js";
+import { AMBER, GREEN, INK, RED } from "./theme.js";
 
 const SETTLE_MS = 400; // after the last edit
 const GOOD_M = 1; // of the median
 const GOOD_SPREAD_M = 2.5;
-const GREEN = "#15803d";
-const RED = "#b42318";
 
 let found = new Map();
 let fault = "";

@@ -16,6 +16,9 @@ export function around(points) {
   return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
 }
 
+export const square = ([x, y], reach) => [x - reach, y - reach, x + reach, y + reach];
+export const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
+
 export function area(polygon) {
   return Math.abs(edges(polygon).reduce((sum, [a, b]) => sum + a[0] * b[1] - a[1] * b[0], 0)) / 2;
 }

@@ -1,35 +1,34 @@
 // Asks the server for snapshots, and keeps the map, the panel and the notice up with them.
 
 import { ask, rootOfRun } from "./client.js";
+import { condition } from "./condition.js";
 import { byId, byName, say } from "./dom.js";
 import { CROWD, draw, pixelOf } from "./draw.js";
 import { apart, around, corners, middle } from "./geometry.js";
-import { duration, showSelected, showTags } from "./panel.js";
+import { showSelected, showTags } from "./panel.js";
+import { isOutOfSight, pointersTo } from "./pointers.js";
+import { described } from "./tags.js";
+import { darkness } from "./theme.js";
 import { REACH_PX, View } from "./view.js";
 
-const SILENT_S = 5;
-const OLD_RANGE_S = 15;
 const GLIDE_MS = 250;
-const COLOURS = ["#1769d1", "#c0267e", "#15803d", "#7c3aed", "#0e7490", "#4d5bb8"];
-const FAULTS = {
-  gone: "ftmkit does not answer. The map goes on when it is back.",
-  refused: "ftmkit has restarted with a new address. Open the one that it printed.",
-};
+const TICK_MS = 1000;
+const DOUBLE_CLICK_MS = 500;
 
 let setting = { anchors: [], rooms: [], extent_m: null };
 let snapshot = { age_s: null, tags: [] };
+let snapshot_ms = 0; // by the calendar, which goes on while a phone sleeps
 let fault = null;
 let tags = new Map();
+let pointers = [];
 let chosen = null; // a tag's name
 let bounds = null; // what the view fits, until the user moves it
-let arrived_ms = 0;
+let updated_ms = 0;
+let followed = null; // where and when a pointer was last clicked
+let tick = 0;
 let frame = 0;
 
-const view = new View(byId("map"), redraw, (pixel) => {
-  const away = (tag) => apart(pixelOf(view, tag), pixel);
-  const near = [...tags.values()].filter((tag) => tag.at && away(tag) < REACH_PX);
-  choose(near.sort((a, b) => away(a) - away(b))[0]?.name ?? null);
-});
+const view = new View(byId("map"), redraw, click);
 
 byId("fit").onclick = () => {
   [bounds, view.moved] = [around([...fixedPoints(), ...tagPoints()]), false];
@@ -38,9 +37,9 @@ byId("fit").onclick = () => {
 byId("filter").oninput = show;
 byId("tags").onclick = ({ target }) => {
   const tag = tags.get(target.closest("button")?.value);
-  if (tag?.at && !view.sees(tag.at)) view.bring(tag.at);
-  if (tag) choose(tag.name);
+  if (tag) choose(tag);
 };
+darkness.addEventListener("change", update);
 poll();
 
 async function poll() {
@@ -48,7 +47,8 @@ async function poll() {
     const root = await rootOfRun();
     const latest = await ask(`${root}snapshot?${new URLSearchParams(chosen === null ? {} : { tag: chosen })}`);
     if (latest.run !== snapshot.run) start(await ask(`${root}setting`), `${root}plan?${latest.run}`);
-    [snapshot, fault] = [latest, null];
+    latest.tags.sort((a, b) => byName(a.name, b.name));
+    [snapshot, snapshot_ms, fault] = [latest, Date.now(), null];
   } catch (error) {
     fault = error.cause === 403 ? "refused" : "gone";
   }
@@ -64,35 +64,21 @@ function start(newSetting, planPath) {
   if (setting.extent_m) byId("plan").src = planPath;
 }
 
+// It also runs by itself, so that ages go on while a request hangs.
 function update() {
+  clearTimeout(tick);
+  tick = setTimeout(update, TICK_MS);
+  const since_s = snapshot.ended && !fault ? 0 : Math.max(0, Date.now() - snapshot_ms) / 1000;
   const before = tags;
-  snapshot.tags.sort((a, b) => byName(a.name, b.name));
-  tags = new Map(snapshot.tags.map((tag) => [tag.name, described(tag, before.get(tag.name))]));
+  tags = new Map(snapshot.tags.map((tag) => [tag.name, described(tag, since_s, Boolean(fault))]));
+  for (const tag of tags.values()) {
+    [tag.from, tag.at] = [(tags.size <= CROWD && before.get(tag.name)?.at) || tag.to, tag.to];
+  }
   gatherInRooms();
   if (tags.size === 1 && !tags.has(chosen)) [chosen] = tags.keys();
   if (!setting.extent_m) bounds = around([...corners(bounds), ...tagPoints()]);
-  arrived_ms = performance.now();
+  updated_ms = performance.now();
   show();
-}
-
-function described(tag, before) {
-  const period_s = tag.period_s ?? 0;
-  const silent = tag.age_s >= SILENT_S + period_s;
-  const to = tag.est_x_m === undefined ? null : [tag.est_x_m, tag.est_y_m];
-  const hash = [...tag.name].reduce((sum, letter) => sum + letter.codePointAt(0), 0);
-  const stale = ({ age_s }) => Boolean(fault) || silent || age_s >= OLD_RANGE_S + period_s;
-  return {
-    ...tag,
-    title: tag.name || "tag",
-    remark: silent ? `silent for ${duration(tag.age_s)}` : (tag.flag?.replaceAll("_", " ") ?? ""),
-    colour: COLOURS[snapshot.tags.length > 1 ? hash % COLOURS.length : 0],
-    old: Boolean(fault) || silent || tag.flag === "no_anchors",
-    ranges: tag.ranges?.map((range) => ({ ...range, old: stale(range) })),
-    silent,
-    from: (snapshot.tags.length <= CROWD && before?.at) || to,
-    at: to,
-    to,
-  };
 }
 
 // A tag that knows only its room is shown in the middle of that, below any others.
@@ -110,14 +96,26 @@ function roomOf(tag) {
   return setting.rooms.find((room) => room.name === tag?.est_room);
 }
 
-function choose(name) {
-  chosen = name;
+function click(pixel) {
+  const away = (mark) => apart(mark.pixel, pixel);
+  // A pointer is gone after the first click of two, and the second would pick what lies there now.
+  if (followed && away(followed) < REACH_PX && performance.now() - followed.at_ms < DOUBLE_CLICK_MS) return;
+  const dots = [...tags.values()].filter(({ at }) => at && view.sees(at)).map((tag) => ({ tag, pixel: pixelOf(view, tag) }));
+  const [mark] = [...pointers, ...dots].filter((each) => away(each) < REACH_PX).sort((a, b) => away(a) - away(b));
+  if (pointers.includes(mark)) followed = { pixel, at_ms: performance.now() };
+  choose(mark?.tag);
+}
+
+function choose(tag) {
+  if (tag && isOutOfSight(tag, view, coversOfMap())) view.bring(tag.at);
+  chosen = tag?.name ?? null;
+  byId("details").scrollTo(0, 0);
   show();
 }
 
 function show() {
-  const [status, notice] = condition();
-  document.body.className = status.toLowerCase();
+  const [status, tone, notice] = condition(setting, snapshot, [...tags.values()], fault);
+  document.body.className = tone;
   say("status", status);
   say("notice", notice);
   showTags([...tags.values()], tags.get(chosen));
@@ -125,35 +123,28 @@ function show() {
   redraw();
 }
 
-function condition() {
-  if (fault) return ["Offline", FAULTS[fault]];
-  if (snapshot.age_s === null) return ["Waiting", "Waiting for the first data."];
-  const silent = [...tags.values()].filter((tag) => tag.silent);
-  if (snapshot.age_s >= SILENT_S && silent.length === tags.size) {
-    return ["Stopped", `No data for ${duration(snapshot.age_s)}.`];
-  }
-  if (silent.length > 1) return ["Live", `${silent.length} tags are silent.`];
-  if (silent.length) return ["Live", `${silent[0].title} has been ${silent[0].remark}.`];
-  const lost = [...tags.values()].every((tag) => tag.flag === "no_anchors");
-  if (lost) return ["Live", "Data arrive, but with no range to a known anchor."];
-  const nowhere = [...tags.values()].every((tag) => tag.est_room && !tag.to);
-  return ["Live", nowhere ? "The tags have rooms but no coordinates, so they are only in the list." : ""];
-}
-
 function redraw() {
   frame ||= requestAnimationFrame(() => {
     frame = 0;
     if (!view.moved) view.fit(bounds ?? [0, 0, 10, 10]);
-    const left = Math.max(0, 1 - (performance.now() - arrived_ms) / GLIDE_MS);
-    for (const tag of tags.values()) {
+    const [all, selected, covers] = [[...tags.values()], tags.get(chosen), coversOfMap()];
+    const left = Math.max(0, 1 - (performance.now() - updated_ms) / GLIDE_MS);
+    for (const tag of all) {
       if (!tag.to) continue;
       tag.at = tag.to.map((to, axis) => to + left * (tag.from[axis] - to));
       tag.gliding = apart(tag.at, tag.to) * view.scale > 0.5;
       if (tag.gliding) redraw();
     }
+    pointers = pointersTo(all, selected, view, covers);
     view.lay(byId("plan"), setting.extent_m);
-    draw(byId("map"), view, setting, [...tags.values()], tags.get(chosen), roomOf(tags.get(chosen)));
+    draw(byId("map"), view, setting, { tags: all, selected, selectedRoom: roomOf(selected), pointers, covers });
   });
+}
+
+function coversOfMap() {
+  return [...document.querySelectorAll("#notice:not([hidden]), nav")].map(
+    ({ offsetLeft: x, offsetTop: y, offsetWidth, offsetHeight }) => [x, y, x + offsetWidth, y + offsetHeight],
+  );
 }
 
 function fixedPoints() {

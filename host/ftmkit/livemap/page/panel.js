@@ -1,19 +1,14 @@
 // The words beside the map.
 
 import { byId, byName, fillTable, say, showList } from "./dom.js";
-import { colourOf } from "./draw.js";
+import { duration } from "./tags.js";
 
 const LISTED = 50;
 const FLAGS = {
-  ambiguous: "Ambiguous: too few anchors, anchors in a line, or two places that fit alike. The tag may be anywhere in the circle.",
+  ambiguous: "Ambiguous: too few anchors, anchors in a line, or two places that fit alike. The tag may be anywhere in the dashed outline.",
   ambiguous_height: "The height is ambiguous: it takes four anchors.",
   no_anchors: "No known anchor is heard, so there is no new position.",
 };
-
-export function duration(age_s) {
-  if (age_s < 120) return `${Math.floor(age_s)} s`;
-  return age_s < 7200 ? `${Math.floor(age_s / 60)} min` : `${Math.floor(age_s / 3600)} h`;
-}
 
 export function showTags(tags, selected) {
   say("count", `${tags.length.toLocaleString("en")} ${tags.length === 1 ? "tag" : "tags"}`);
@@ -25,10 +20,11 @@ export function showTags(tags, selected) {
     value: tag.name,
     title: tag.title,
     remark: tag.remark || roomOf(tag) || (tag.uncertainty_m ? `± ${metres(tag.uncertainty_m, 1)}` : ""),
-    colour: colourOf(tag),
+    colour: tag.colour,
     selected: tag === selected,
   }));
   showList("tags", listed);
+  say("hint", tags.length && !selected ? "Pick a tag for its ranges." : "");
   say("more", found.length > LISTED ? `and ${(found.length - LISTED).toLocaleString("en")} more` : "");
 }
 
@@ -36,11 +32,15 @@ export function showSelected(tag) {
   byId("selected").hidden = !tag;
   if (!tag) return;
   say("name", tag.title);
+  say("remark", tag.remark);
   say("flag", FLAGS[tag.flag] ?? tag.flag ?? "");
   const place = (...axes) => axes.filter((m) => m !== undefined).map((m) => m.toFixed(2)).join(", ");
+  const speed_m_s = Math.hypot(tag.est_vx_m_s, tag.est_vy_m_s);
   const facts = [
     [tag.old ? "Last room" : "Room", roomOf(tag)],
     [tag.old ? "Last position" : "Position", tag.est_x_m !== undefined && `${place(tag.est_x_m, tag.est_y_m, tag.est_z_m)} m`],
+    ["Last seen", tag.old && tag.position_age_s !== null && `${duration(tag.position_age_s)} ago`],
+    ["Speed", !tag.old && speed_m_s >= 0 && `${speed_m_s.toFixed(1)} m/s`],
     ["90% within", metres(tag.uncertainty_m)],
     ["Off the truth by", metres(tag.error_m)],
     ["Anchors", tag.anchors?.toString()],
@@ -49,6 +49,7 @@ export function showSelected(tag) {
 
   const ranges = [...(tag.ranges ?? [])].sort((a, b) => byName(a.anchor, b.anchor));
   const truth = ranges.some((range) => range.true_m !== undefined);
+  byId("ranging").hidden = !ranges.length;
   byId("true").hidden = !truth;
   const rows = ranges.map(({ anchor, note, range_m, true_m, rssi_dbm, old, age_s }) => {
     const remark = old ? `${duration(age_s)} ago` : note?.replaceAll("_", " ");

@@ -1,12 +1,8 @@
 // What both pages draw on their canvas. The floor plan is an image beneath it.
 
-import { middle } from "./geometry.js";
+import { INK, PAPER, ROOM, SOFT } from "./theme.js";
 
-export const INK = "#1c2026";
-export const SOFT = "#626a76";
-export const AMBER = "#b45309";
-export const BLUE = "#1769d1";
-export const ROOM = "#6d4fc2";
+export const ROOM_FONT = "600 12px";
 
 const GRID_PX = 45; // at least
 
@@ -19,15 +15,21 @@ export function onGrid(canvas, view, paint) {
   pen.clearRect(0, 0, view.width, view.height);
   pen.lineJoin = "round";
 
-  const least_m = GRID_PX / view.scale;
-  const decade_m = 10 ** Math.floor(Math.log10(least_m));
-  const step_m = [1, 2, 5, 10].map((n) => n * decade_m).find((each) => each >= least_m);
+  const step_m = stepOf(view);
   grid(pen, view, step_m);
   paint(pen);
   scaleBar(pen, view, step_m);
 }
 
+// The boxes of the grid's numbers and of the scale bar.
+export function rulers(view) {
+  const { width, height } = view;
+  const scale = [0, height - 39, 80 + stepOf(view) * view.scale, height];
+  return { left: [0, 0, 22, height], bottom: [0, height - 17, width, height], scale };
+}
+
 // Rooms on another storey than the selected one, or else the lowest, are only hinted at.
+// It returns those that are drawn in full.
 export function outlines(pen, view, rooms, selected) {
   const floorOf = (room) => room.floor_m ?? 0;
   const floor_m = selected ? floorOf(selected) : Math.min(...rooms.map(floorOf));
@@ -40,18 +42,15 @@ export function outlines(pen, view, rooms, selected) {
     }
     fill(pen, `${ROOM}${room === selected ? "30" : "10"}`);
     stroke(pen, ROOM, room === selected ? 2.5 : 1.5);
-    const [x, y] = view.pixel(middle(room.corners_m));
-    pen.textAlign = "center";
-    label(pen, cut(room.name), x, y, ROOM, "600 12px");
-    pen.textAlign = "start";
   }
+  return rooms.filter((room) => floorOf(room) === floor_m);
 }
 
 export function anchor(pen, view, at_m, text, colour = INK) {
   const [x, y] = view.pixel(at_m);
   line(pen, [[x - 8, y], [x, y - 8], [x + 8, y], [x, y + 8], [x - 8, y]]);
   fill(pen, colour);
-  stroke(pen, "#fff", 1.5);
+  stroke(pen, PAPER, 1.5);
   if (text) beside(pen, view, text, x, y, colour, "12px");
 }
 
@@ -63,15 +62,19 @@ export function cross(pen, [x, y], colour) {
 
 export const cut = (name) => (name.length > 24 ? `${name.slice(0, 11)}…${name.slice(-12)}` : name);
 
-export function beside(pen, view, text, x, y, colour, font) {
+export function widthOf(pen, text, font) {
   pen.font = `${font} system-ui, sans-serif`;
-  const { width } = pen.measureText(text);
+  return pen.measureText(text).width;
+}
+
+function beside(pen, view, text, x, y, colour, font) {
+  const width = widthOf(pen, text, font);
   label(pen, text, x + 17 + width > view.width ? x - 13 - width : x + 13, y + 4, colour, font);
 }
 
-function label(pen, text, x, y, colour, font = "12px") {
+export function label(pen, text, x, y, colour, font = "12px") {
   Object.assign(pen, { font: `${font} system-ui, sans-serif`, fillStyle: colour });
-  Object.assign(pen, { strokeStyle: "#ffffffd9", lineWidth: 3 });
+  Object.assign(pen, { strokeStyle: `${PAPER}d9`, lineWidth: 3 });
   pen.strokeText(text, x, y);
   pen.fillText(text, x, y);
   return pen.measureText(text).width;
@@ -100,21 +103,27 @@ export function stroke(pen, colour, width, dashes) {
   if (dashes) pen.setLineDash([]);
 }
 
+function stepOf(view) {
+  const least_m = GRID_PX / view.scale;
+  const decade_m = 10 ** Math.floor(Math.log10(least_m));
+  return [1, 2, 5, 10].map((n) => n * decade_m).find((each) => each >= least_m);
+}
+
 function grid(pen, view, step_m) {
   const [left, top] = view.metres([0, 0]);
   const [right, bottom] = view.metres([view.width, view.height]);
   let labelled = 20; // up to this pixel
   for (const x_m of marks(left, right, step_m)) {
     const x = Math.round(view.pixel([x_m, 0])[0]);
-    pen.fillStyle = "#1c202612";
+    pen.fillStyle = `${INK}12`;
     pen.fillRect(x, 0, 1, view.height);
     if (x > labelled) labelled = x + label(pen, `${x_m}`, x + 4, view.height - 6, SOFT, "11px") + 8;
   }
   for (const y_m of marks(bottom, top, step_m)) {
     const y = Math.round(view.pixel([0, y_m])[1]);
-    pen.fillStyle = "#1c202612";
+    pen.fillStyle = `${INK}12`;
     pen.fillRect(0, y, view.width, 1);
-    if (y < view.height - 20) label(pen, `${y_m}`, 5, y - 4, SOFT, "11px");
+    if (y > 14 && y < view.height - 20) label(pen, `${y_m}`, 5, y - 4, SOFT, "11px");
   }
 }
 

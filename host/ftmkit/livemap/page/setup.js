@@ -7,11 +7,12 @@ import { agreementOf, checkAgreement } from "./agreement.js";
 import { guarded, request, reveal } from "./controls.js";
 import { byId, say } from "./dom.js";
 import { canUndo, markSaved, placed, site, start, undo, unsaved } from "./draft.js";
-import { around, corners } from "./geometry.js";
-import { INK, anchor, cross, cut, onGrid, outlines } from "./pen.js";
+import { around, corners, middle } from "./geometry.js";
+import { ROOM_FONT, anchor, cross, cut, label, onGrid, outlines, widthOf } from "./pen.js";
 import { AnchorsStep } from "./step-anchors.js";
 import { PlanStep, planFrom } from "./step-plan.js";
 import { RoomsStep } from "./step-rooms.js";
+import { INK, ROOM, darkness } from "./theme.js";
 import { View } from "./view.js";
 
 const canvas = byId("map");
@@ -38,6 +39,7 @@ byId("steps").onclick = guarded(({ target }) => {
   show();
 });
 canvas.onfocus = canvas.onblur = redraw;
+darkness.addEventListener("change", show);
 // A tap takes the focus late or never, and a field hands in its text only on losing that.
 addEventListener("pointerdown", ({ target }) => target.closest("canvas, button") && document.activeElement.blur(), true);
 onbeforeunload = (event) => void (isUnsaved() && event.preventDefault());
@@ -135,7 +137,10 @@ function redraw() {
     if (!view.moved) view.fit(bounds ?? [0, 0, 10, 10]);
     view.lay(byId("plan"), site.plan?.extent_m);
     onGrid(canvas, view, (pen) => {
-      outlines(pen, view, site.rooms, step === steps.rooms ? steps.rooms.room : null);
+      for (const { name, corners_m } of outlines(pen, view, site.rooms, step === steps.rooms ? steps.rooms.room : null)) {
+        const [x, y] = view.pixel(middle(corners_m));
+        label(pen, cut(name), x - widthOf(pen, cut(name), ROOM_FONT) / 2, y, ROOM, ROOM_FONT);
+      }
       for (const { name, at_m } of site.anchors) {
         if (at_m && view.sees(at_m)) anchor(pen, view, at_m, cut(name), agreementOf(name).colour);
       }

@@ -5,7 +5,8 @@ import { dragging, guarded, nearest, numberIn, onField, request, reveal, rounded
 import { byId, say, showList } from "./dom.js";
 import { edit, placed, site } from "./draft.js";
 import { Overlay } from "./overlay.js";
-import { AMBER, BLUE, anchor, circle, cut, stroke } from "./pen.js";
+import { anchor, circle, cut, stroke } from "./pen.js";
+import { AMBER, BLUE } from "./theme.js";
 
 const DEGREE = Math.PI / 180;
 const SIZE_TOLERANCE = 0.25;
@@ -110,7 +111,7 @@ export class AnchorsStep {
   #showAnchors() {
     const [shown, { sessions }] = [this.#anchor, this.page.setting];
     showList("anchors", site.anchors.map(({ name, at_m }) => {
-      const { colour, brief } = at_m ? agreementOf(name) : { colour: "#c5cad2", brief: "not placed" };
+      const { colour, brief } = at_m ? agreementOf(name) : { colour: "var(--edge)", brief: "not placed" };
       return { value: name, title: name, remark: brief, colour, selected: name === shown?.name };
     }));
     say("checking", sessions ? agreementState() : "Start ftmkit with a recorded walk, and it checks each anchor against its ranges, or finds them all.");

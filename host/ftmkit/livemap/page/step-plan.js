@@ -5,7 +5,8 @@ import { dragging, guarded, nearest, numberIn, onField, request, reveal, rounded
 import { byId } from "./dom.js";
 import { edit, placed, site } from "./draft.js";
 import { apart, around, corners, minus, plus } from "./geometry.js";
-import { BLUE, cross, line, stroke } from "./pen.js";
+import { cross, line, stroke } from "./pen.js";
+import { BLUE } from "./theme.js";
 
 const FIRST_WIDTH_M = 10;
 

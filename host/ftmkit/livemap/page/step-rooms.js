@@ -4,7 +4,8 @@ import { dragging, nearest, numberIn, onField, reveal, setField, toCentimetres }
 import { byId, showList } from "./dom.js";
 import { edit, site } from "./draft.js";
 import { area, contains, edges, mean } from "./geometry.js";
-import { ROOM, circle, fill, line, stroke } from "./pen.js";
+import { circle, fill, line, stroke } from "./pen.js";
+import { PAPER, ROOM } from "./theme.js";
 
 const SNAP_PX = 8;
 const CLOSE_PX = 14;
@@ -125,8 +126,8 @@ export class RoomsStep {
     }
     for (const { at_m, isNew } of this.sketch?.map((corner) => ({ at_m: corner })) ?? this.#handles) {
       circle(pen, view.pixel(at_m), isNew ? 3.5 : 6);
-      fill(pen, isNew ? ROOM : "#fff");
-      stroke(pen, isNew ? "#fff" : ROOM, isNew ? 1 : 2);
+      fill(pen, isNew ? ROOM : PAPER);
+      stroke(pen, isNew ? PAPER : ROOM, isNew ? 1 : 2);
     }
   }
 
