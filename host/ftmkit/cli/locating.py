@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option, Typer
 
+from ..text import printable, some
 from . import self_survey, synthesis
 from .groups import grouped
 from .locators import AnchorsFile, Calibrate, Height, RoomsFile, SiteFile, locator_of, model_of
 from .options import Data, Json, ModelFile, PositionsOut, SameSite, Seed, SiteOut
-from .outputs import progress_bar, reserve, show
+from .outputs import noted_warnings, progress_bar, reserve, show
 
 if TYPE_CHECKING:
     from ..report.positions import Summary
@@ -27,6 +28,7 @@ Synthetic = Annotated[
         help="Fill the gaps with synthetic scans if that helps. auto tries on a short survey.",
     ),
 ]
+_Fact = list[Path] | Path | str | None
 
 
 @dataclass
@@ -38,12 +40,22 @@ class Display:
     ] = None
     as_json: Json = False
 
-    def show(self, summary: "Summary", output: Path) -> None:
+    def note_warnings(self, context: Context) -> None:
+        """For the page, which repeats each one from now on."""
+        self._warnings = context.with_resource(noted_warnings())
+
+    def show(self, summary: "Summary", output: Path, **facts: _Fact) -> None:
+        """The page names the `facts` that were given: the files, and the main choices."""
         show(self.as_json, summary.figures, *summary.tables, f"Wrote {output}: {summary.about}")
         if self.report:
             from ..report.page import write_page
 
-            write_page(summary.page(), self.report)
+            named = {key.capitalize(): _spelled(each) for key, each in facts.items() if each}
+            write_page(summary.page(named, self._warnings), self.report)
+
+
+def _spelled(fact: _Fact) -> str:
+    return printable(some([*map(str, fact)], 8) if isinstance(fact, list) else str(fact))
 
 
 @app.command()
@@ -70,12 +82,13 @@ def fit(
 
     reserve(context, output, "site", *data)
     reserve(context, display.report, "page", *data)
+    display.note_warnings(context)
     known = read_anchors(anchors) if anchors else None
     rows = readers.read(data, output=output, by_file=True)
     with progress_bar() as advance:
         fitted = fitting.fit(rows, known, method, inputs, seed, advance, synthetic)
     fitted.site.save(output)
-    display.show(Summary.of_fit(fitted), output)
+    display.show(Summary.of_fit(fitted), output, survey=data, anchors=anchors)
 
 
 @app.command()
@@ -103,6 +116,7 @@ def run(
     from ..report.positions import Summary
     from ..rooms import read_rooms
 
+    display.note_warnings(context)
     drawn = read_rooms(rooms) if rooms else []
     locator = locator_of(site, anchors, height, calibrate)
     model = model_of(model_file, site, same_site)
@@ -112,7 +126,9 @@ def run(
     positions = locate(rows, locator, track, model, drawn)
     write_table(positions, output, columns_of(positions))
     method = locator.method + ", tracked" * track
-    display.show(Summary.of_positions(positions, method, locator.anchors, "scan", drawn), output)
+    summary = Summary.of_positions(positions, method, locator.anchors, "scan", drawn)
+    files = {"anchors": anchors, "site": site, "model": model_file, "rooms": rooms}
+    display.show(summary, output, data=data, **files, tracking="on" if track else "off")
 
 
 app.command()(self_survey.anchors)

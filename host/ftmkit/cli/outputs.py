@@ -1,6 +1,7 @@
 """A command's outputs: its files, its results, its progress and its messages."""
 
 import json
+import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 from typer import Context
 from typer.main import get_command
 
+from ..errors import log
 from ..text import printable
 
 # Arguments of the Python API whose option has another name.
@@ -30,6 +32,23 @@ def reserve(context: Context, path: Path | None, kind: str, *inputs: Path | None
 def show(as_json: bool, figures: object, *paragraphs: object) -> None:
     """Print a command's result: `figures` as JSON, or else the `paragraphs`."""
     print(json.dumps(figures) if as_json else "\n\n".join(map(str, paragraphs)))
+
+
+@contextmanager
+def noted_warnings() -> Iterator[list[str]]:
+    """Gives a list that gains each warning as the terminal shows it."""
+    warnings: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            warnings.append(rendered(record.getMessage()))
+        return True
+
+    log.addFilter(note)
+    try:
+        yield warnings
+    finally:
+        log.removeFilter(note)
 
 
 @contextmanager

@@ -41,9 +41,9 @@ def page(
     about: str,
     tables: Sequence[Table],
     plots: Mapping[str, Plot],
-    **more: str | None,
+    **more: object,
 ) -> str:
-    """`more` may have a `verdict` to open with, the line that it has `chosen`, and a `warning`."""
+    """`more` may have an opening `verdict`, its `chosen` line, titled `facts`, and `cautions`."""
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -1,34 +1,32 @@
-"""Positions beside the truth: figures, a table, a map and the errors' distribution."""
+"""Positions beside the truth: their figures, tables and page."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from ftmtag.locator import NO_ANCHORS
+
 from .. import __version__
 from ..anchors import Position
 from ..data.messages import PositionRow
+from ..data.table import is_synthetic
 from ..learning import Floats
 from ..learning.metrics import error_figures
 from ..positioning.survey import KINDS, Channel
 from ..rooms import Room
 from ..text import counted, printable
-from .rooms import RoomCounts, draw_outlines
+from .rooms import RoomCounts
 from .table import Table
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from ..positioning.fit import Fitted
+    from .page import Plot
 
 _DIGITS = {"scan": 2, "capture": 3}
-_MOST_POINTS = 1500
-_FEW_POINTS = 200
-_MOST_NAMES = 24
 _MOST_RUNS = 10
-_COLOURS = ["#0060a8", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#5d3a9b", "#e69f00", "#402000"]
 
 Anchors = Mapping[str, Position]
 
@@ -39,6 +37,7 @@ class Located(NamedTuple):
     estimates: Floats
     truths: Floats
     uncertainties_m: Floats
+    lost: Floats  # the true x and y of each scan that has none
 
     @classmethod
     def of_rows(cls, positions: Sequence[PositionRow]) -> Self:
@@ -46,11 +45,12 @@ class Located(NamedTuple):
         found = [[row.get(name, np.nan) for name in names] for row in positions if "est_x_m" in row]
         table = np.array(found, dtype=float).reshape(-1, len(names))
         table[["error_m" not in row for row in positions if "est_x_m" in row], 2:4] = np.nan
-        return cls(table[:, :2], table[:, 2:4], table[:, 4])
+        lost = np.array([_truth_of(row) for row in positions if row.get("flag") == NO_ANCHORS])
+        return cls(table[:, :2], table[:, 2:4], table[:, 4], lost.reshape(-1, 2))
 
     @classmethod
     def of_arrays(cls, estimates: Floats, truths: Floats) -> Self:
-        return cls(estimates[:, :2], truths[:, :2], np.full(len(truths), np.nan))
+        return cls(estimates[:, :2], truths[:, :2], np.full(len(truths), np.nan), np.empty((0, 2)))
 
     @property
     def errors_m(self) -> Floats:
@@ -58,12 +58,25 @@ class Located(NamedTuple):
         errors_m = np.linalg.norm(self.estimates - self.truths, axis=1)
         return np.asarray(errors_m[~np.isnan(errors_m)])
 
+    @property
+    def lost_truths(self) -> Floats:
+        """Those that are known."""
+        return np.asarray(self.lost[~np.isnan(self.lost).any(axis=1)])
+
     def figures(self) -> dict[str, Any]:
-        if not len(errors_m := self.errors_m):
-            return {"compared": 0}
+        """A scan with no position has no error, but counts against the coverage."""
+        counts = {"no_position": len(self.lost), "compared": len(errors_m := self.errors_m)}
+        if not len(errors_m):
+            return counts
         radii_m = self.uncertainties_m[~np.isnan(self.truths).any(axis=1)]
-        coverage = None if np.isnan(radii_m).any() else float(np.mean(errors_m <= radii_m))
-        return {"compared": len(errors_m), **error_figures(errors_m), "coverage": coverage}
+        share = float(np.sum(errors_m <= radii_m)) / (len(errors_m) + len(self.lost_truths))
+        coverage = None if np.isnan(radii_m).any() else share
+        return {**counts, **error_figures(errors_m), "coverage": coverage}
+
+
+def _truth_of(row: PositionRow) -> tuple[float, float]:
+    is_known = "x_m" in row and "y_m" in row and not is_synthetic(row)
+    return (row["x_m"], row["y_m"]) if is_known else (np.nan, np.nan)
 
 
 class Summary(NamedTuple):
@@ -77,6 +90,7 @@ class Summary(NamedTuple):
     noun: str
     rooms: RoomCounts | None = None
     outlines: Sequence[Room] = ()
+    verdict: str | None = None  # what the page opens with
 
     @classmethod
     def of_positions(
@@ -91,7 +105,10 @@ class Summary(NamedTuple):
         figures = {f"{noun}s": len(rows), "flags": flags} | found["all"].figures()
         tables = [table_of("Position error in metres", found, noun)] if figures["compared"] else []
         about = f"{counted(len(rows), noun)}, by {method}."
-        summary = cls(about, figures, tables, found, anchors, noun, outlines=outlines)
+        if lost := len(found["all"].lost):
+            about += f" {lost:,} of them ({_percent(lost / len(rows))}) got no position."
+        verdict = _verdict(figures, noun)
+        summary = cls(about, figures, tables, found, anchors, noun, None, outlines, verdict)
         pairs = [(row.get("room"), row["est_room"]) for row in rows if "est_room" in row]
         return summary._with_rooms(RoomCounts.of(pairs), "Rooms")
 
@@ -138,20 +155,37 @@ class Summary(NamedTuple):
         figures = self.figures | {"rooms": counts.figures()}
         return self._replace(figures=figures, tables=tables, rooms=counts)
 
-    def page(self) -> str:
+    def page(self, facts: Mapping[str, str] | None = None, warnings: Sequence[str] = ()) -> str:
+        """`facts` say what the positions were found from, each under its title."""
         from .page import page  # matplotlib
+        from .position_plots import draw_distribution, draw_map
 
-        plots: dict[str, Callable[[Axes], str]] = {
-            "Map": partial(_map, self),
-            "Distribution of the errors": partial(_ecdf, self),
-        }
-        if self.rooms and not any(len(each.estimates) for each in self.found.values()):
-            plots = {}
+        plots: dict[str, Plot] = {}
+        if not self.rooms or any(len(each.estimates) for each in self.found.values()):
+            last = [*self.found.values()][-1]
+            plots["Map"] = partial(draw_map, last, self.anchors, self.outlines, self.noun)
+            plots["Distribution of the errors"] = partial(draw_distribution, self.found, self.noun)
         if self.rooms:
             plots["Rooms"] = self.rooms.draw
         about = f"By {self.about}" if "held_out" in self.figures else self.about
         about += f" Computed on the host by ftmkit {__version__}."
-        return page("ftmkit positions", about, self.tables, plots)
+        more = {"verdict": self.verdict, "facts": facts, "cautions": warnings}
+        return page("ftmkit positions", about, self.tables, plots, **more)
+
+
+def _verdict(figures: Mapping[str, Any], noun: str) -> str | None:
+    if not figures["compared"]:
+        return None
+    mean, most = (f"{figures[key]:.{_DIGITS[noun]}f} m" for key in ("mean_m", "p90_m"))
+    if lost := figures["no_position"]:
+        share = _percent(lost / figures[f"{noun}s"])
+        return f"{share} of the {noun}s got no position. The others have a mean error of {mean}."
+    return f"The mean error is {mean}, and 90% of the {noun}s are within {most}."
+
+
+def _percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _inputs(channels: Sequence[Channel]) -> str:
@@ -170,15 +204,24 @@ def by_run(positions: Sequence[PositionRow]) -> dict[str, Located]:
 
 
 def table_of(title: str, found: Mapping[str, Located], noun: str, *remarks: str) -> Table:
-    lines, digits = [], _DIGITS[noun]
+    """Of the scans whose true position is known."""
+    header, lines = ["", f"{noun}s", "mean", "median", "90%"], []
+    has_lost = any(len(each.lost_truths) for each in found.values())
+    has_radii = not any(np.isnan(each.uncertainties_m).any() for each in found.values())
     for name, each in found.items():
-        if (figures := each.figures())["compared"]:
-            lengths = [f"{figures[key]:.{digits}f}" for key in ("mean_m", "median_m", "p90_m")]
-            covered = [] if figures["coverage"] is None else [f"{figures['coverage']:.0%}"]
-            lines.append([printable(name), f"{figures['compared']:,}", *lengths, *covered])
-    header = ["", f"{noun}s", "mean", "median", "90%", "covered"][: len(lines[0])]
-    covered = ["covered: the truth lay within uncertainty_m."] * ("covered" in header)
-    return Table(title, header, lines, [*covered, *remarks])
+        figures, lost = each.figures(), len(each.lost_truths)
+        if count := figures["compared"] + lost:
+            lengths = [
+                f"{figures[key]:.{_DIGITS[noun]}f}" if key in figures else "-"
+                for key in ("mean_m", "median_m", "p90_m")
+            ]
+            lines.append([printable(name), f"{count:,}", *lengths])
+            lines[-1] += [_percent(figures.get("coverage") or 0)] * has_radii
+            lines[-1] += [f"{lost:,} ({_percent(lost / count)})"] * has_lost
+    header += ["covered"] * has_radii + ["no position"] * has_lost
+    notes = ["covered: the truth lay within uncertainty_m."] * has_radii
+    notes += [f"A {noun} with no position has no error, and is not covered."] * has_lost
+    return Table(title, header, lines, [*notes, *remarks])
 
 
 def _synthesis_table(fitted: "Fitted") -> Table:
@@ -193,49 +236,3 @@ def _synthesis_table(fitted: "Fitted") -> Table:
     unused = ["-: the site does without this method."] * bool(errors_m.keys() - used.keys())
     title = "Mean error in metres at held-out real places, by the source of synthetic scans"
     return Table(title, ["", *next(iter(errors_m.values())), "used"], lines, [rule, *unused])
-
-
-def _map(summary: Summary, axes: "Axes") -> str:
-    from matplotlib.collections import LineCollection
-
-    located, anchors, noun = [*summary.found.values()][-1], summary.anchors, summary.noun
-    some = np.random.default_rng(0).permutation(len(located.truths))[:_MOST_POINTS]
-    estimates, truths = located.estimates[some], located.truths[some]
-    size = 3 if len(some) > _FEW_POINTS else 8
-    axes.plot(*estimates.T, ".", ms=size, alpha=0.6, mew=0, color=_COLOURS[0], label="estimate")
-    if compared := len(located.errors_m):
-        joins = [*np.stack([estimates, truths], axis=1)]
-        lines = LineCollection(joins, colors="#a0a4aa", lw=size / 10, alpha=0.6, zorder=1)
-        axes.add_collection(lines)
-        axes.plot(*truths.T, ".", ms=size, mew=0, color="black", label="truth")
-    draw_outlines(summary.outlines, axes)
-    if anchors:
-        places = np.array([at[:2] for at in anchors.values()])
-        axes.plot(*places.T, "^", color=_COLOURS[1], label="anchor")
-    for name, (x, y, *_) in anchors.items() if len(anchors) <= _MOST_NAMES else ():
-        text = printable(name)[:20]
-        axes.annotate(text, (x, y), (0, 6), textcoords="offset points", ha="center", size=7)
-    axes.set(xlabel="x, m", ylabel="y, m")
-    axes.set_aspect("equal", "datalim")
-    axes.margins(0.08)
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
-    sample = f" A sample of {len(some):,} is shown." * (len(some) < len(located.truths))
-    return f"A dot for each {noun}{', joined to its true place' * bool(compared)}.{sample}"
-
-
-def _ecdf(summary: Summary, axes: "Axes") -> str:
-    from .page import Absent
-
-    found, noun = summary.found, summary.noun
-    errors_m = {name: each.errors_m for name, each in found.items() if len(each.errors_m)}
-    if not errors_m:
-        raise Absent("The data have no true positions, in x_m and y_m.")
-    shares = np.linspace(0, 1, 201)
-    for number, (name, each) in enumerate(reversed(errors_m.items())):
-        colour, width = _COLOURS[number % len(_COLOURS)], 1.2 if number else 3
-        axes.plot(np.quantile(each, shares), shares, c=colour, lw=width, label=printable(name)[:40])
-    widest_m = max(1.4 * np.quantile(each, 0.9) for each in errors_m.values())
-    axes.set(xlabel="Position error, m", ylabel=f"Share of the {noun}s", ylim=(0, 1))
-    axes.set_xlim(0, max(widest_m, 0.01))
-    axes.legend(loc="lower right")
-    return f"The share of {noun}s within each error. Further left is better."

@@ -42,8 +42,8 @@ def page_of(found: Evaluation) -> str:
         plots[f"The same on {HOLD_OUTS[found.beside]}"] = partial(ecdf, found=other)
     plots |= {title: partial(plot, found=found) for title, plot in PLOTS.items()}
     more = {"verdict": verdict_of(found).replace("`", ""), "chosen": title_of(found.recommended)}
-    warning = setups.mixture(found.examples.set_up)
-    return page("ftmkit evaluation", about, tables_of(found), plots, warning=warning, **more)
+    cautions = [*filter(None, [setups.mixture(found.examples.set_up)])]
+    return page("ftmkit evaluation", about, tables_of(found), plots, cautions=cautions, **more)
 
 
 def ecdf(axes: Axes, found: Evaluation) -> str:

@@ -45,11 +45,12 @@ def fit(
 
     reserve(context, output, "csi-site", survey)
     reserve(context, display.report, "page", survey)
+    display.note_warnings(context)
     known = read_survey(survey, receiver.setup())
     with progress_bar() as advance:
         fitted = fitting.fit(known, method, inputs, seed, advance)
     fitted.site.save(output)
-    display.show(fitted.summary(), output)
+    display.show(fitted.summary(), output, survey=survey)
 
 
 @grouped
@@ -74,6 +75,7 @@ def locate(
         raise UserError("Give either captures, or --survey.")
     reserve(context, output, "table of positions", survey, *captures or ())
     reserve(context, display.report, "page")
+    display.note_warnings(context)
     site = Site.load(site_file)
     rows: list[CaptureRow] = []
     try:
@@ -85,4 +87,5 @@ def locate(
         raise
     write_table(rows, output, [*rows[0]])
     warn_of_flags(rows)
-    display.show(Summary.of_positions(rows, site.method, site.panels_m, "capture"), output)
+    summary = Summary.of_positions(rows, site.method, site.panels_m, "capture")
+    display.show(summary, output, data=captures or survey, site=site_file)
