@@ -48,6 +48,17 @@ def test_a_mistake_is_named_once_while_sessions_arrive(anchors, message, caplog)
     assert column(found[-100:], "error_m").mean() < 0.7
 
 
+@pytest.mark.parametrize("pair", ["ab", "el", "fg"])
+def test_a_swap_is_named_where_each_scan_hears_only_some_anchors(pair, caplog):
+    places = np.mgrid[0:40:10, 0:30:10].reshape(2, -1).T + anywhere(12, (3, 3), -3)
+    anchors = dict(zip("abcdefghijkl", map(tuple, places.tolist()), strict=True))
+    rows = scans_at(anywhere(200, (30, 20)), anchors, noise_m=0.3)
+    swapped = anchors | dict(zip(pair, map(anchors.get, pair[::-1]), strict=True))
+    locate([row for row in rows if row["dist_est_m"] < 18], Geometry(swapped))
+    assert f"Anchors {' and '.join(pair)} seem to be swapped" in caplog.text
+    assert caplog.text.count("seem") == 1
+
+
 def test_in_a_symmetric_layout_both_swaps_are_named_and_the_uncertainty_reaches_both(caplog):
     anchors = ROOM | {"e": (6.0, -2.0)}
     swapped = anchors | {"c": ROOM["d"], "d": ROOM["c"]}

@@ -97,6 +97,18 @@ def test_the_gradients_are_those_of_the_likelihood():
         assert scored(layout)[1].sum(axis=0) == pytest.approx((up - down) / 0.004, 0.02, 0.05)
 
 
+def test_a_scan_scores_the_same_alone_as_in_a_long_walk():
+    ranges_m = np.reshape([row["dist_est_m"] for row in walk(anywhere(130))], (130, -1))
+    ranges_m[::3, 1] = np.nan
+    layout, whole = Layout.around(np.array([*SITE.values()])), Walk(ranges_m, np.arange(130))
+    alone = [Likelihood(whole.at([row]), layout).gradients(layout) for row in range(130)]
+    scores, gradients = map(np.concatenate, zip(*alone, strict=True))
+    likelihood = Likelihood(whole, layout)
+    assert likelihood.scores(layout)[0] == pytest.approx(scores, abs=1e-3)
+    assert likelihood.gradients(layout)[1] == pytest.approx(gradients, abs=1e-3)
+    assert likelihood.rows_with(np.arange(5) == 1).tolist() == [n for n in range(130) if n % 3]
+
+
 def test_a_wrong_known_anchor_is_named_and_widens_the_uncertainty(caplog):
     found = self_survey(walk(), {"a": SITE["a"], "b": SITE["b"], "c": (12, 5)})
     assert "disagree with the known anchors" in caplog.text

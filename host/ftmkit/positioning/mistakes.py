@@ -8,17 +8,18 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..learning import Floats
+from ..learning import Floats, Ints
 from .self_calibration import USUAL, fit_radio
 from .unlabelled.fit import ANYWHERE_M, Fitted, fit, freedom
 from .unlabelled.layout import Layout, aligned
-from .unlabelled.likelihood import Likelihood, best_place, positions_of
+from .unlabelled.likelihood import Evidence, Likelihood, best_place, positions_of
 from .unlabelled.walk import FEWEST_PLACES, Walk
 
 MOST_MISTAKES = 3  # that are looked for
 
 _FITTED = 3  # moves, and swaps
 _PROMISE = 1  # in log likelihood, before a fit
+_SAMPLE, _HOPELESS = 24, 3  # scans, and the standard errors by which they reject a candidate
 _SUSPECTS = 6  # anchors among which swaps are tried
 # In log likelihood: what a mistake must explain, and what makes one explanation clearly better.
 _LEAST_GAIN, _CLEAR = 10, 6
@@ -109,17 +110,32 @@ def _worst(walk: Walk, fitted: Fitted) -> Swap | Move | None:
 
 
 def _promising(walk: Walk, listed: Layout, layouts: Mapping[_Key, Layout]) -> list[_Key]:
-    """Those that suit the walk better than `listed`, the best first."""
+    """Those that suit the walk better than `listed`, the best first. They differ only in places."""
+    if not layouts:
+        return []
+    listed = listed.with_radio(log_sigma=listed.radio.log_sigma + 0.4)
+    likelihood = Likelihood(walk, listed)
 
-    def score(layout: Layout) -> float:
-        likelihood = Likelihood(
-            walk, layout := layout.with_radio(log_sigma=layout.radio.log_sigma + 0.4)
-        )
-        return float(likelihood.scores(replace(layout, area=likelihood.area(layout)))[0].sum())
+    def scores(evidence: Evidence) -> Floats:
+        return evidence.scores(evidence.area(listed.area))[0]
 
-    least = score(listed) + _PROMISE / walk.weight if layouts else 0
-    scores = {key: score(layout) for key, layout in layouts.items()}
-    return sorted((key for key in scores if scores[key] > least), key=lambda key: -scores[key])
+    def evidence_of(rows: Ints, places: Floats) -> Evidence:
+        return Likelihood(walk.at(rows), layout := listed.with_places(places)).evidence(layout)
+
+    before = scores(as_listed := likelihood.evidence(listed))
+
+    def gain(places: Floats) -> float:
+        """Only scans that hear a changed anchor change, and a few of them rule out most swaps."""
+        rows = likelihood.rows_with((places != listed.places).any(axis=1))
+        if len(rows) >= 2 * _SAMPLE:
+            gains = scores(evidence_of(rows[:_SAMPLE], places)) - before[rows[:_SAMPLE]]
+            if gains.sum() < -_HOPELESS * np.linalg.norm(gains):
+                return -math.inf
+        changed = as_listed.replaced(rows, evidence_of(rows, places)) if len(rows) else as_listed
+        return float(walk.weight * (scores(changed) - before).sum())
+
+    gains = {key: gain(layout.places) for key, layout in layouts.items()}
+    return sorted((key for key in gains if gains[key] > _PROMISE), key=lambda key: -gains[key])
 
 
 def _shift_m(layout: Layout, listed: Floats, anchor: int) -> float:

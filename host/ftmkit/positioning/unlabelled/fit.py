@@ -1,9 +1,11 @@
 """The most probable layout, and its covariance."""
 
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ...learning import Floats
 from .density import Radio
@@ -33,11 +35,19 @@ def fit(walk: Walk, start: Layout, sigmas: Layout) -> Fitted:
     """The optimum near `start`. Each round chooses the points of integration anew."""
     prior = Layout(start.places, 0 * start.biases_m, Radio(), start.area._replace(log_radius=2))
     for _ in range(_ROUNDS):
-        fitted, gain = _improved(walk, start, prior.vector, sigmas.vector)
+        with _thread_pools().limit(limits=1):  # the matrices are too small to share out
+            fitted, gain = _improved(walk, start, prior.vector, sigmas.vector)
         if gain < _SETTLED:
             break
         start = fitted.layout
     return fitted
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  # it has a pool of its own
+
+    return ThreadpoolController()
 
 
 def _improved(walk: Walk, start: Layout, means: Floats, sigmas: Floats) -> tuple[Fitted, float]:
@@ -48,8 +58,10 @@ def _improved(walk: Walk, start: Layout, means: Floats, sigmas: Floats) -> tuple
     free, origin, weight = sigmas > 0, start.vector, walk.weight
     precisions = np.divide(1, sigmas**2, where=free, out=np.zeros(len(free)))
 
-    def posterior(vector: Floats) -> tuple[float, Floats, Floats]:
+    @cache  # the search evaluates its start and its end again
+    def posterior(*values: float) -> tuple[float, Floats, Floats]:
         """Its logarithm, its gradient, and each scan's gradient."""
+        vector = np.array(values)
         layout, off = Layout.of(vector), vector - means
         scores, gradients = likelihood.gradients(layout) if likelihood else (off[:0], off[None][:0])
         log = weight * scores.sum() - precisions @ off**2 / 2
@@ -61,7 +73,7 @@ def _improved(walk: Walk, start: Layout, means: Floats, sigmas: Floats) -> tuple
 
     def at(vector: Floats) -> Fitted:
         """The outer product of the scans' gradients stands for the curvature."""
-        layout, (log, _, gradients) = Layout.of(vector), posterior(vector)
+        layout, (log, _, gradients) = Layout.of(vector), posterior(*vector)
         curvature = np.diag(precisions) + weight * gradients.T @ gradients
         curvature += pair_information(walk.pairs, layout) if len(walk.pairs) else 0
         return Fitted(layout, log, curvature[np.ix_(free, free)])
@@ -72,7 +84,7 @@ def _improved(walk: Walk, start: Layout, means: Floats, sigmas: Floats) -> tuple
     basis = np.eye(len(free))[:, free] @ vectors / np.sqrt(values)
 
     def cost(step: Floats) -> tuple[float, Floats]:
-        log, gradient, _ = posterior(origin + basis @ step)
+        log, gradient, _ = posterior(*origin + basis @ step)
         return -log, -gradient @ basis
 
     options, bounds = {"maxfun": _EVALUATIONS, "gtol": 0.1}, [(-4, 4)] * free.sum()

@@ -4,13 +4,15 @@ Fitting the positions too would let them absorb the errors, and bend the anchors
 """
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...learning import Floats, Ints
-from .density import RISE_M, Density, quantile_m
+from ...learning import Floats, Ints, Mask
+from .density import RISE_M, Density, Radio, quantile_m
 from .layout import Area, Layout
 from .walk import Walk
 
@@ -21,6 +23,35 @@ NEAREST = 8  # ranges of a scan that count. The longer ones have crossed more wa
 _COARSE, _POINTS = 256, 96  # of integration, for each scan
 _BLUR = 0.4  # of the coarse points' spacing: what the fine ones resolve
 _DRAWS = 8  # from a scan's posterior
+_OWN = [0, 1, 2 + Radio._fields.index("offset_m")]  # an anchor's x, y and bias, among gradients
+_BLOCK = 24_000  # values in an array. Larger ones leave the cache, and take new pages each time
+
+
+class Evidence(NamedTuple):
+    """What each scan's ranges say of its position, before the area is taken into account."""
+
+    points: Points
+    logs: Floats  # of the likelihood at each point, times the point's square metres
+
+    def scores(self, area: Area) -> tuple[Floats, Floats]:
+        """Each scan's log likelihood, and its posterior over the points."""
+        x, y = _standardised(self.points, area)
+        return _normalised(self.logs - (x * x + y * y) / 2, area)
+
+    def draws(self, area: Area) -> Points:
+        """Some places where each scan may have been."""
+        return np.take_along_axis(self.points, _resampled(self.scores(area)[1], _DRAWS), axis=1)
+
+    def area(self, start: Area) -> Area:
+        """The one that suits the scans' posteriors: a step of expectation maximisation."""
+        tags = self.draws(start)
+        centre = complex(tags.mean())
+        return Area(centre.real, centre.imag, math.log(tags.var() / 2 + 0.1) / 2)
+
+    def replaced(self, rows: Ints, other: "Evidence") -> "Evidence":
+        points, logs = self.points.copy(), self.logs.copy()
+        points[rows], logs[rows] = other
+        return Evidence(points, logs)
 
 
 class Likelihood:
@@ -33,7 +64,7 @@ class Likelihood:
         corrected_m = layout.corrected(walk.ranges_m)
         # The arrays have an axis for a scan's anchors, one for scans and one for points.
         count = min(NEAREST, np.isfinite(corrected_m).sum(axis=1).max())
-        self._anchors: Ints = np.argsort(corrected_m, axis=1)[:, :count].T
+        self._anchors: Ints = np.argsort(corrected_m, axis=1)[:, :count].T.copy()
         ranges_m = np.take_along_axis(walk.ranges_m.T, self._anchors, axis=0)[..., None]
         self._heard = np.isfinite(ranges_m).astype(np.float32)
         self._ranges_m = np.nan_to_num(ranges_m).astype(np.float32)
@@ -55,63 +86,77 @@ class Likelihood:
 
     def scores(self, layout: Layout) -> tuple[Floats, Floats]:
         """Each scan's log likelihood, and its posterior over the points."""
-        ranges_m, distances_m, *_ = self._paths(layout)
-        density = Density(ranges_m, distances_m, layout.radio, self._blur_m)
-        return self._integrated(density, layout.area)
+        return self.evidence(layout).scores(layout.area)
 
     def draws(self, layout: Layout) -> Points:
-        """Some places where each scan may have been."""
-        return np.take_along_axis(self._points, _resampled(self.scores(layout)[1], _DRAWS), axis=1)
+        return self.evidence(layout).draws(layout.area)
 
     def area(self, layout: Layout) -> Area:
-        """The one that suits the scans' posteriors: a step of expectation maximisation."""
-        tags = self.draws(layout)
-        centre = complex(tags.mean())
-        return Area(centre.real, centre.imag, math.log(tags.var() / 2 + 0.1) / 2)
+        return self.evidence(layout).area(layout.area)
+
+    def evidence(self, layout: Layout) -> Evidence:
+        logs = [(d.logs * self._heard[:, rows]).sum(axis=0) for rows, d, *_ in self._blocks(layout)]
+        return Evidence(self._points, np.concatenate(logs) + self._log_areas)
+
+    def rows_with(self, anchors: Mask) -> Ints:
+        """The scans whose likelihood depends on any of these anchors."""
+        return np.flatnonzero((anchors[self._anchors] * self._heard[..., 0]).any(axis=0))
 
     def gradients(self, layout: Layout) -> tuple[Floats, Floats]:
         """Each scan's log likelihood, and its gradient by the layout's vector."""
-        ranges_m, distances_m, dx, dy = self._paths(layout)
-        density = Density(ranges_m, distances_m, layout.radio, self._blur_m)
-        scores, posterior = self._integrated(density, layout.area)
-        by_distance, by_radio = density.derivatives()
-        weights = posterior * self._heard
-        pull = weights * by_distance / distances_m
-        own = [np.vecdot(pull, dx), np.vecdot(pull, dy), np.vecdot(weights, by_radio[1])]
+        x, y = _standardised(self._points, layout.area)
+        squares, blocks = x * x + y * y, []
+        for rows, density, distances_m, dx, dy in self._blocks(layout):
+            logs = (density.logs * self._heard[:, rows]).sum(axis=0) + self._log_areas[rows]
+            scores, posterior = _normalised(logs - squares[rows] / 2, layout.area)
+            by_distance, by_radio = density.derivatives()
+            weights = posterior * self._heard[:, rows]
+            pull = weights * by_distance / distances_m
+            own = [np.vecdot(pull, dx), np.vecdot(pull, dy)]
+            own += [np.vecdot(weights, each) for each in by_radio]
+            blocks.append((scores, posterior, np.transpose(own)))
+        # `by_range` has an axis for scans, one for anchors, and one for x, y and the radio.
+        scores, posterior, by_range = map(np.concatenate, zip(*blocks, strict=True))
         by_anchor = np.zeros((len(scores), len(layout.places), 3))
-        by_anchor[np.arange(len(scores)), self._anchors] = np.stack(own, axis=-1)
-        radio = [np.vecdot(weights, each).sum(axis=0) for each in by_radio]
-        x, y = self._standardised(layout.area)
+        by_anchor[np.arange(len(scores))[:, None], self._anchors.T] = by_range[..., _OWN]
+        radio = sum(by_range[..., 2:].swapaxes(0, 1))
         area = [np.vecdot(posterior, each) / np.exp(layout.area.log_radius) for each in (x, y)]
-        area.append(np.vecdot(posterior, x * x + y * y) - 2)
+        area.append(np.vecdot(posterior, squares) - 2)
         by_places = by_anchor[..., :2].reshape(len(scores), -1)
-        return scores, np.column_stack([by_places, by_anchor[..., 2], *radio, *area])
+        return scores, np.column_stack([by_places, by_anchor[..., 2], radio, *area])
 
     def _lay(self, points: Points, areas_m2: Floats) -> None:
         self._points, self._log_areas = points.astype(np.complex64), np.log(areas_m2, dtype="f4")
-        self._rises_m2: Floats | float = RISE_M**2
+        self._x, self._y = self._points.real.copy(), self._points.imag.copy()
+        rises_m = np.zeros((self._walk.ranges_m.shape[1], points.shape[1]))  # for each anchor
         if self._walk.heights_m is not None:
             low_m, high_m = self._walk.tag_heights_m
             tag_m = low_m + (high_m - low_m) * (np.arange(points.shape[1]) * 2**0.5 % 1)
-            rises_m = self._walk.heights_m[self._anchors, None] - tag_m
-            self._rises_m2 = (rises_m**2 + RISE_M**2).astype(np.float32)
+            rises_m = self._walk.heights_m[:, None] - tag_m
+        self._rises_m2 = (rises_m**2 + RISE_M**2).astype(np.float32)
 
-    def _paths(self, layout: Layout) -> tuple[NDArray[Any], ...]:
-        places = layout.places[self._anchors, None].astype(np.float32)
-        dx, dy = places[..., 0] - self._points.real, places[..., 1] - self._points.imag
+    def _blocks(self, layout: Layout) -> Iterator[tuple[slice, Density, Floats, Floats, Floats]]:
+        """A few scans at a time: their rows, density, distances, and those in x and y."""
+        x, y = layout.places.T.astype(np.float32)[:, self._anchors, None]
         ranges_m = self._ranges_m - layout.biases_m[self._anchors, None].astype(np.float32)
-        return ranges_m, np.sqrt(dx * dx + dy * dy + self._rises_m2), dx, dy
+        step = _BLOCK // (len(self._anchors) * self._points.shape[1])
+        for start in range(0, len(self._points), step):
+            rows = slice(start, start + step)
+            dx, dy = x[:, rows] - self._x[rows], y[:, rows] - self._y[rows]
+            distances_m = np.sqrt(dx * dx + dy * dy + self._rises_m2[self._anchors[:, rows]])
+            density = Density(ranges_m[:, rows], distances_m, layout.radio, self._blur_m[rows])
+            yield rows, density, distances_m, dx, dy
 
-    def _standardised(self, area: Area) -> tuple[Floats, Floats]:
-        away = (self._points - complex(area.x_m, area.y_m)) * math.exp(-area.log_radius)
-        return away.real, away.imag
 
-    def _integrated(self, density: Density, area: Area) -> tuple[Floats, Floats]:
-        x, y = self._standardised(area)
-        joint = (density.logs * self._heard).sum(axis=0) + self._log_areas - (x * x + y * y) / 2
-        posterior = np.exp(joint - (most := joint.max(axis=1, keepdims=True)))
-        posterior /= (sums := posterior.sum(axis=1, keepdims=True))
-        return (most + np.log(sums))[:, 0].astype(float) - 2 * area.log_radius, posterior
+def _standardised(points: Points, area: Area) -> tuple[Floats, Floats]:
+    away = (points - complex(area.x_m, area.y_m)) * math.exp(-area.log_radius)
+    return away.real, away.imag
+
+
+def _normalised(joint: Floats, area: Area) -> tuple[Floats, Floats]:
+    posterior = np.exp(joint - (most := joint.max(axis=1, keepdims=True)))
+    posterior /= (sums := posterior.sum(axis=1, keepdims=True))
+    return (most + np.log(sums))[:, 0].astype(float) - 2 * area.log_radius, posterior
 
 
 def positions_of(walk: Walk, layout: Layout) -> Points:
@@ -158,6 +203,7 @@ def best_place(walk: Walk, layout: Layout, anchor: int) -> Floats:
     return np.array([best.real, best.imag])
 
 
+@cache
 def _disc(count: int) -> Points:
     """Points that cover the unit disc evenly: Vogel's spiral."""
     steps = np.arange(count) + 0.5
