@@ -143,6 +143,15 @@ def test_an_anchors_file_in_other_units_is_warned_of(scale, caplog):
     assert "Check the anchors file" in caplog.text
 
 
+def test_sessions_with_one_range_keep_their_own_estimates():
+    row = {"anchor": "a", "dist_est_m": 27.0}
+    assert estimated(row).range_m == estimated(row | {"rssi_dbm": -70}).range_m == 27
+    assert estimated(row | {"rssi_dbm": -20}).range_m < 2  # too close to resolve
+    assert estimated(row | {"own_est_m": 20.0}).range_m == 20
+    assert estimated(row | {"own_flag": "few_frames"}) is None
+    assert estimated(row | {"time_s": 5}).time_s == 5
+
+
 def sizes(rows):
     return [len(scan.readings) for scan in scans_of(rows, estimated)]
 

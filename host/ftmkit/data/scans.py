@@ -52,8 +52,10 @@ class Scan:
     def add(self, row: Cells, reading: Reading | None = None) -> None:
         """The latest row gives the time and the truth, as a position is known only then."""
         labels = {name: row[name] for name in _LABELS if name in row}
-        is_latest = row.get("time_s", inf) >= self.labels.get("time_s", -inf)
-        self.labels = self.labels | labels if is_latest else labels | self.labels
+        if self.labels:
+            is_latest = row.get("time_s", inf) >= self.labels.get("time_s", -inf)
+            labels = self.labels | labels if is_latest else labels | self.labels
+        self.labels = labels
         self.key = self.key or _key(row)
         self.anchors.add(anchor_key(row.get("anchor", "")))
         if reading:
@@ -74,10 +76,10 @@ def scans_of(
         if scan and "scan" in block[0] and any(map(scan.has_anchor_of, block)):
             scan = None  # the id is used again
         for row in block:
-            if not (scan and scan.takes(row)) or (singly and "scan" not in row):
-                scans.append(scan := Scan())
+            if (singly and "scan" not in row) or not (scan and scan.takes(row)):
+                scans.append(scan := Scan({}, [], set(), key))
+                latest[key] = scan
             scan.add(row, reader(row))
-            latest[key] = scan
     return scans
 
 

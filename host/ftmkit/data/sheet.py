@@ -27,6 +27,7 @@ _STATUS_OR_FRAMES = re.compile("|".join([*STATUSES, r"\d+( \d+)+|(array)?[(\[]['
 _VALUE = re.compile(r"[-+*\w]([-\w.,:/]*\w)?$")  # and no remark, if it is alone in its row
 # A comment, or a board's boot message.
 _NOISE = re.compile(r"#( |$)|(rst|configsip|clk_drv|mode|load):|[EWI] \(\d+\) ")
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")  # which needs no cleaning
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _CACHED_CELLS = 2**16  # most columns repeat a few values, and each is parsed only once
 
@@ -153,7 +154,7 @@ class Sheet:
         return reader if column.ours.startswith("frame_") else lru_cache(_CACHED_CELLS)(reader)
 
     def _value(self, column: Column, cell: str) -> object:
-        if not cell.isdigit():
+        if not (cell.isdigit() or ("." in self._marks and _DECIMAL.fullmatch(cell))):
             cell = unquoted(cell.strip())
             if cell.endswith((")", "]")) and column.ours.startswith("frame_"):
                 cell = _plain_frames(column.name, cell)

@@ -1,7 +1,9 @@
 """What positioning reads from a session: a range with its standard deviation, or an RSSI."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from math import nan
+from typing import cast
 
 from ftmtag import estimator, features, multilateration
 from ftmtag.model_loading import OUTDOOR_INTERVALS
@@ -9,15 +11,32 @@ from ftmtag.model_loading import OUTDOOR_INTERVALS
 from ..data.identity import anchor_in, mac_of
 from ..data.scans import Reading
 from ..data.table import MAX_DISTANCE_M, Session, succeeded
-from ..ranging.predict import outdoor_low_m
-from ..ranging.sessions import chip_m, session_of
+from ..ranging.predict import ESTIMATE_COLUMNS, outdoor_low_m
+from ..ranging.sessions import RSSI_COLUMNS, RTT_COLUMNS, chip_m, session_of
 from ..text import some
+
+_RANGE_COLUMNS = (*ESTIMATE_COLUMNS, *RTT_COLUMNS, *RSSI_COLUMNS)  # all that `_range_m` reads
 
 
 def estimated(row: Session) -> Reading | None:
     """For geometry: the row's own_est with its interval, or else the built-in estimate."""
     if not succeeded(row) or "anchor" not in row:
         return None
+    if "frame_rtt_ps" in row or "frame_rssi_dbm" in row:
+        found_m = _range_m(row)
+    else:
+        found_m = _frameless_range_m(*map(row.get, _RANGE_COLUMNS))
+    return _reading(row, *found_m, nan) if found_m else None
+
+
+@lru_cache(2**14)  # radios round their values, so they repeat
+def _frameless_range_m(*values: object) -> tuple[float, float] | None:
+    cells = zip(_RANGE_COLUMNS, values, strict=True)
+    return _range_m(cast(Session, {name: value for name, value in cells if value is not None}))
+
+
+def _range_m(row: Session) -> tuple[float, float] | None:
+    """With its standard deviation."""
     if "own_est_m" not in row and "own_flag" not in row:
         row = row | _builtin(row)
     if "own_est_m" in row and abs(range_m := row["own_est_m"]) <= MAX_DISTANCE_M:
@@ -27,9 +46,9 @@ def estimated(row: Session) -> Reading | None:
             range_m,
             row.get("own_high_m", high_m),
         )
-        return _reading(row, range_m, sigma_m, nan)
+        return range_m, sigma_m
     if row.get("own_flag") == estimator.TOO_CLOSE:
-        return _reading(row, *multilateration.TOO_CLOSE_M, nan)
+        return multilateration.TOO_CLOSE_M
     return None
 
 
