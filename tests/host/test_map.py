@@ -133,14 +133,44 @@ def test_a_last_position_is_as_old_as_the_rows_say_unless_their_clock_jumps(time
     assert shown.snapshot()["tags"][0]["position_age_s"] == age_s
 
 
-def test_telling_a_silent_tag_away_is_no_sign_of_life():
+@pytest.mark.parametrize(("fading_s", "y_m", "age_s"), [(2, 3, 7), (100, 0, 5)])
+@pytest.mark.parametrize("is_lost", [True, False], ids=["lost", "silent"])
+def test_a_tag_is_not_left_at_a_brief_ambiguous_position(is_lost, fading_s, y_m, age_s):
+    shown = scene.Scene(ROOM, clock := Clock())
+    shown.add_position(at(4, 3))
+    for clock.now_s in range(1, fading_s + 1):
+        shown.add_position(at(4, 0, flag="ambiguous"))
+    assert shown.snapshot()["tags"][0]["est_y_m"] == 0
+    clock.now_s += 5
+    if is_lost:
+        shown.add_position({"tag": "a", "flag": "no_anchors"})
+    [tag] = shown.snapshot()["tags"]
+    assert (tag["est_y_m"], tag["position_age_s"]) == (y_m, age_s)
+
+
+@pytest.mark.parametrize("speed", [1, 1000])
+def test_a_held_position_is_lost_once_each_anchor_has_failed_and_dates_from_the_last_range(speed):
+    shown, flags = scene.Scene(ROOM, clock := Clock()), []
+    for time_s, anchor in enumerate([*ROOM.anchors] * 2):
+        clock.now_s = time_s / speed
+        outcome = {"own_est_m": 2} if time_s < 3 else {"status": "no_response"}
+        shown.add_session({"tag": "a", "anchor": anchor, "time_s": time_s} | outcome)
+        shown.add_position(at(1, 2, time_s=time_s))
+        [tag] = shown.snapshot()["tags"]
+        flags.append(tag["flag"])
+    assert flags == [None] * 5 + ["no_anchors"]
+    assert (tag["est_x_m"], tag["anchors"], tag["position_age_s"]) == (1, 0, 3)
+
+
+def test_a_silent_tag_that_is_told_away_is_neither_alive_nor_lost():
     shown = scene.Scene(ROOM, clock := Clock())
     shown.add_session({"tag": "a", "anchor": "door", "own_est_m": 2})
     shown.add_position(at(1, 2))
     clock.now_s = 61
     shown.add_position({"tag": "a", "flag": "no_anchors", "est_room": "away"})
     snapshot = shown.snapshot()
-    assert (snapshot["age_s"], snapshot["tags"][0]["age_s"]) == (61, 61)
+    [tag] = snapshot["tags"]
+    assert (snapshot["age_s"], tag["age_s"], tag["flag"]) == (61, 61, None)
 
 
 def test_after_the_end_tags_do_not_age():

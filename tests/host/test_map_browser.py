@@ -23,7 +23,7 @@ from ftmkit.livemap import LiveMap, read_plan, server
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.rooms import Room, rectangle
 from support import browser as chromium
-from support.air import NO_RESPONSE, Report, anchor
+from support.air import anchor
 from support.browser import soon
 from support.live import map_of
 
@@ -33,6 +33,7 @@ browser, own_home, visit = chromium.browser, chromium.own_home, chromium.visit
 ROOM = Geometry({"door": (1, 1), "desk": (9, 1), "shelf": (1, 5)})
 FREE = ("127.0.0.1", 0)
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+TRACKED_OR_NOT = pytest.mark.parametrize("track", ["--track", "--no-track"])
 NAVY, AMBER, GREY = (30, 42, 138), (180, 83, 9), (138, 145, 156)  # the first is tag a's
 VIOLET = (109, 79, 194)
 INK, TEAL, YELLOW = (28, 32, 38), (15, 138, 128), (255, 255, 0)
@@ -238,7 +239,8 @@ def test_a_replay_is_labelled_and_its_end_is_told(visit):
         page.close()
 
 
-def test_a_replayed_tag_that_walks_out_of_range_stays_where_it_was_lost(tmp_path, visit):
+@TRACKED_OR_NOT
+def test_a_replayed_tag_that_walks_out_of_range_stays_where_it_was_lost(tmp_path, visit, track):
     rows = [
         {"time_s": second + n / 10, "tag": "cat", "anchor": name}
         | (
@@ -250,7 +252,7 @@ def test_a_replayed_tag_that_walks_out_of_range_stays_where_it_was_lost(tmp_path
         for n, (name, place) in enumerate(ROOM.anchors.items())
     ]
     write_table(rows, tmp_path / "walk.csv")
-    options = "--replay=walk.csv", "--speed=inf", "--no-track"
+    options = "--replay=walk.csv", "--speed=inf", track
     with locate_live(tmp_path, ROOM.anchors, *options) as url:
         page = visit(url)
         expect(page.locator("#status")).to_have_text("Ended")
@@ -282,24 +284,28 @@ def test_a_lost_tag_is_marked_with_the_age_of_its_last_position(room, visit):
     expect(page.locator("#notice")).to_be_hidden()
 
 
-def test_a_board_walks_out_of_range_and_is_unplugged_under_the_map(air, tag, tmp_path, visit):
+@TRACKED_OR_NOT
+def test_a_board_walks_out_of_range_and_is_unplugged_under_the_map(
+    air, tag, tmp_path, visit, track
+):
     places = [*ROOM.anchors.values()]
     air.access_points = [anchor(n, math.dist(at, (4, 3))) for n, at in enumerate(places, 1)]
     anchors = {each.mac: at for each, at in zip(air.access_points, places, strict=True)}
-    in_range = [each.usually for each in air.access_points]
+    in_range = air.access_points
     board, port = tag(SPEED=10), tmp_path / "port"
     port.symlink_to(board.port)
-    with locate_live(tmp_path, anchors, f"--port={port}", "--no-track") as url:
+    with locate_live(tmp_path, anchors, f"--port={port}", track) as url:
         page = visit(url)
         status, remark = page.locator("#status"), page.locator("#tags small")
         expect(remark).to_contain_text("±")
 
-        for each in air.access_points:
-            each.usually = Report(status=NO_RESPONSE)
+        air.access_points = []  # the board then has no more sessions to report
         expect(remark).to_contain_text("lost for")
+        expect(page.locator("#ranges tr")).to_contain_text(["no response, "] * 3)
         expect(status).to_have_text("No position")
-        for each, report in zip(air.access_points, in_range, strict=True):
-            each.usually = report
+        expect(page.locator("#notice")).to_contain_text("has been lost for")
+        assert last_position(page) == pytest.approx((4, 3), abs=1)
+        air.access_points = in_range
         expect(remark).to_contain_text("±")
 
         port.unlink()
@@ -373,6 +379,14 @@ def test_labels_do_not_overlap_on_a_phone(room, visit):
         assert count > 6 or boxes.keys() >= {*names, *ROOM.anchors}
         for (one, a), (other, b) in combinations(boxes.items(), 2):
             assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1], (one, other)
+
+
+def test_on_a_phone_only_the_picked_one_of_several_tags_has_a_long_label(room, visit):
+    for n, name in enumerate("abcd"):
+        room.add_position(at(2 * n, 2 * n, name, flag="ambiguous"))
+    page = visit(room.url, **PHONE)
+    page.locator("#tags button").first.tap()
+    soon(lambda: written(page).keys() >= {"a · ambiguous", "b", "c", "d"})
 
 
 def test_ten_tags_have_ten_colours_that_are_legible_in_light_and_dark(room, visit):

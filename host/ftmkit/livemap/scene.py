@@ -7,7 +7,7 @@ from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ftmtag.locator import NO_ANCHORS
 from ftmtag.multilateration import AMBIGUOUS
@@ -19,6 +19,7 @@ from ..positioning.fixes import ESTIMATES
 from ..positioning.geometry import Geometry
 from ..positioning.live import FORGET_S, MAX_TAGS
 from ..positioning.locate import Locator
+from ..positioning.room_filter import away_after_s
 
 TRAIL_POINTS = 60
 MAX_RANGES = 32  # of a tag
@@ -29,8 +30,16 @@ _MAX_TEXT = 80
 _SHOWN = (*ESTIMATES, "uncertainty_m", "anchors", "x_m", "y_m", "error_m", "room_confidence")
 _MOTION = ("est_vx_m_s", "est_vy_m_s", "var_x_m2", "var_y_m2", "cov_xy_m2")
 _LONGEST_GAP_S = 1e8  # between two rows' times, if they are by one clock
+_SILENT_S = 5  # as in page/tags.js
+_FADING_S = 30  # for which a tag's anchors may drop out one by one, before it is lost
 
 _Json = dict[str, Any]  # an object for the page
+
+
+class _Sighting(NamedTuple):
+    position: _Json
+    heard_s: float
+    time_s: float  # by the rows' clock
 
 
 @dataclass(slots=True)
@@ -39,7 +48,9 @@ class _Tag:
     heard_s: float = 0
     period_s: float = 0
     located_s: float | None = None  # when it last had a position or a room
-    located_time_s: float = math.nan  # that row's `time_s`
+    ranged_s: float = math.inf  # when a known anchor last answered
+    ranged_time_s: float = math.inf  # that row's `time_s`
+    last: _Sighting | None = None  # where it stays if it is lost
     trail_s: float = -math.inf
     position: _Json = field(default_factory=dict)
     trail: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=TRAIL_POINTS))
@@ -48,20 +59,38 @@ class _Tag:
     def is_recent(self, now_s: float) -> bool:
         return now_s - self.heard_s < FORGET_S + self.period_s
 
+    def is_unanswered(self, time_s: float) -> bool:
+        """A board gives up on its anchors, and falls silent, sooner than a tracker does."""
+        return time_s > self.ranged_time_s and all("note" in e for _, e in self.ranges.values())
+
+    def shown(self, now_s: float) -> _Json:
+        """A tag that falls silent within a sweep leaves half a scan, which is ambiguous."""
+        position, located_s = self.position, self.located_s
+        is_silent = now_s - self.heard_s >= _SILENT_S + self.period_s
+        if self.last and is_silent and position.get("flag") == AMBIGUOUS:
+            position, located_s, _ = self.last
+        return position | _ages(now_s, age_s=self.heard_s, position_age_s=located_s)
+
     def place(self, position: _Json, time_s: float) -> None:
-        """An ambiguous position is the middle of several, and so no part of the trail."""
-        self.position, self.located_s, self.located_time_s = position, self.heard_s, time_s
-        is_sure = "est_x_m" in position and position["flag"] != AMBIGUOUS
-        if is_sure and self.heard_s - self.trail_s >= _TRAIL_STEP_S:
+        """An ambiguous position is the middle of several, so the trail and a lost tag avoid it."""
+        self.position, self.located_s = position, self.heard_s
+        is_sure, last = position["flag"] != AMBIGUOUS, self.last
+        was_sure = last and last.position["flag"] != AMBIGUOUS
+        if is_sure or not (last and was_sure and self.heard_s - last.heard_s < _FADING_S):
+            # A tracker holds its position through failed sessions, which are no sightings.
+            times_s = min(self.heard_s, self.ranged_s), min(time_s, self.ranged_time_s)
+            self.last = _Sighting(position, *times_s)
+        if is_sure and "est_x_m" in position and self.heard_s - self.trail_s >= _TRAIL_STEP_S:
             self.trail.append((position["est_x_m"], position["est_y_m"]))
             self.trail_s = self.heard_s
 
     def lose(self, position: _Json, time_s: float) -> None:
         """It keeps its last place. In a fast replay that is older than the clock tells."""
-        if self.located_s is not None:
+        if last := self.last:
             position.pop("room_confidence", None)
-            position |= {n: v for n, v in self.position.items() if n in (*ESTIMATES, "est_room")}
-            if 0 < (gap_s := time_s - self.located_time_s) < _LONGEST_GAP_S:
+            position |= {n: v for n, v in last.position.items() if n in (*ESTIMATES, "est_room")}
+            self.located_s = last.heard_s
+            if 0 < (gap_s := time_s - last.time_s) < _LONGEST_GAP_S:
                 self.located_s = min(self.located_s, self.heard_s - gap_s)
         self.position = position
 
@@ -91,6 +120,8 @@ class Scene:
             entry["note"] = _short(row["status"])
         with self._lock:
             tag = self._heard(row)
+            if reading and "note" not in entry:
+                tag.ranged_s, tag.ranged_time_s = tag.heard_s, row.get("time_s", math.inf)
             tag.ranges.pop(mac, None)
             tag.ranges[mac] = tag.heard_s, entry
             if len(tag.ranges) > MAX_RANGES:
@@ -108,11 +139,15 @@ class Scene:
             position = {name: position[name] for name in position.keys() - ESTIMATES}
         is_lost = position["flag"] == NO_ANCHORS or not (room or "est_x_m" in position)
         with self._lock:
-            tag = self._tags.get(_name_of(row))
-            # The host also makes such a row for a silent tag, so only its sessions prove it alive.
+            tag, time_s = self._tags.get(_name_of(row)), row.get("time_s", math.nan)
+            if not is_lost and tag and tag.is_unanswered(time_s):
+                is_lost, position = True, {"flag": NO_ANCHORS, "anchors": 0}
+            # The host also makes such a row for a silent tag, which is neither alive nor lost.
             if not (is_lost and tag and tag.ranges):
                 tag = self._heard(row)
-            (tag.lose if is_lost else tag.place)(position, row.get("time_s", math.nan))
+            elif self._clock() - tag.heard_s >= away_after_s(row):
+                return
+            (tag.lose if is_lost else tag.place)(position, time_s)
 
     def end(self) -> None:
         """Say that no more data will come. The tags stay as they are, and no longer age."""
@@ -126,8 +161,7 @@ class Scene:
             recent = {name: tag for name, tag in self._tags.items() if tag.is_recent(now_s)}
             points = max(2, _SHARED_POINTS // max(1, len(recent)))
             tags = {
-                name: {"name": name, "colour": tag.colour, **tag.position}
-                | _ages(now_s, age_s=tag.heard_s, position_age_s=tag.located_s)
+                name: {"name": name, "colour": tag.colour, **tag.shown(now_s)}
                 | ({"period_s": tag.period_s} if tag.period_s else {})
                 | {"trail": [*tag.trail][0 if name == selected else -points :]}
                 for name, tag in recent.items()

@@ -12,7 +12,10 @@ export function condition({ origin }, { age_s, ended }, tags, fault) {
   if (fault) return ["Offline", "bad", FAULTS[fault]];
   if (ended) return ["Ended", "calm", `The ${origin === "live" ? "run" : origin} has ended. This is its last moment.`];
   if (age_s === null) return ["Waiting", "unsure", "Waiting for the first data."];
-  if (age_s >= SILENT_S && tags.every((tag) => tag.silent)) return ["Stopped", "unsure", `No data for ${duration(age_s)}.`];
+  // A board that hears no anchor has no sessions to report, so a lost tag's silence is no stop.
+  const stopped = age_s >= SILENT_S && tags.every((tag) => tag.silent);
+  const allLost = tags.length && tags.every((tag) => tag.lost);
+  if (stopped && !allLost) return ["Stopped", "unsure", `No data for ${duration(age_s)}.`];
   const unplaced = tags.every((tag) => tag.old);
   const notice = missing(tags) || (unplaced ? "Data arrive, but with no range to a known anchor." : listedOnly(tags));
   if (unplaced) return ["No position", "unsure", notice];

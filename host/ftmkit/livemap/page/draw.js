@@ -9,6 +9,7 @@ import { INK, PAPER, RANGE, ROOM, SOFT } from "./theme.js";
 export const CROWD = 60; // tags in sight, above which only the selected one is drawn in full
 
 const FEW = 12; // tags in sight, above which only the selected one has a strong trail and region
+const ROOM_FOR_REMARK_PX = 130; // of the map's width for each tag, or else only the selected one has its remark
 const LINE_PX = 19;
 const TAG_FONT = "600 13px";
 
@@ -46,9 +47,10 @@ export function pixelOf(view, tag) {
 
 function name(labels, view, { tags, pointers, anchors, rooms }, selected) {
   const marks = [...tags.map((tag) => ({ tag, pixel: pixelOf(view, tag) })), ...pointers];
+  const roomy = Math.min(marks.length, 6) * ROOM_FOR_REMARK_PX <= view.width;
   const nameTag = ({ tag, pixel, more }) => {
     const title = more ? `${cut(tag.title)} +${more}` : cut(tag.title);
-    const texts = tag.remark && !more ? [`${title} · ${tag.remark}`, title] : [title];
+    const texts = tag.remark && !more && (roomy || tag === selected) ? [`${title} · ${tag.remark}`, title] : [title];
     const places = tag === selected || tags.length <= FEW ? PLACES.around : PLACES.beside;
     labels.add(`tag ${tag.name}`, texts, pixel, places, tag.old ? SOFT : tag.colour, TAG_FONT);
   };

@@ -52,7 +52,7 @@ export function showSelected(tag) {
   byId("ranging").hidden = !ranges.length;
   byId("true").hidden = !truth;
   const rows = ranges.map(({ anchor, note, range_m, true_m, rssi_dbm, old, age_s }) => {
-    const remark = old ? `${duration(age_s)} ago` : note?.replaceAll("_", " ");
+    const remark = [note?.replaceAll("_", " "), old && `${duration(age_s)} ago`].filter(Boolean).join(", ");
     const rssi = rssi_dbm === undefined ? "" : `${rssi_dbm.toFixed(0)} dBm`;
     return [remark ? `${anchor} (${remark})` : anchor, metres(range_m), ...(truth ? [metres(true_m)] : []), rssi];
   });
