@@ -26,6 +26,10 @@ _DRAWS = 8  # from a scan's posterior
 _OWN = [0, 1, 2 + Radio._fields.index("offset_m")]  # an anchor's x, y and bias, among gradients
 _BLOCK = 24_000  # values in an array. Larger ones leave the cache, and take new pages each time
 
+# glibc keeps up to twice as much free heap as the largest block that it has ever freed. Without
+# this one, it would return the heap after each few scans, and page faults would take a third more.
+np.empty(2**24, np.uint8)
+
 
 class Evidence(NamedTuple):
     """What each scan's ranges say of its position, before the area is taken into account."""
