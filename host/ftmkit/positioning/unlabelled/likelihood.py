@@ -142,7 +142,8 @@ class Likelihood:
     def _blocks(self, layout: Layout) -> Iterator[tuple[slice, Density, Floats, Floats, Floats]]:
         """A few scans at a time: their rows, density, distances, and those in x and y."""
         x, y = layout.places.T.astype(np.float32)[:, self._anchors, None]
-        ranges_m = self._ranges_m - layout.biases_m[self._anchors, None].astype(np.float32)
+        biases_m = layout.biases_m[self._anchors, None].astype(np.float32)
+        ranges_m: NDArray[Any] = self._ranges_m - biases_m
         step = _BLOCK // (len(self._anchors) * self._points.shape[1])
         for start in range(0, len(self._points), step):
             rows = slice(start, start + step)
