@@ -3,17 +3,18 @@
 The modules are small, so that a board loads only what it uses and can unload it again.
 
     Start-up    start, role, settings, presets
-    Roles       tag (which runs initiator's sweeps), responder, api (the module `ftm`), selftest
+    Roles       tag (which runs initiator's sweeps), responder, api and api_track (`ftm`), selftest
     Radio       driver, driver_responder, radios, anchors, virtual (the virtual board's radio)
     Ranging     session, features, kernels, estimator, intervals, range_filter
     Model       model_loading, model_adapter
-    Position    site_loading, locator, locator_by_cascade, locator_by_geometry, multilateration
+    Position    site_loading, locator, locator_by_cascade, locator_by_geometry
+    Tracking    tracker, constellation, kalman, kalman_layout (for CPython only)
     Serial      console, lines, lines_paper
     Uplink      uplink, relay, packets, records, backlog, anchor_ranging
     System      battery, clock, heap, rtc_memory, deep_sleep, native (for CPython only)
     Exported    standalone (for `ftmkit compile`, and not on a flashed board)
 
-`flash` adds generated ones: trained, site, site_ranging, site_placing and the native kernels.
+`flash` adds generated ones: trained, site, site_ranging, site_placing and the machine code.
 """
 
 import sys

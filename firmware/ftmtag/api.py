@@ -14,8 +14,11 @@ from .session import NO_VALID_MSMT, OK, STATUSES, Session
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import asyncio
+    from typing import Any
 
-    from .locator import Locator
+    from .anchors import Anchor
+    from .api_track import Track
+    from .locator import Fix, Locator
     from .native import ptr32
 
 _MOST_RESPONDERS = 32
@@ -37,7 +40,8 @@ Reading = namedtuple(
         "bandwidth_mhz",
     ),
 )
-Position = namedtuple("Position", ("x_mm", "y_mm", "z_mm", "uncertainty_mm", "flag", "anchors"))
+POSITION_FIELDS = ("x_mm", "y_mm", "z_mm", "uncertainty_mm", "flag", "anchors")
+Position = namedtuple("Position", POSITION_FIELDS)  # type: ignore[misc]
 Frame = namedtuple("Frame", ("rtt_ps", "rssi_dbm", "stamps_ps"))
 
 
@@ -51,17 +55,21 @@ class Ranger:
         timestamps: bool = False,
         window_s: float | None = None,
         preset: str = presets.DEFAULT,
+        motion: str | None = None,
     ) -> None:
         _require_ftm()
         settings.check(preset=preset, burst_period_ms=burst_period_ms)
         loaded, self.model_error = model_loading.try_load()
         self.frames = presets.frames_of(frames, loaded.trained_on if loaded else None, preset)
-        window_s = presets.window_of(window_s, presets.motion_of(None, preset))
+        self._motion = presets.motion_of(motion, preset)
+        settings.check(motion=self._motion)
+        window_s = presets.window_of(window_s, self._motion)
         settings.check(frames=self.frames, window_s=window_s)
-        self._estimator = Estimator(loaded)
-        self._filter = RangeFilter(self._estimator.features.kernels, window_s)
+        self.estimator = Estimator(loaded)
+        model_loading.load_tracker()
+        self._filter = RangeFilter(self.estimator.features.kernels, window_s)
         self._histories: dict[str, ptr32] = {}
-        self._clock = Clock()
+        self.clock = Clock()
         self._session = Session(timestamps)
         self._request = (self._session, self.frames, burst_period_ms)
         self._lock: asyncio.Lock | None = None
@@ -71,8 +79,8 @@ class Ranger:
     def scan(self, channel: int = 0) -> list[driver.AccessPoint]:
         """The responders in reach, the strongest first. It blocks, for seconds on all channels."""
         found = driver.scan(lambda each: bool(each.responder), _MOST_RESPONDERS, channel)
-        if not self._estimator.at_site or not channel:  # one channel cannot show that it has left
-            self._estimator.check_site(macs := [each.mac for each in found], macs)
+        if not self.estimator.at_site or not channel:  # one channel cannot show that it has left
+            self.estimator.check_site(macs := [each.mac for each in found], macs)
         return found
 
     def measure(self, responder: driver.AccessPoint) -> Reading:
@@ -81,7 +89,7 @@ class Ranger:
                 time.sleep_ms(driver.POLL_MS)
         return self._reading(responder.mac)
 
-    async def measure_async(self, responder: driver.AccessPoint) -> Reading:
+    async def measure_async(self, responder: "driver.AccessPoint | Anchor") -> Reading:
         """Tasks take turns at the radio. Cancelling a task cancels its session."""
         import asyncio
 
@@ -94,19 +102,28 @@ class Ranger:
 
     def locate(self, responders: list[driver.AccessPoint]) -> Position:
         """One session with each of them that the board's site has, and the position from those."""
+        (locator := self._site()).track(False)
+        locator.begin(responders)
+        for responder in sorted(responders, key=lambda each: each.mac):  # as the firmware does
+            if locator.key(responder):
+                status = STATUSES.index(self.measure(responder).status)
+                locator.add(responder, status, self.estimator, 0)
+        return Position(*position_of(locator.fix(locator.locate(0))))
+
+    def track(self, responders: list[driver.AccessPoint]) -> "Track":
+        """For `async for`: it ranges them in turn without end, with a position after each."""
+        from .api_track import Track
+
+        return Track(self, self._site(), responders)
+
+    def _site(self) -> "Locator":
         from .locator import Locator
 
-        locator = self._locator = self._locator or Locator()
-        locator.begin(responders)
-        for responder in responders:
-            if locator.key(responder) and self.measure(responder).status == STATUSES[OK]:
-                locator.add(responder, self._estimator)
-        at_mm, radius_mm, flag, count = locator.fix()
-        x_mm, y_mm, z_mm = (list(at_mm) + [None] * 3)[:3]
-        return Position(x_mm, y_mm, z_mm, radius_mm, flag, count)
+        self._locator = self._locator or Locator(self._motion)
+        return self._locator
 
     def _reading(self, mac: str) -> Reading:
-        session, estimator = self._session, self._estimator
+        session, estimator = self._session, self.estimator
         if session.status != OK:
             return _failed(session.status, None)
         if not estimator.at_site:
@@ -137,14 +154,14 @@ class Ranger:
         )
 
     def _filtered_m(self, mac: str) -> tuple[float | None, float | None, float | None]:
-        if self._estimator.own_est_mm is None:
+        if self.estimator.own_est_mm is None:
             return None, None, None
-        if mac not in self._histories and self._estimator.is_time_of_flight:
+        if mac not in self._histories and self.estimator.is_time_of_flight:
             if len(self._histories) == _MOST_RESPONDERS:
                 self._histories.clear()
             self._histories[mac] = new_history()
-        now_ms = self._clock.now_ms() & TIME_MASK
-        self._filter.update(self._histories.get(mac), now_ms, self._estimator)
+        now_ms = self.clock.now_ms() & TIME_MASK
+        self._filter.update(self._histories.get(mac), now_ms, self.estimator)
         mm = self._filter.result_mm
         return _metres(mm[0]), _metres(mm[1]), _metres(mm[2])
 
@@ -156,6 +173,10 @@ def respond(
     _require_ftm()
     settings.check(name=name, channel=channel, bandwidth_mhz=bandwidth_mhz, offset_cm=offset_cm)
     return driver_responder.start(name, channel, bandwidth_mhz, offset_cm)
+
+
+def position_of(fix: "Fix") -> "tuple[Any, ...]":
+    return (tuple(fix[0]) + (None,) * 3)[:3] + fix[1:4]
 
 
 def _failed(status: int, flag: str | None) -> Reading:

@@ -68,7 +68,7 @@ class Features:
         self.values = array("i", bytes(4 * len(NAMES)))
         self._tree = array("i", bytes(8 * MAX_FRAMES))
         self._losers = array("i", bytes(4 * MAX_FRAMES))
-        kernels = _native_kernels() if native else None
+        kernels = machine_code("kernels_native") if native else None
         self.native = kernels is not None
         if kernels is None:
             from . import kernels
@@ -112,9 +112,9 @@ def need_frames(names: "Sequence[str]") -> bool:
     return any(name == NAMES[FRAME_COUNT] or NAMES.index(name) in _OF_FRAMES for name in names)
 
 
-def _native_kernels() -> "Any":
-    """None if they are not installed, are for another MicroPython, or find no executable RAM."""
+def machine_code(name: str) -> "Any":
+    """None if it is not installed, is for another MicroPython, or finds no executable RAM."""
     try:
-        return installed("kernels_native")  # on a board the name ends in their checksum
+        return installed(name)  # on a board the name ends in a checksum
     except (ImportError, ValueError, MemoryError):
         return None

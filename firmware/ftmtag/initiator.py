@@ -22,6 +22,9 @@ if TYPE_CHECKING:
             One that gives round-trip times has a history too.
             """
 
+        def chosen(self, anchors: list[Any], sweep: int) -> list[Any]:
+            """Those of them to range, on a tag that has a site."""
+
         def measure(self, anchor: Any, session: Session) -> None:
             """Run one session and fill `session` with its result or its failure."""
 
@@ -53,22 +56,26 @@ class Initiator:
         if any(model_loading.read(name, model_loading.checksum) for name in names):
             from . import site_loading  # only now, to spare the heap
 
-            site_loading.load(self, has_ranges, refusal)
+            site_loading.load(self, self._settings, has_ranges, refusal)
 
     def sweep(self, radio: "Radio") -> bool:
         """Whether any session succeeded."""
         answered, good, trouble = [], 0, None
-        session, anchors = self._session, radio.due()
-        if self.locator and (shared := self.locator.begin(anchors)):
-            self.console.note("shared_name", name=shared)
+        session, locator, anchors = self._session, self.locator, radio.due()
         self.estimator.check_site(macs := [anchor.mac for anchor in anchors])
+        if locator:
+            if shared := locator.begin(anchors):
+                self.console.note("shared_name", name=shared)
+            anchors = radio.chosen(anchors, self.sweeps)
         for anchor in anchors:
             radio.measure(anchor, session)
             self.estimator.update(session, anchor.mac)
             self.console.wait(0)
-            self._write(anchor)
-            if self.locator and session.status == OK:
-                self.locator.add(anchor, self.estimator)
+            self._write(anchor, now_ms := self.console.clock.now_ms())
+            if locator:
+                locator.add(anchor, session.status, self.estimator, now_ms)
+                if locator.tracks:
+                    locator.write(self.console, self.sweeps, now_ms)
             if session.status != OK:
                 trouble = STATUSES[session.status]
                 continue
@@ -78,14 +85,16 @@ class Initiator:
             else:
                 good += 1
         self.estimator.check_site(macs, answered)
-        self.last_sweep = {"sessions": len(macs), "good": good, "trouble": trouble} if macs else {}
-        if self.locator:
-            self.locator.write(self.console, self.sweeps)
+        self.last_sweep = (
+            {"sessions": len(anchors), "good": good, "trouble": trouble} if macs else {}
+        )
+        if locator and not (locator.tracks and anchors):
+            locator.write(self.console, self.sweeps, self.console.clock.now_ms())
         self.sweeps = (self.sweeps + 1) % SEQ_MODULUS
         return bool(answered)
 
-    def _write(self, anchor: "Any") -> None:
-        fields, line_format = self._fields(anchor), self._settings["format"]
+    def _write(self, anchor: "Any", now_ms: int) -> None:
+        fields, line_format = self._fields(anchor, now_ms), self._settings["format"]
         if self.console.uplink:  # first, so that its reply comes while the line is written
             self.console.uplink.report_session(fields + [("name", anchor.name)])
         if line_format == "ftmkit":
@@ -96,8 +105,8 @@ class Initiator:
             with_own_est = line_format == "paper_own_est"
             lines_paper.write(self.console, anchor.mac, self._session, self.estimator, with_own_est)
 
-    def _fields(self, anchor: "Any") -> "Fields":
-        estimator, now_ms = self.estimator, self.console.clock.now_ms()
+    def _fields(self, anchor: "Any", now_ms: int) -> "Fields":
+        estimator = self.estimator
         if estimator.own_est_mm is not None:
             history = None
             if estimator.is_time_of_flight:

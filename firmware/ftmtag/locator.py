@@ -1,11 +1,11 @@
-"""A position from each sweep. Only a board that has a site loads this, and only its one method."""
-
-import gc
+"""A tag's positions. Only a board that has a site loads this, and only its one method."""
 
 from . import installed
 from .anchors import key_of
 from .lines import decimal
 from .model_loading import SITE_FILES, checksum, read
+from .range_filter import TIME_MASK
+from .session import OK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,18 +16,28 @@ if TYPE_CHECKING:
     from .estimator import Estimator
     from .lines import Fields
 
-    # x, y and perhaps z, and the uncertainty, in mm; the flag; the number of anchors used
-    Fix = tuple[Sequence[int], int | None, str | None, int]
+    # x, y and perhaps z, and the uncertainty, in mm; the flag; the number of anchors used;
+    # and of a track, the velocity in mm/s and the covariance in cm²
+    Fix = tuple[Sequence[int], int | None, str | None, int, Sequence[int]]
+    Found = tuple[Sequence[int], int, int, Sequence[int]]  # the same without the flag
 
 # Raise it when a site's module on a board would no longer work. The host's on_tag.py writes that.
 SITE_VERSION = 1
 NO_ANCHORS = "no_anchors"
+AMBIGUOUS = "ambiguous"
+AMBIGUOUS_HEIGHT = "ambiguous_height"
+ESTIMATES = ("est_x_m", "est_y_m", "est_z_m")
+VELOCITY = ("est_vx_m_s", "est_vy_m_s")
+COVARIANCE = ("var_x_m2", "var_y_m2", "cov_xy_m2")
 
 
 class Locator:
-    """The board's site. Raises if it cannot be used. A sweep is `begin`, `add` for each, `fix`."""
+    """The board's site. Raises if it cannot be used. A sweep is `begin`, and `add` for each.
 
-    def __init__(self, has_ranges: bool = True) -> None:
+    While it `tracks`, there is a position after each session. Otherwise each sweep stands alone.
+    """
+
+    def __init__(self, motion: str, has_ranges: bool = True, native: bool = True) -> None:
         found = b"".join([read(name, checksum) or b"" for name in SITE_FILES[1:]])
         if not found or found != read(SITE_FILES[0], lambda file: file.read(32)):
             raise ValueError("its files are damaged" if found else "its files are missing")
@@ -38,11 +48,20 @@ class Locator:
             raise ValueError("it needs ranges")
         self.name: str = site.NAME
         self._site = site
-        self._method: Any = __import__("ftmtag.locator_" + site.METHOD, None, None, ("fix",))
+        self.tracks, self._time_mask = False, 0  # the ranges of a single fix have no time
+        module = __import__("ftmtag.locator_" + site.METHOD, None, None, ("Method",))
+        self._method: Any = module.Method(site, motion, native)
         self._numbers: dict[str, int] = {}  # of the sweep's anchors in the site, by MAC
-        self._readings: dict[int, Any] = {}
-        if not _without_gc_threshold(self._method.passes_checks, site):
-            raise ValueError("fails its check vectors")
+
+    def track(self, wanted: bool) -> None:
+        """A cascade cannot."""
+        wanted = wanted and self._method.tracker is not None
+        if wanted != self.tracks:
+            self.tracks, self._time_mask = wanted, wanted * TIME_MASK
+            self.clear()
+
+    def clear(self) -> None:
+        self._method.clear()
 
     def has(self, key: str) -> bool:
         return " %s " % key in self._site.KEYS
@@ -58,7 +77,8 @@ class Locator:
         """Start a sweep. A name that several anchors share is ambiguous: left out, and returned."""
         keys, shared = [self.key(anchor) for anchor in anchors], None
         self._numbers.clear()
-        self._readings.clear()
+        if not self.tracks:
+            self.clear()
         for anchor, key in zip(anchors, keys):
             if key and keys.count(key) > 1:
                 shared = key
@@ -72,36 +92,42 @@ class Locator:
         named = anchor.mac in self._numbers and not self.has(anchor.mac)
         return self.key(anchor) if named else None
 
-    def add(self, anchor: "Any", estimator: "Estimator") -> None:
-        """After a session that succeeded."""
+    def chosen(self, anchors: "list[Any]", sweep: int) -> "list[Any]":
+        """Those to range in this sweep."""
+        return self._method.chosen(anchors, self._numbers, sweep) if self.tracks else anchors
+
+    def add(self, anchor: "Any", status: int, estimator: "Estimator", now_ms: int) -> None:
+        """After each session."""
+        now_ms &= self._time_mask
         number = self._numbers.get(anchor.mac)
-        if number is not None and (reading := self._method.reading(self._site, number, estimator)):
-            self._readings[number] = reading
+        if number is not None and status == OK:
+            self._method.add(number, estimator, now_ms)
+        elif number is not None and self.tracks:
+            self._method.tracker.heard.fail(number)
 
-    def fix(self) -> "Fix":
+    def locate(self, now_ms: int) -> str | None:
+        """Work out the position, for `fix`. Returns its flag."""
+        flag: str | None = self._method.locate(now_ms & self._time_mask)
+        return flag
+
+    def fix(self, flag: str | None) -> "Fix":
         """In integers, as single precision would round a map's coordinates to half a metre."""
-        if not self._readings:
-            return (), None, NO_ANCHORS, 0
-        at_mm, radius_mm, flag, count = _without_gc_threshold(
-            self._method.fix, self._site, self._readings
-        )
-        return [a + b for a, b in zip(at_mm, self._site.ORIGIN_MM)], radius_mm, flag, count
+        if flag == NO_ANCHORS:
+            return (), None, flag, 0, ()
+        at_mm, radius_mm, count, more = self._method.found(flag)
+        at_mm = [a + b for a, b in zip(at_mm, self._site.ORIGIN_MM)]
+        return at_mm, radius_mm, flag, count, more if self.tracks else ()
 
-    def write(self, console: "Console", scan: int) -> None:
+    def write(self, console: "Console", scan: int, now_ms: int) -> None:
         """The line has no comma, so the readers of the paper's lines pass over it."""
-        fields: Fields = [console.time(), ("scan", scan)]
-        at_mm, radius_mm, flag, count = self.fix()
-        fields += [("est_%s_m" % axis, decimal(mm, 3)) for axis, mm in zip("xyz", at_mm)]
-        fields += [("uncertainty_m", decimal(radius_mm, 3)), ("flag", flag), ("anchors", count)]
-        console.report("position", fields)
-
-
-def _without_gc_threshold(work: "Any", *arguments: object) -> "Any":
-    """Each float is garbage at once and cannot fragment the heap, so collect only when full."""
-    threshold = gc.threshold()  # type: ignore[attr-defined]
-    gc.threshold(-1)  # type: ignore[attr-defined]
-    try:
-        return work(*arguments)
-    finally:
-        gc.threshold(threshold)  # type: ignore[attr-defined]
-        gc.collect()
+        at_mm, radius_mm, flag, count, more = self.fix(self.locate(now_ms))
+        fields: Fields = [("time_s", decimal(now_ms, 3)), ("scan", scan)]
+        for keys, values, places in (
+            (ESTIMATES, at_mm, 3),
+            (VELOCITY, more, 3),
+            (("uncertainty_m",), (radius_mm,), 3),
+            (COVARIANCE, more[2:], 4),
+        ):
+            for key, value in zip(keys, values):
+                fields.append((key, decimal(value, places)))
+        console.report("position", fields + [("flag", flag), ("anchors", count)])

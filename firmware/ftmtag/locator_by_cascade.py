@@ -9,6 +9,7 @@ from array import array
 from . import features as f
 from . import installed
 from .estimator import UNFAMILIAR, builtin_mm
+from .locator import AMBIGUOUS, NO_ANCHORS
 from .native import const
 
 TYPE_CHECKING = False
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .estimator import Estimator
-    from .locator import Fix
+    from .locator import Found
 
 _STEPS_PER_SIGMA = const(4)
 _MARGIN_MM_PER_CM = const(20)
@@ -28,11 +29,31 @@ _BEST_WEIGHT = const(1024)
 site_placing, site_ranging = installed("site_placing"), installed("site_ranging")
 
 
-def passes_checks(site: "Any") -> bool:
-    return all(tuple(_predict(site, array("i", codes))) == at_mm for codes, at_mm in site.CHECKS)
+class Method:
+    tracker = None
+
+    def __init__(self, site: "Any", motion: str, native: bool) -> None:
+        if any(tuple(_predict(site, array("i", codes))) != at_mm for codes, at_mm in site.CHECKS):
+            raise ValueError("fails its check vectors")
+        self._site = site
+        self._readings: dict[int, Any] = {}
+        self.clear = self._readings.clear
+
+    def add(self, number: int, estimator: "Estimator", now_ms: int) -> None:
+        if reading := _reading(self._site, number, estimator):
+            self._readings[number] = reading
+
+    def locate(self, now_ms: int) -> str | None:
+        if not self._readings:
+            return NO_ANCHORS
+        flag, self._found = _fix(self._site, self._readings)
+        return flag
+
+    def found(self, flag: str | None) -> "Found":
+        return self._found
 
 
-def reading(site: "Any", number: int, estimator: "Estimator") -> "Sequence[int | None] | None":
+def _reading(site: "Any", number: int, estimator: "Estimator") -> "Sequence[int | None] | None":
     """The range, the RSSI and 1 for heard. A bit of CHANNELS says whether the site has each."""
     values, channels = estimator.features.values, site.CHANNELS[number]
     if values[f.FRAME_COUNT] == 0:  # its line says that it failed
@@ -47,19 +68,19 @@ def reading(site: "Any", number: int, estimator: "Estimator") -> "Sequence[int |
     return None if found == (None, None, 1) else found
 
 
-def fix(site: "Any", readings: "dict[int, Any]") -> "Fix":
+def _fix(site: "Any", readings: "dict[int, Any]") -> "tuple[str | None, Found]":
     codes, count, usual = array("i", site.UNHEARD), len(readings), site.USUAL_ANCHORS
     for i, source in enumerate(site.SOURCES):
         if (value := _value(readings, source)) is not None:
             codes[i] = value
-    flag = "ambiguous" if count < min(3, usual) else None
+    flag = AMBIGUOUS if count < min(3, usual) else None
     radius_mm, margin_mm = site.UNCERTAINTY_MM * max(usual, count) // count, 0
     if hasattr(site, "REFERENCES"):  # a site file of version 1 has none
         is_unfamiliar, steps, beyond_cm = _scores(site.REFERENCES, readings, bool(flag))
         margin_mm = _MARGIN_MM_PER_CM * beyond_cm
         if is_unfamiliar:
             flag, radius_mm = UNFAMILIAR, radius_mm + radius_mm * steps // _STEPS_PER_SIGMA
-    return _predict(site, codes), radius_mm + margin_mm, flag, count
+    return flag, (_predict(site, codes), radius_mm + margin_mm, count, ())
 
 
 def _value(readings: "dict[int, Any]", source: int) -> "Any":

@@ -1,42 +1,55 @@
-"""The locator's method for anchors in known places. It feeds the solver as `Geometry` does."""
+"""The locator's method for anchors in known places. It feeds the tracker as the host does."""
 
-from . import multilateration
+from . import kalman_layout as k
 from .estimator import TOO_CLOSE
-from .intervals import outdoor_low_mm
+from .features import machine_code
+from .intervals import TOO_CLOSE_MM, TOO_CLOSE_SIGMA_MM, outdoor_low_mm, sigma_mm
+from .native import const
+from .tracker import Tracker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
 
-    from .estimator import Estimator
-    from .locator import Fix
+    from .locator import Found
+
+_MANY = const(6)  # anchors. Of more, so many are in each sweep, and the others in one of so many
+_ALWAYS = const(4)
+_TURNS = const(4)
 
 
-def passes_checks(site: "Any") -> bool:
-    ranges, heights, expected = site.CHECK
-    return all(abs(a - b) < 0.01 for a, b in zip(multilateration.solve(ranges, heights), expected))
+class Method:
+    def __init__(self, site: "Any", motion: str, native: bool) -> None:
+        kalman = machine_code("kalman_native") if native else None
+        if kalman is None:
+            from . import kalman
+        self.tracker = Tracker(kalman, site.PLACES_MM, site.SPAN_MM, site.GIVES_HEIGHT, motion)
+        self.clear, self.locate = self.tracker.clear, self.tracker.locate
 
+    def chosen(self, anchors: "list[Any]", numbers: dict[str, int], sweep: int) -> "list[Any]":
+        """Of many: those that help most, those that the tracker lacks, and the others in turn."""
+        heard = self.tracker.heard
+        if len(anchors) <= _MANY or self.tracker.is_gathering or not heard.answering:
+            return anchors
+        best, chosen = heard.most_helpful(_ALWAYS), []
+        for turn, anchor in enumerate(anchors, sweep):
+            number = numbers.get(anchor.mac)
+            is_wanted = number in best or (number is not None and number not in heard.numbers)
+            if is_wanted or turn % _TURNS == 0:
+                chosen.append(anchor)
+        return chosen
 
-def reading(site: "Any", number: int, estimator: "Estimator") -> "Sequence[float] | None":
-    """The range and its standard deviation."""
-    own_mm, low_mm, high_mm = estimator.own_est_mm, estimator.low_mm, estimator.high_mm
-    if own_mm is None or low_mm is None or high_mm is None:
-        return multilateration.TOO_CLOSE_M if estimator.flag == TOO_CLOSE else None
-    low_mm = outdoor_low_mm(own_mm, low_mm, high_mm) or low_mm
-    return own_mm / 1000, multilateration.sigma_m(low_mm / 1000, own_mm / 1000, high_mm / 1000)
+    def add(self, number: int, estimator: "Any", now_ms: int) -> None:
+        if estimator.own_est_mm is not None:
+            mm = outdoor_low_mm(estimator.own_est_mm, estimator.low_mm, estimator.high_mm)
+            mm = sigma_mm(mm or estimator.low_mm, estimator.own_est_mm, estimator.high_mm)
+            self.tracker.add(now_ms, number, estimator.own_est_mm, mm)
+        elif estimator.flag == TOO_CLOSE:
+            self.tracker.add(now_ms, number, TOO_CLOSE_MM, TOO_CLOSE_SIGMA_MM)
+        else:
+            self.tracker.heard.fail(number)
 
-
-def fix(site: "Any", readings: "dict[int, Any]") -> "Fix":
-    heard = sorted([(m, site.PLACES_MM[3 * n : 3 * n + 3], s) for n, (m, s) in readings.items()])
-    del heard[multilateration.MOST_RANGES :]
-    # Floats are finest near 0, so the nearest anchor is put there.
-    x0, y0, _ = heard[0][1]
-    ranges = [((x - x0) / 1000, (y - y0) / 1000, z / 1000, m, s) for m, (x, y, z), s in heard]
-    del heard
-    x, y, z, radius_m, ambiguous = multilateration.solve(ranges, (0, site.SPAN_MM / 1000))
-    flag = multilateration.AMBIGUOUS if ambiguous else None
-    if site.GIVES_HEIGHT and len(ranges) < 4:
-        flag = flag or multilateration.AMBIGUOUS_HEIGHT
-    at_mm = (x0 + round(1000 * x), y0 + round(1000 * y), round(1000 * z))
-    return at_mm[: 2 + (site.GIVES_HEIGHT and not flag)], round(1000 * radius_m), flag, len(ranges)
+    def found(self, flag: str | None) -> "Found":
+        tracker, found = self.tracker, self.tracker.position
+        at_mm = found[k.X : k.Z + (tracker.gives_height and not flag)]
+        return at_mm, found[k.RADIUS], tracker.heard.count, found[k.VX :]

@@ -4,6 +4,7 @@ import gc
 from binascii import crc32
 
 from . import FOLDER, installed
+from .features import machine_code
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,3 +71,9 @@ def read(name: str, reader: "Callable[[BinaryIO], bytes]") -> bytes | None:
             return reader(file)
     except OSError:
         return None
+
+
+def load_tracker() -> None:
+    """Its machine code, if the board's site is one of anchors. Call it before Wi-Fi starts."""
+    if read(SITE_FILES[1], checksum) and not read(SITE_FILES[2], checksum):
+        machine_code("kalman_native")

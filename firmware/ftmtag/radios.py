@@ -8,6 +8,8 @@ from .session import CONF_REJECTED, OK, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .locator import Locator
     from .settings import Settings
 
@@ -76,6 +78,9 @@ class _Radio:
             self._why_none = dict(counts, such_as="|".join(left_out) or None)
             self._console.note("no_responders", **self._why_none)
         return found
+
+    def chosen(self, anchors: "list[Any]", sweep: int) -> "list[Any]":
+        return self.locator.chosen(anchors, sweep) if self.locator else anchors
 
     def list_anchors(self) -> None:
         if self._why_none:

@@ -9,21 +9,28 @@ from .model_loading import fault_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .initiator import Initiator
+    from .settings import Settings
 
 _MODULES = (
-    "site site_ranging site_placing intervals multilateration "
+    "site site_ranging site_placing intervals kalman constellation tracker "
     "locator locator_by_cascade locator_by_geometry"
 )
 
 
-def load(initiator: "Initiator", has_ranges: bool, refusal: str | None) -> None:
+def load(
+    initiator: "Initiator", settings: "Settings", has_ranges: bool, refusal: str | None
+) -> None:
     try:
         if refusal:
             raise ValueError(refusal)
         from .locator import Locator
 
-        initiator.locator = Locator(has_ranges)
+        initiator.locator = Locator(
+            settings["motion"], has_ranges, initiator.estimator.features.native
+        )
+        initiator.locator.track(settings["track"] and not settings["battery"])
         initiator.console.facts["site"] = initiator.locator.name
+        gc.collect()
     except Exception as error:
         drop(initiator)
         initiator.console.facts["site_error"] = word(fault_of(error))

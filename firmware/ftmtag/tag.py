@@ -36,6 +36,8 @@ class Tag:
         # Machine code comes before Wi-Fi, which leaves little executable RAM.
         loaded, fault = model_loading.try_load(memory.refusal(MODEL))
         estimator = Estimator(loaded, not memory.crashed_repeatedly())
+        if estimator.features.native:
+            model_loading.load_tracker()
         from . import presets
 
         presets.complete(settings, loaded.trained_on if loaded else None)

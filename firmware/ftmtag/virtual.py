@@ -4,7 +4,7 @@ First come the anchors of a sweep, then one session for each. A message is JSON 
 its length, since a file has no buffer and readline() makes a system call for each byte. A session's
 frames follow it as the bytes of their arrays.
 The data may be of many runs and tags, so the host also tells each session's time, its history for
-the range filter, and whether it is from the model's site.
+the range filter, whether it is from the model's site, and whether it starts another track.
 """
 
 import gc
@@ -23,6 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .locator import Locator
     from .settings import Settings
 
 
@@ -32,6 +33,9 @@ class VirtualRadio:
 
     def due(self) -> list[Anchor]:
         return [Anchor(mac, channel, name=name) for mac, channel, name in self._receive()]
+
+    def chosen(self, anchors: list[Anchor], sweep: int) -> list[Anchor]:
+        return anchors
 
     def measure(self, anchor: Anchor, session: Session) -> None:
         (
@@ -58,6 +62,7 @@ class Replay(VirtualRadio):
     """It is the board's clock too."""
 
     estimator: Estimator
+    locator: "Locator | None" = None  # if it is to track
 
     def __init__(self, descriptor: int) -> None:
         super().__init__(descriptor)
@@ -66,7 +71,11 @@ class Replay(VirtualRadio):
 
     def measure(self, anchor: Anchor, session: Session) -> None:
         super().measure(anchor, session)
-        self._time_ms, number, restart, self.estimator.at_site = self.context
+        self._time_ms, number, restart, self.estimator.at_site, is_timed, is_new = self.context
+        if self.locator:
+            self.locator.track(is_timed)
+            if is_new:
+                self.locator.clear()
         if restart:
             self._histories[number] = new_history()
         anchor.history = self._histories[number]
@@ -83,6 +92,8 @@ def main(radio: Replay, settings: "Settings") -> None:
     radio.estimator = Estimator(loaded)
     initiator = Initiator(console, radio.estimator, fault, settings)
     initiator.load_site()
+    if initiator.locator and initiator.locator.tracks:
+        radio.locator = initiator.locator
     console.facts.update({"board": "virtual", "role": "initiator"})
     console.greet(("boot", 1))
     # Frequent collection takes a third of a replay's time. Only a site leaves so little of the heap

@@ -1,7 +1,6 @@
 """Positions on the tag, against the host's: on the virtual board and on the test board."""
 
 import json
-import math
 from binascii import crc32
 
 import pytest
@@ -19,33 +18,38 @@ from ftmkit.positioning.locate import locate
 from ftmkit.positioning.on_tag import for_tag
 from ftmkit.positioning.site import load_site
 from ftmkit.readers import read
-from ftmtag.locator import SITE_VERSION
+from ftmtag.locator import COVARIANCE, SITE_VERSION, VELOCITY
 from sk2mpy.mpycross import cross_compile
 from support import ROOT
 from support.air import anchor
 from support.board import DEEP_SLEEP, POWER_ON
 from support.hardware import KEYED
+from support.sites import without
 from support.tag_sites import on_air, ring_site
-from tag_position import ring, simulated
+from tag_position import on_host, ring, simulated, walk
 
 UTM = (512_345.678, 5_712_345.678, 0)
+FOUND = (*ESTIMATES, *VELOCITY, *COVARIANCE, "uncertainty_m", "flag", "anchors")
 
 
 def assert_alike(tags, hosts):
+    """The host runs a cascade in floats, and gives its distances."""
     assert len(tags) == len(hosts) > 0
     for tag, host in zip(tags, hosts, strict=True):
-        at, expected = ([each[name] for name in ESTIMATES if name in each] for each in (tag, host))
-        assert math.dist(at, expected) < 0.005
-        assert (tag.get("scan"), tag["anchors"]) == (host.get("scan"), host["anchors"])
-        assert tag.get("flag") == host.get("flag")
-        assert tag.get("uncertainty_m") == pytest.approx(host.get("uncertainty_m"), abs=0.005)
+        found, expected = ([each.get(name) for name in FOUND] for each in (tag, host))
+        assert found == pytest.approx(expected, abs=0.003 * any("dist_" in name for name in host))
 
 
-def assert_as_its_log_gives(board, locator, tmp_path, count=2):
-    """The host numbers scans from the start of a log."""
-    positions = [each | {"scan": n} for n, each in enumerate(board.wait("position", count))]
+def assert_as_its_log_gives(board, locator, tmp_path, count=2, track=False):
+    positions = board.wait("position", count)
     (log := tmp_path / "tag.log").write_text("\n".join(board.lines[:]) + "\n")
-    assert_alike(positions, locate(read([log]), locator)[:count])
+    if track:
+        hosts = locate(without(read([log]), "scan"), locator, track=True)
+    elif isinstance(locator, Geometry):
+        hosts = on_host(locator, read([log]))
+    else:
+        hosts = locate(read([log]), locator)
+    assert_alike(positions, hosts[:count])
     return positions
 
 
@@ -68,8 +72,21 @@ def test_a_replay_gives_the_hosts_positions(method, interpreter, monkeypatch):
     rows[0] |= {"dist_est_m": 0}  # too close
     sessions = [*from_virtual_board(rows, None, locator=locator, on_position=positions.append)]
     assert sessions == [*from_virtual_board(rows, None)]
-    assert_alike(positions, locate(rows, locator))
+    assert_alike(
+        positions, (locate(rows, locator) if method == "cascade" else on_host(locator, rows))
+    )
+    assert [each["scan"] for each in positions] == [*range(18)]
     assert {None, "ambiguous", "no_anchors"} <= {each.get("flag") for each in positions}
+
+
+@pytest.mark.parametrize("interpreter", [None, "none"])
+def test_a_replay_with_times_gives_the_hosts_track_for_each_run(interpreter, monkeypatch):
+    if interpreter:
+        monkeypatch.setenv("FTMKIT_MICROPYTHON", interpreter)
+    locator, positions = Geometry(ring(5, 3), None, False), []
+    rows = [row | {"run": run} for run in "ab" for row in thinned(walk(ring(5, 3), 14))]
+    list(from_virtual_board(rows, None, locator=locator, on_position=positions.append))
+    assert_alike(positions, locate(without(rows, "scan"), locator, track=True))
 
 
 @pytest.mark.parametrize("inputs", ["both", "rssi"])
@@ -100,8 +117,9 @@ def test_a_tag_with_a_model_keeps_millimetres_of_a_maps_coordinates(
     locator = Geometry({k: (*map(sum, zip(v, UTM, strict=True)),) for k, v in ring(5, 3).items()})
     site = for_tag(locator)
     board = tag(site.files | bundle.model_files(models["linear"], "x86"))
-    first, _ = assert_as_its_log_gives(board, locator, tmp_path)
-    assert (first["est_y_m"] > 5e6, "est_z_m" in first, caplog.text) == (True, True, "")
+    last = assert_as_its_log_gives(board, locator, tmp_path, 12, track=True)[-1]
+    assert (last["est_y_m"] > 5e6, "est_z_m" in last) == (True, True)
+    assert all("ambiguous" in each for each in caplog.messages)
     assert site.name in advice.introduction(board.said("hello")[0])
 
 
@@ -112,7 +130,7 @@ def test_anchors_are_known_by_any_spelling_of_their_names_and_a_shared_name_is_l
     air.access_points = [anchor(i + 1, 5 + i, ssid=ssid) for i, ssid in enumerate(ssids)]
     names = ["HALL", "FTM_Door", "my router", "ftm_020000000004", "twin"]
     locator = Geometry(dict(zip(names, ring(5).values(), strict=True)))
-    board = tag(for_tag(locator).files)
+    board = tag(for_tag(locator).files, track=False)
     assert assert_as_its_log_gives(board, locator, tmp_path)[0]["anchors"] == 4
     assert "named twin" in advice.of_note(board.said("note", text="shared_name")[0])
 
@@ -120,13 +138,15 @@ def test_anchors_are_known_by_any_spelling_of_their_names_and_a_shared_name_is_l
 def test_the_sites_anchors_come_before_stronger_ones(air, tag):
     others = [anchor(100 + i, rssi_dbm=-20) for i in range(20)]
     air.access_points = others + on_air(simulated(ring(4), 1))
-    board = tag(for_tag(Geometry(ring(4))).files, SPEED=10**4)
+    board = tag(for_tag(Geometry(ring(4))).files, track=False, SPEED=10**4)
     assert board.wait("position")[0]["anchors"] == 4
     assert len(board.said("ftm", scan=0)) == 16
 
 
-def test_battery_mode_gives_a_position_before_each_sleep(air, tag, tmp_path):
-    air.access_points, locator = on_air(simulated(ring(5), 1)), ring_site(5, "both")
+@pytest.mark.parametrize("method", ["multilateration", "cascade"])
+def test_battery_mode_gives_a_position_before_each_sleep(method, air, tag, tmp_path):
+    air.access_points = on_air(simulated(ring(5), 1))
+    locator = ring_site(5, "both") if method == "cascade" else Geometry(ring(5))
     board = tag(for_tag(locator).files, battery=True, period_s=600, SPEED=10**4)
     assert_as_its_log_gives(board, locator, tmp_path, count=3)
     assert (board.starts[:3], str(board.skips)) == ([POWER_ON, DEEP_SLEEP, DEEP_SLEEP], "")
@@ -142,7 +162,7 @@ def test_among_the_papers_lines_a_position_has_no_comma_and_parts_the_sweeps(air
 @pytest.mark.slow
 def test_monitor_shows_positions_among_sessions_and_records_only_those(air, tag, tmp_path, capsys):
     air.access_points, locator = on_air(simulated(ring(4), 1)), Geometry(ring(4))
-    board, table = tag(for_tag(locator).files), tmp_path / "walk.csv"
+    board, table = tag(for_tag(locator).files, track=False), tmp_path / "walk.csv"
     table.write_text("scan,anchor,dist_est_m\n41,other,3\n")
     for as_json in (False, True):
         monitor(port=[board.port], count=13, as_json=as_json, output=table if as_json else None)
@@ -151,7 +171,7 @@ def test_monitor_shows_positions_among_sessions_and_records_only_those(air, tag,
     last = [each for each in map(json.loads, lines) if "anchors" in each][-1]
     rows = read([table])
     assert (len(rows), last["scan"] > 41) == (14, True)
-    assert_alike([last], locate([row for row in rows if row["scan"] == last["scan"]], locator))
+    assert_alike([last], on_host(locator, [row for row in rows if row["scan"] == last["scan"]]))
 
 
 @pytest.mark.parametrize(
@@ -207,7 +227,8 @@ def test_frozen_the_largest_tree_and_a_site_of_16_anchors_fit_64_kb(method, air,
     files = site.files | bundle.model_files(largest_tree[1], "x86")
     files |= KEYED if method == "multilateration" else {}
     board = tag(files, HEAP_GROWS=0, rescan_sweeps=1, timestamps=True, SPEED=10**4)
-    assert {each["anchors"] for each in board.wait("position", 6)} == {16}
+    first, count = (0, 6) if method == "cascade" else (15, 80)  # a track has one for each range
+    assert {each["anchors"] for each in board.wait("position", count)[first:][:6]} == {16}
     [hello] = board.said("hello")
     assert (hello["site"], hello["model"]) == (site.name, largest_tree[1].name)
 
@@ -215,7 +236,7 @@ def test_frozen_the_largest_tree_and_a_site_of_16_anchors_fit_64_kb(method, air,
 def test_a_program_of_ones_own_gets_the_position(air, tag):
     air.access_points, locator = on_air(simulated(ring(4), 1)), Geometry(ring(4))
     files = for_tag(locator).files
-    [printed] = tag(files).wait("position")
+    [printed] = tag(files, track=False).wait("position")
     with tag(files | {"/main.py": b""}).prompt() as prompt:
         prompt.exec("import ftm; ranger = ftm.Ranger()")
         found = prompt.eval("tuple(ranger.locate(ranger.scan()))")
@@ -272,4 +293,4 @@ def test_flash_takes_anchors_and_a_height(air, new_board, cli, tmp_path):
     assert "site multilateration-" in cli(*flash, "initiator").stdout
     with board.prompt():
         del board.lines[:]
-    assert_as_its_log_gives(board, Geometry(ring(4, 3), 1.2), tmp_path)
+    assert_as_its_log_gives(board, Geometry(ring(4, 3), 1.2), tmp_path, 9, track=True)

@@ -1,11 +1,21 @@
-"""Positions in single precision, on 32-bit Xtensa and RISC-V, against the host's."""
+"""Positions on 32-bit Xtensa and RISC-V, against the host's."""
 
 import pytest
 
 from ftmkit import datasets
 from ftmkit.positioning.geometry import Geometry
 from support.tag_sites import cascade_of
-from tag_position import largest_difference_m, on_chip, on_host, ring, simulated, spread
+from tag_position import (
+    code_bytes,
+    cost,
+    on_chip,
+    on_host,
+    real_walks,
+    ring,
+    simulated,
+    spread,
+    walk,
+)
 
 pytestmark = pytest.mark.targets
 
@@ -24,18 +34,33 @@ LAYOUTS = {
 }
 
 
-def assert_as_the_host(chip, locator, rows):
-    tags, hosts = on_chip(chip, locator, rows), on_host(locator, rows)
-    assert largest_difference_m(tags, hosts) < 0.05
-    for tag, host in zip(tags, hosts, strict=True):
-        assert (tag.anchors, tag.flag) == (host.anchors, host.flag)
-    radii_m = [fix.uncertainty_m for fix in hosts]
-    assert [fix.uncertainty_m for fix in tags] == pytest.approx(radii_m, abs=0.05, nan_ok=True)
+def assert_as_the_host(chip, locator, rows, track=False, native=True):
+    assert on_chip(chip, locator, rows, track, native) == on_host(locator, rows, track)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_multilateration_of_simulated_ranges(layout, chip):
-    assert_as_the_host(chip, Geometry(LAYOUTS[layout]), simulated(LAYOUTS[layout], 10))
+def test_fixes_and_tracks_of_simulated_ranges(layout, chip):
+    geometry, rows = Geometry(LAYOUTS[layout]), simulated(LAYOUTS[layout], 10)
+    assert_as_the_host(chip, geometry, rows)
+    jumps = [row | {"time_s": row["scan"] ** 2 / 2 + n / 8} for n, row in enumerate(rows)]
+    for native in (True, False):
+        assert_as_the_host(chip, geometry, jumps, True, native)
+
+
+def test_the_tracks_of_real_walks(chip, dataset):
+    dataset("carleton")
+    for _, geometry, rows in real_walks(dataset("intel-office").parent):
+        assert_as_the_host(chip, geometry, rows[:1500], track=True)
+
+
+@pytest.mark.parametrize("chip", ["xtensawin"], indirect=True)
+def test_the_tracker_keeps_to_its_instructions_and_its_executable_ram(chip):
+    """The emulator counts, so this does not depend on the machine."""
+    assert code_bytes(chip) <= 6 * 1024
+    for count, most in ((4, 275_000), (16, 2_000_000)):
+        anchors = ring(count)
+        assert max(cost(chip, Geometry(anchors), simulated(anchors, 5))[0]) <= most
+        assert max(cost(chip, Geometry(anchors), walk(anchors, 5), True)[0][count:]) <= 50_000
 
 
 @pytest.mark.parametrize("room", ["lecture", "office", "corridor"])
@@ -43,8 +68,10 @@ def test_both_methods_on_real_ranges(room, chip, dataset):
     folder = dataset("rtt-feng-3rooms").parent
     rows = [row for row in datasets.rows_of("rtt-feng-3rooms", folder) if row["run"] == room]
     anchors = datasets.anchors_of("rtt-feng-3rooms", folder)
-    for locator in (Geometry(anchors), cascade_of(spread(rows, 1000), anchors)):
-        assert_as_the_host(chip, locator, spread(rows, 40))
+    assert_as_the_host(chip, Geometry(anchors), spread(rows, 40))
+    site, rows = cascade_of(spread(rows, 1000), anchors), spread(rows, 40)
+    for tag, host in zip(on_chip(chip, site, rows), on_host(site, rows), strict=True):
+        assert tag == pytest.approx(host, abs=0.02)  # the radio rounds ranges to centimetres
 
 
 def test_the_cascade_on_real_rssi(chip, dataset):

@@ -23,7 +23,7 @@ from support.board import DEEP_SLEEP, HARD_RESET, POWER_ON, WATCHDOG
 from support.training import learnt
 from tag_position import ring
 
-[NATIVE_KERNELS] = bundle.native_files("x86")
+NATIVE_KERNELS, _ = bundle.native_files("x86")
 TEN_M = pytest.approx(10, abs=0.01)
 
 

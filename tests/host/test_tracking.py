@@ -6,6 +6,8 @@ from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
 from support.sites import ROOM, anywhere, column, scans_at, without
 
+LOST = ("no_anchors", 0, False)
+
 
 def circling(count=120, period_s=1.0, **options):
     """At about 1 m/s."""
@@ -64,12 +66,64 @@ def test_anchors_in_a_line_stay_ambiguous():
     assert found[-1]["uncertainty_m"] > found[-1]["error_m"]
 
 
-def test_a_tag_that_hears_nothing_grows_uncertain_and_is_then_lost():
-    rows = scans_at([(4, 5)] * 60)
-    rows[40:] = [row | {"status": "no_response"} for row in rows[40:]]
-    found = tracked(rows)
-    assert found[20]["uncertainty_m"] > found[9]["uncertainty_m"] + 10
-    assert found[-1]["flag"] == "no_anchors"
+def test_a_tag_whose_anchors_stop_answering_stays_put_and_is_lost_after_one_sweep():
+    rows = without(scans_at([(9, 1)] * 20), "scan")
+    rows[40:60] = [row | {"status": "no_response"} for row in rows[40:60]]
+    last, *held = (found := tracked(rows))[39:43]
+    assert {(row["est_x_m"], row["est_y_m"]) for row in held} == {
+        (last["est_x_m"], last["est_y_m"])
+    }
+    assert held[-1]["uncertainty_m"] > last["uncertainty_m"]
+    assert {(row["flag"], row["anchors"], "est_x_m" in row) for row in found[43:60]} == {LOST}
+    assert found[-1]["error_m"] < 0.3
+
+
+def test_anchors_that_fail_are_not_counted_and_the_others_carry_on():
+    six = ROOM | {"e": (6, -1), "f": (6, 10)}
+    rows = scans_at([(4, 5)] * 9, six)
+    rows[18:] = [r | {"status": "fail"} if r["anchor"] in "ef" else r for r in rows[18:]]
+    for each in (rows, without(rows, "scan")):
+        found = tracked(each, six)[2:]
+        assert (found[-1]["anchors"], {row.get("flag") for row in found}) == (4, {None})
+
+
+def test_the_height_keeps_up_on_stairs():
+    corners = [(0, 0), (10, 0), (10, 8), (0, 8)]
+    house = {f"{n}-{i}": (*at, 3 * n + 1 + i % 2) for n in range(3) for i, at in enumerate(corners)}
+    heights = np.interp(np.arange(60), [10, 25, 35, 50], [1, 4, 4, 7])
+    found = tracked(scans_at([(3, 2, z) for z in heights], house, noise_m=0.2), house)
+    off_m = abs(column(found, "est_z_m") - heights)
+    assert (off_m.mean() < 0.25, off_m.max() < 1) == (True, True)
+
+
+@pytest.mark.parametrize(("motion", "speed"), [("still", 0), ("walking", 1.2), ("driving", 8)])
+def test_the_velocity_is_that_of_the_tag(motion, speed):
+    yard = {name: (6 * x, 6 * y) for name, (x, y) in ROOM.items()}
+    places = [(8 + 0.8 * speed * t, 10 + 0.6 * speed * t) for t in np.arange(32) / 4]
+    rows = scans_at(places, yard, noise_m=0.2, period_s=0.25)
+    found = locate(rows, Geometry(yard), True, motion=motion)[20:]
+    velocity = [column(found, name).mean() for name in ("est_vx_m_s", "est_vy_m_s")]
+    assert velocity == pytest.approx([0.8 * speed, 0.6 * speed], rel=0.2)
+    assert column(found, "error_m").mean() < 0.5
+
+
+def test_each_motion_suits_its_tag_best():
+    def error_m(rows, motion):
+        return column(locate(rows, Geometry(ROOM), True, motion=motion), "error_m").mean()
+
+    standing = scans_at([(4, 5)] * 100, noise_m=0.5)
+    assert error_m(standing, "still") < 0.6 * error_m(standing, "walking")
+    assert error_m(circling(), "walking") < 0.6 * error_m(circling(), "still")
+    with pytest.raises(UserError, match="still, walking, driving, and not 'flying'"):
+        error_m(standing, "flying")
+
+
+def test_the_ellipse_is_long_where_the_anchors_say_little():
+    cluster = {"a": (0, 0), "b": (3, 0), "c": (3, 3), "d": (0, 3)}
+    last = tracked(scans_at([(12, 12)] * 30, cluster, noise_m=0.1), cluster)[-1]
+    assert last["cov_xy_m2"] < -0.5 * last["var_x_m2"]
+    radius_m = 1.5 * (last["var_x_m2"] + last["var_y_m2"]) ** 0.5
+    assert last["uncertainty_m"] == pytest.approx(radius_m, abs=0.03)
 
 
 def test_tags_are_tracked_apart():

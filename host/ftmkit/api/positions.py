@@ -87,6 +87,7 @@ def locate(
     *,
     site: stored.Site | PathLike | None = None,
     track: bool = False,
+    motion: str = "walking",
     height_m: float | None = None,
     calibrate: bool = True,
     model: Model | PathLike | None = None,
@@ -101,6 +102,7 @@ def locate(
             `z_m`, or a dict such as {"door": (0, 4.5)}.
         site: In place of `anchors`, a site from `fit_site`, or its file.
         track: Follow each tag through time. It needs `time_s`.
+        motion: How a tracked tag moves: `still`, `walking` or `driving`.
         height_m: The tag's z, if it is known and the anchors have `z_m`.
         calibrate: With `anchors`, learn the ranges' offsets and scale where that helps.
         model: With `anchors`, a range model or its file. The default is the table's `own_est_m`,
@@ -112,7 +114,7 @@ def locate(
     Returns:
         A row for each scan, with `est_x_m`, `est_y_m`, `uncertainty_m` and `flag`, and `error_m`
         where the truth is known. With rooms, drawn or learned, also `est_room` and
-        `room_confidence`.
+        `room_confidence`. With `track`, also the velocity and the covariance.
     """
     locator: locating.Locator
     if anchors is not None and site is None:
@@ -125,7 +127,8 @@ def locate(
         locator = site if isinstance(site, stored.Site) else load_site(site)
     chosen = None if model is None else model_of(model, same_site)
     drawn = [] if rooms is None else _rooms(rooms)
-    positions = locating.locate(sessions_in(data, by_file=True), locator, track, chosen, drawn)
+    rows = sessions_in(data, by_file=True)
+    positions = locating.locate(rows, locator, track, chosen, drawn, motion)
     return frame_of(positions, fixes.columns_of(positions))
 
 

@@ -10,7 +10,16 @@ from ..errors import UserError
 from ..live.job import POSITIONS, RANGES, Job, parts_of
 from ..mqtt.topics import PREFIX, checked_prefix
 from .groups import grouped
-from .locators import AnchorsFile, Calibrate, Height, RoomsFile, SiteFile, locator_of, model_of
+from .locators import (
+    AnchorsFile,
+    Calibrate,
+    Height,
+    Motion,
+    RoomsFile,
+    SiteFile,
+    locator_of,
+    model_of,
+)
 from .options import Json, ModelFile, Native, SameSite, Window
 
 
@@ -85,6 +94,7 @@ def _live(
     common: Common,
     broker: Broker,
     track: Annotated[bool, Option(help="Follow each tag through time.")] = True,
+    motion: Motion = "walking",
     rooms: RoomsFile = None,
     calibrate: Calibrate = True,
     **parts: Any,
@@ -94,10 +104,12 @@ def _live(
     With --map they are shown in a browser too, and with --mqtt published.
     """
     from ..live.run import show_positions
+    from ..positioning.track import require_motion
     from ..rooms import read_rooms
 
     drawn = read_rooms(rooms) if rooms else []
-    job = _job(POSITIONS, common, broker, parts, track=track, rooms=drawn, calibrates=calibrate)
+    tracking = {"track": track, "motion": require_motion(motion)}
+    job = _job(POSITIONS, common, broker, parts, rooms=drawn, calibrates=calibrate, **tracking)
     show_positions(job, [*parts.values()])
 
 

@@ -9,7 +9,16 @@ from typer import Context, Option, Typer
 from ..text import printable, some
 from . import self_survey, synthesis
 from .groups import grouped
-from .locators import AnchorsFile, Calibrate, Height, RoomsFile, SiteFile, locator_of, model_of
+from .locators import (
+    AnchorsFile,
+    Calibrate,
+    Height,
+    Motion,
+    RoomsFile,
+    SiteFile,
+    locator_of,
+    model_of,
+)
 from .options import Data, Json, ModelFile, PositionsOut, SameSite, Seed, SiteOut
 from .outputs import noted_warnings, progress_bar, reserve, show
 
@@ -100,6 +109,7 @@ def run(
     site: SiteFile = None,
     anchors: AnchorsFile = None,
     track: Annotated[bool, Option("--track", help="Follow each tag through time.")] = False,
+    motion: Motion = "walking",
     height: Height = None,
     rooms: RoomsFile = None,
     calibrate: Calibrate = True,
@@ -123,12 +133,12 @@ def run(
     reserve(context, output, "table of positions", *data)
     reserve(context, display.report, "page", *data)
     rows = readers.read(data, output=output, by_file=True)
-    positions = locate(rows, locator, track, model, drawn)
+    positions = locate(rows, locator, track, model, drawn, motion)
     write_table(positions, output, columns_of(positions))
     method = locator.method + ", tracked" * track
     summary = Summary.of_positions(positions, method, locator.anchors, "scan", drawn)
     files = {"anchors": anchors, "site": site, "model": model_file, "rooms": rooms}
-    display.show(summary, output, data=data, **files, tracking="on" if track else "off")
+    display.show(summary, output, data=data, **files, tracking=motion if track else "off")
 
 
 app.command()(self_survey.anchors)

@@ -26,6 +26,7 @@ Height = Annotated[
     float | None,
     Option(metavar="METRES", help="The tag's z, if it is known and the anchors have z_m."),
 ]
+Motion = Annotated[str, Option(metavar="still|walking|driving", help="How a tracked tag moves.")]
 Calibrate = Annotated[
     bool, Option(help="With --anchors, learn the ranges' offsets and scale where that helps.")
 ]

@@ -98,7 +98,7 @@ def faults(hello: Hello) -> dict[str, str]:
     if "settings_error" in hello:
         found["settings"] = (
             f"The board uses defaults for some of its settings: {spoken(hello['settings_error'])}. "
-            "`ftmkit flash` writes them anew."
+            "`ftmkit flash` writes them anew, and its `--set` changes one."
         )
     if "model_error" in hello:
         fault = spoken(hello["model_error"])

@@ -11,7 +11,7 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 import ftmtag
-from ftmtag import features
+from ftmtag import features, kalman_layout
 from ftmtag.model_loading import CHECKSUM_FILE, FILE, checksum
 from sk2mpy import cross_compile
 
@@ -23,7 +23,8 @@ Files = dict[str, bytes]
 DIGEST_MODULE = "_ftm_frozen"  # in an image, beside the frozen firmware
 
 _FIRMWARE = Path(ftmtag.__file__).parent
-_HOST_ONLY = ("native", "standalone")
+_HOST_ONLY = ("kalman_layout", "native", "standalone")
+_LAYOUTS = {"f": features, "k": kalman_layout}
 _OF_UPLINK = ("anchor_ranging", "backlog", "packets", "records", "relay", "uplink")
 _OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
 _MPY_FORMAT = 0x306
@@ -71,13 +72,19 @@ def without_uplink(files: Files) -> Files:
 
 def native_files(arch: str | None) -> Files:
     """What a board needs of the firmware beside a frozen one."""
-    source = _for_a_board(_FIRMWARE / "kernels.py")
-    return {f"{_native_name()}.mpy": cross_compile(source, "kernels.py", arch)} if arch else {}
+    if not arch:
+        return {}
+    modules = ["kernels"] + ["kalman"] * (arch != "x64")  # whose viper reads words as unsigned
+    return {f"{_native_name(each)}.mpy": machine_code(each, arch) for each in modules}
 
 
-def _native_name() -> str:
-    """It holds their checksum, so that a new image never loads an older firmware's kernels."""
-    return f"kernels_{crc32(_for_a_board(_FIRMWARE / 'kernels.py').encode()):08x}"
+def machine_code(module: str, arch: str) -> bytes:
+    return cross_compile(_for_a_board(_FIRMWARE / f"{module}.py"), f"{module}.py", arch)
+
+
+def _native_name(module: str) -> str:
+    """It holds the checksum, so that a new image never loads an older firmware's machine code."""
+    return f"{module}_{crc32(_for_a_board(_FIRMWARE / f'{module}.py').encode()):08x}"
 
 
 def digest() -> str:
@@ -118,14 +125,16 @@ def _replacement(node: ast.AST, viper: bool) -> str | None:
     match node:
         case ast.Assign([ast.Name("TYPE_CHECKING")]) | ast.ImportFrom("native", col_offset=0):
             return ""
+        case ast.ImportFrom(None, [ast.alias("kalman_layout")]):
+            return ""
         case ast.Name("TYPE_CHECKING", ast.Load()):
             return "False"
         case ast.Attribute(ast.Name("micropython"), "viper") if not viper:
             return ""
-        case ast.Attribute(ast.Name("f"), name) if name.isupper():
-            return repr(getattr(features, name))  # MicroPython folds only a module's own constants
-        case ast.Constant("kernels_native"):
-            return f'"{_native_name()}"'
+        case ast.Attribute(ast.Name("f" | "k" as module), name) if name.isupper():
+            return repr(getattr(_LAYOUTS[module], name))  # MicroPython folds only its own constants
+        case ast.Constant("kernels_native" | "kalman_native" as name):
+            return f'"{_native_name(name.removesuffix("_native"))}"'
     return None
 
 

@@ -57,15 +57,16 @@ def _anchor(anchor: str, name: str | None, channel: float | None) -> tuple[objec
 
 
 class Contexts:
-    """What a real tag knows by itself: the time, each anchor's history, and where it is."""
+    """What a real tag knows by itself: the time, each anchor's history, its site and its track."""
 
     def __init__(self, at_site: Callable[[Session], bool]) -> None:
         self._at_site, self._clocks = at_site, Clocks()
         self._numbers: dict[Hashable, int] = {}  # of the histories, least recently used first
         self._dropped: set[Hashable] = set()
         self._has_warned = False
+        self._walk: Hashable = None
 
-    def of(self, row: Session) -> tuple[int, int, bool, bool]:
+    def of(self, row: Session) -> tuple[int, int, bool, bool, bool, bool]:
         link, numbers = link_of(row), self._numbers
         restart = not link or link not in numbers
         if link:
@@ -73,7 +74,10 @@ class Contexts:
         if link not in numbers:
             numbers[link] = len(numbers) if len(numbers) < _MAX_HISTORIES else self._evict_for(link)
         numbers[link] = numbers.pop(link)
-        return time_ms_of(row), numbers[link], restart, self._at_site(row)
+        before, is_timed = self._walk, "time_s" in row
+        self._walk = row.get("run"), row.get("tag"), row.get("recording"), is_timed
+        is_new = self._walk != before
+        return time_ms_of(row), numbers[link], restart, self._at_site(row), is_timed, is_new
 
     def _evict_for(self, link: Hashable) -> int:
         if link and link in self._dropped and not self._has_warned:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import ftmtag
 
-from ..device.bundle import native_files
+from ..device.bundle import machine_code
 from .text import HEADER, filled
 
 INIT = "own_est/__init__.py"
@@ -31,5 +31,5 @@ def python_files(arch: str | None) -> dict[str, bytes]:
         bytecode = source.replace("@micropython.viper\n", "")  # which runs on any port
         files[f"own_est/{module}.py"] = f"# {HEADER}\n{bytecode}".encode()
     if arch:
-        [files[NATIVE]] = native_files(arch).values()
+        files[NATIVE] = machine_code("kernels", arch)
     return files

@@ -39,6 +39,7 @@ class Job:
     locator: "Locator | None" = None  # for POSITIONS the host's, and else the virtual board's
     rooms: "Sequence[Room]" = ()  # those that are drawn on the plan
     track: bool = True
+    motion: str = "walking"
     calibrates: bool = True
     window_s: float | None = None
     native: bool = True

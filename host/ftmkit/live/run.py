@@ -31,7 +31,7 @@ def show_positions(job: Job, parts: Sequence[Source | Output]) -> None:
 
     flags: Counter[str] = Counter()
     with _opened(job, parts) as stream:
-        tags = live.Tags(job.require_locator(), job.track, job.rooms)
+        tags = live.Tags(job.require_locator(), job.track, job.rooms, job.motion)
         for position in islice(located(stream, job.sinks, tags, job.speed), job.count):
             flags[position.get("flag", "")] += 1
         if not job.count:

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ftmtag.locator import NO_ANCHORS
-from ftmtag.multilateration import AMBIGUOUS
+from ftmtag.locator import AMBIGUOUS, NO_ANCHORS
 
 from ..data.identity import mac_of
 from ..data.messages import PositionRow

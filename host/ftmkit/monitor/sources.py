@@ -11,7 +11,6 @@ from ftmtag.range_filter import WINDOW_S
 from ftmtag.settings import RESPONDER
 
 from ..data.messages import Hello, PositionRow
-from ..data.scans import Scan
 from ..data.table import Session, number_in
 from ..device import advice, feed, gateways
 from ..device.interpreter import NoInterpreter, find_interpreter
@@ -19,10 +18,9 @@ from ..device.link import Link
 from ..device.ports import Port
 from ..device.virtual import VirtualBoard
 from ..errors import UserError, log
-from ..positioning.fixes import row_of
 from ..positioning.locate import Locator
 from ..positioning.on_tag import for_tag
-from ..positioning.readings import as_named
+from ..positioning.tag_positions import TagPositions
 from ..ranging import setups
 from ..ranging.filtering import Filter
 from ..ranging.model import Model
@@ -160,12 +158,13 @@ def from_virtual_board(
         interpreter = find_interpreter()
     except NoInterpreter as reason:
         log.warning("No virtual board: %s. Showing the host reference instead.", reason)
+        tag = locator and TagPositions(locator)
         for sweep in feed.sweeps(estimates(rows, model, window_s)):
             for row in sweep:
                 time.sleep(session_s)
                 yield row
-            if locator:
-                on_position(_hosts_position(sweep, locator))
+                if tag and (found := tag.add(row, ends_sweep=row is sweep[-1])):
+                    on_position(_labelled(found, row))
         return
     if not native:
         interpreter = replace(interpreter, arch=None)
@@ -193,14 +192,6 @@ def from_virtual_board(
                     log.info("%s; %s.", advice.introduction(hello), runs_on)
         if board.crashed or board.fed:
             raise UserError(f"The virtual board failed: {' '.join(link.other_text) or link.skips}")
-
-
-def _hosts_position(sweep: list[Session], locator: Locator) -> PositionRow:
-    scan = Scan()
-    for row in sweep:
-        scan.add({}, locator.reading(as_named(row, locator.macs)))
-    fix = locator.locate([scan])[0]._replace(distances_m={})
-    return _labelled(row_of(scan, fix), sweep[-1])
 
 
 def _labelled(position: PositionRow, last: Session) -> PositionRow:

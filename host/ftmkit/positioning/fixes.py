@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Final, NamedTuple, cast
 
-from ftmtag.locator import NO_ANCHORS
+from ftmtag.locator import COVARIANCE, NO_ANCHORS, VELOCITY
 
 from ..anchors import Position
 from ..data.messages import PositionRow
@@ -26,6 +26,18 @@ class Fix(NamedTuple):
     anchors: int = 0  # that it is computed from
     distances_m: Mapping[str, float] = MappingProxyType({})
     room_chances: Mapping[str, float] = MappingProxyType({})  # from a site that learned rooms
+    velocity_m_s: Sequence[float] = ()  # of a track, along x and y
+    covariance_m2: Sequence[
+        float
+    ] = ()  # of a track: the variances of x and y, and their covariance
+
+    def widened_to(self, radius_m: float) -> "Fix":
+        """A covariance grows alike in all directions."""
+        if radius_m <= self.uncertainty_m or not self.covariance_m2:
+            return self._replace(uncertainty_m=max(radius_m, self.uncertainty_m))
+        more = (radius_m**2 - self.uncertainty_m**2) / RADIUS_PER_SIGMA**2
+        xx, yy, xy = self.covariance_m2
+        return self._replace(uncertainty_m=radius_m, covariance_m2=(xx + more, yy + more, xy))
 
 
 def row_of(scan: Scan, fix: Fix) -> PositionRow:
@@ -38,6 +50,8 @@ def row_of(scan: Scan, fix: Fix) -> PositionRow:
             lengths_m["error_m"] = math.dist(
                 fix.position[:2], (scan.labels["x_m"], scan.labels["y_m"])
             )
+        lengths_m.update(zip(VELOCITY, fix.velocity_m_s, strict=False))
+        row.update(zip(COVARIANCE, [round(m2, 4) + 0.0 for m2 in fix.covariance_m2], strict=False))
         lengths_m |= {f"dist_{anchor}_m": each for anchor, each in fix.distances_m.items()}
         row |= {name: round(each, 3) + 0.0 for name, each in lengths_m.items()}
     return cast(PositionRow, row)  # with a column for each of a cascade's distances

@@ -1,12 +1,14 @@
-"""Positions with no survey: the firmware's multilateration, on many scans at once."""
+"""Positions with no survey: multilateration, on many scans at once."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
-from ftmtag import multilateration as firmware
+from ftmtag.locator import AMBIGUOUS, AMBIGUOUS_HEIGHT
 
 from ..anchors import Position
 from ..data.identity import by_mac, mac_of
@@ -14,12 +16,22 @@ from ..data.scans import Reading, Scan
 from ..data.table import Session
 from ..errors import UserError
 from ..learning import Floats
+from . import multilateration
 from .fixes import Fix
 from .readings import estimated
 
 _MAX_SPAN_M = 100_000
 _BATCH = 8192
 _FEW = 12  # scans, below which floats are quicker than arrays
+
+
+class Millimetres(NamedTuple):
+    """The anchors as the tracker takes them, on the host and on a tag."""
+
+    origin: tuple[int, ...]
+    places: tuple[int, ...]
+    span: int
+    numbers: dict[str, int]
 
 
 class Geometry:
@@ -52,7 +64,7 @@ class Geometry:
                 "`height_m` takes metres, and needs the anchors' heights in a column z_m."
             )
         low, high = min(heights, default=0), max(heights, default=0)
-        self.gives_height = height_m is None and high - low >= firmware.LEVEL_M
+        self.gives_height = height_m is None and high - low >= multilateration.LEVEL_M
         if height_m is not None or not heights:  # `heights_m` are the bounds of the tag's z
             self.heights_m = height_m or 0.0, height_m or 0.0
         else:  # from the floor up; the mirror image above a ceiling full of anchors is left out
@@ -63,6 +75,15 @@ class Geometry:
     def plan(self) -> Floats:
         """The anchors' x and y."""
         return np.array([*self.places.values()], dtype=float)[:, :2]
+
+    @cached_property
+    def in_mm(self) -> Millimetres:
+        low_m, high_m = self.heights_m
+        places_m = [self.places[mac] for mac in self.macs]
+        origin = tuple(round(1000 * m) for m in (*places_m[0][:2], low_m))
+        places = tuple(round(1000 * m) - origin[i] for at in places_m for i, m in enumerate(at))
+        numbers = {mac: number for number, mac in enumerate(self.macs)}
+        return Millimetres(origin, places, round(1000 * (high_m - low_m)), numbers)
 
     def reading(self, row: Session) -> Reading | None:
         return estimated(row)
@@ -78,14 +99,14 @@ class Geometry:
                 batch = indices[start : start + _BATCH]
                 solutions = self._solved([ranges[index] for index in batch])
                 for index, found in zip(batch, solutions, strict=True):
-                    fixes[index] = self.fix(found[:3], found[3], bool(found[4]), count)
+                    fixes[index] = self._fix(found[:3], found[3], bool(found[4]), count)
         return fixes
 
-    def fix(self, at: Sequence[float], radius_m: float, ambiguous: bool, anchors: int) -> Fix:
+    def _fix(self, at: Sequence[float], radius_m: float, ambiguous: bool, anchors: int) -> Fix:
         if ambiguous:
-            return Fix(tuple(at[:2]), radius_m, firmware.AMBIGUOUS, anchors)
+            return Fix(tuple(at[:2]), radius_m, AMBIGUOUS, anchors)
         if self.gives_height and anchors < 4:
-            return Fix(tuple(at[:2]), radius_m, firmware.AMBIGUOUS_HEIGHT, anchors)
+            return Fix(tuple(at[:2]), radius_m, AMBIGUOUS_HEIGHT, anchors)
         return Fix(tuple(at[: 2 + self.gives_height]), radius_m, None, anchors)
 
     def _ranges(self, scan: Scan) -> list[tuple[float, ...]]:
@@ -98,11 +119,13 @@ class Geometry:
             (*self.places[anchor], *(map(median, zip(*each, strict=True)) if each[1:] else each[0]))
             for anchor, each in heard.items()
         ]
-        return sorted(ranges, key=lambda each: (each[3], each))[: firmware.MOST_RANGES]
+        return sorted(ranges, key=lambda each: (each[3], each))[: multilateration.MOST_RANGES]
 
     def _solved(self, scans: list[list[tuple[float, ...]]]) -> Sequence[Sequence[float]]:
         if len(scans) < _FEW:
-            return [firmware.solve(ranges, self.heights_m) for ranges in scans]
+            return [multilateration.solve(ranges, self.heights_m) for ranges in scans]
         ranges = np.ascontiguousarray(np.transpose(scans, (1, 2, 0)), dtype=float)
-        found: list[list[float]] = np.transpose(firmware.solve([*ranges], self.heights_m)).tolist()
+        found: list[list[float]] = np.transpose(
+            multilateration.solve([*ranges], self.heights_m)
+        ).tolist()
         return found

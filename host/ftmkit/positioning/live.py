@@ -21,10 +21,10 @@ from .room_filter import RoomFilter, away_after_s
 from .room_finder import room_finder
 from .site import Site
 from .sweeps import Sweeps
-from .track import FixTrack, RangeTrack, is_long_pause
+from .track import WALKING, FixTrack, RangeTrack, is_long_pause, require_motion
 from .watch import Watch
 
-MAX_TAGS = 10_000  # at 30 KB each
+MAX_TAGS = 10_000  # at 6 KB each
 FORGET_S = 600
 QUIET_S = 3  # a scan to which nothing is added for so long is over, unless the tag proves slower
 _MAX_READINGS = 256
@@ -58,11 +58,19 @@ class Tags:
 
     Args:
         locator: A `Geometry` of known anchors, or a `Site` that was fitted on a survey.
-        track: Follow each tag through time with a particle filter.
+        track: Follow each tag through time with a Kalman filter.
         rooms: Drawn rooms. With these or a site's own, a tag that stays silent is once told away.
+        motion: How a tracked tag moves: `still`, `walking` or `driving`.
     """
 
-    def __init__(self, locator: Locator, track: bool = True, rooms: Sequence[Room] = ()) -> None:
+    def __init__(
+        self,
+        locator: Locator,
+        track: bool = True,
+        rooms: Sequence[Room] = (),
+        motion: str = WALKING,
+    ) -> None:
+        self._motion = require_motion(motion)
         self._locator, self._track, self._finder = locator, track, room_finder(locator, rooms)
         self._has_drawn_rooms = bool(rooms)
         self._tags: dict[str, _Tag] = {}
@@ -113,7 +121,7 @@ class Tags:
         tag.scan.add(row, reading)
         if isinstance(tag.track, RangeTrack):
             few = len(tag.scan.anchors) < min(4, len(self._locator.macs))
-            if not (few and is_long_pause(row["time_s"] - tag.ended_s)):
+            if not (few and is_long_pause(row["time_s"] - tag.ended_s, self._motion)):
                 self._end(tag)
 
     def positions(self) -> list[PositionRow]:
@@ -162,8 +170,10 @@ class Tags:
             self._forget(next(iter(self._heard_once)))
         track: RangeTrack | FixTrack | None = None
         if self._track:
-            locator = self._locator
-            track = RangeTrack(locator) if isinstance(locator, Geometry) else FixTrack()
+            locator, motion = self._locator, self._motion
+            track = (
+                RangeTrack(locator, motion) if isinstance(locator, Geometry) else FixTrack(motion)
+            )
         room = RoomFilter(is_smoothed=self._track and self._has_drawn_rooms)
         self._tags[name], self._heard_once[name] = _Tag(track, Scan(), run, room), None
         return self._tags[name]
@@ -174,7 +184,9 @@ class Tags:
 
     def _end(self, tag: _Tag, for_now: bool = False) -> None:
         if tag.scan.labels and not tag.reported and self._has_inputs(tag):
-            self._ended.append((tag, Scan(tag.scan.labels, [*tag.scan.readings])))
+            self._ended.append(
+                (tag, Scan(tag.scan.labels, [*tag.scan.readings], {*tag.scan.anchors}))
+            )
             tag.ended_s = tag.scan.labels["time_s"]
         tag.reported = for_now
         if not for_now:

@@ -7,8 +7,7 @@ from itertools import chain, pairwise
 from statistics import median
 
 from ftmtag.estimator import NEW_SITE
-from ftmtag.locator import NO_ANCHORS
-from ftmtag.multilateration import AMBIGUOUS, AMBIGUOUS_HEIGHT
+from ftmtag.locator import AMBIGUOUS, AMBIGUOUS_HEIGHT, NO_ANCHORS
 
 from ..data.identity import mac_of
 from ..data.messages import PositionRow
@@ -30,7 +29,7 @@ from .room_filter import RoomFilter
 from .room_finder import RoomFinder, room_finder
 from .site import Site
 from .sweeps import sweeps_of
-from .track import FixTrack, RangeTrack
+from .track import WALKING, FixTrack, RangeTrack, require_motion
 
 Locator = Geometry | Site
 
@@ -51,16 +50,19 @@ def locate(
     track: bool = False,
     model: Model | None = None,
     rooms: Sequence[Room] = (),
+    motion: str = WALKING,
 ) -> list[PositionRow]:
     """A position for each scan, in the order of the scans. Flagged positions are warned of.
 
     Args:
         rows: Sessions, as `readers.read` gives them.
         locator: A `Geometry` of known anchors, or a `Site` that was fitted on a survey.
-        track: Follow each tag through time with a particle filter. It needs `time_s`.
+        track: Follow each tag through time with a Kalman filter. It needs `time_s`.
         model: A range model that corrects the ranges first. Only for a `Geometry`.
         rooms: Drawn rooms, for `est_room`. They take the place of those that a site has learned.
+        motion: How a tracked tag moves: `still`, `walking` or `driving`.
     """
+    require_motion(motion)
     finder = room_finder(locator, rooms)
     if model:
         if isinstance(locator, Site):
@@ -76,7 +78,7 @@ def locate(
     found.tell(set())
     scans = [*map(found.corrected, scans)]
     if track:
-        fixes = _tracked(scans, locator)
+        fixes = _tracked(scans, locator, motion)
     else:
         fixes = locator.locate(scans)
         if not any("scan" in scan.labels for scan in scans):
@@ -117,7 +119,7 @@ def checked_scans(rows: Sequence[Session], locator: Locator, singly: bool = Fals
     return scans
 
 
-def _tracked(scans: list[Scan], locator: Locator) -> list[Fix]:
+def _tracked(scans: list[Scan], locator: Locator, motion: str) -> list[Fix]:
     if timeless := sum("time_s" not in scan.labels for scan in scans):
         raise UserError(f"`track` needs time_s, which is missing in {counted(timeless, 'scan')}.")
     fixes = [Fix()] * len(scans)
@@ -125,9 +127,9 @@ def _tracked(scans: list[Scan], locator: Locator) -> list[Fix]:
         walk = [scans[index] for index in indices]
         _require_a_clock(walk)
         if isinstance(locator, Geometry):
-            found = map(RangeTrack(locator).add, walk)
+            found = map(RangeTrack(locator, motion).add, walk)
         else:
-            found = map(FixTrack().add, walk, locator.locate([*_with_recent(walk)]))
+            found = map(FixTrack(motion).add, walk, locator.locate([*_with_recent(walk)]))
         for index, fix in zip(indices, found, strict=True):
             fixes[index] = fix
     return fixes

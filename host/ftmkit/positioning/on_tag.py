@@ -3,14 +3,12 @@
 ftmtag/locator.py loads them. They are bytecode, and so run on every chip.
 """
 
-import math
 from binascii import crc32
 from io import BytesIO
 from typing import NamedTuple, get_args
 
 import numpy as np
 
-from ftmtag import multilateration
 from ftmtag.anchors import key_of
 from ftmtag.locator import SITE_VERSION
 from ftmtag.model_loading import SITE_FILES, checksum
@@ -27,7 +25,6 @@ MAX_ANCHORS = 64
 MAX_HEAP_BYTES = 32_000
 
 _LONGEST_NAME = 32  # bytes of a network's name
-_CHECKED_ANCHORS = ((0, 0, 0), (8, 1, 2.5), (7, 9, 0.5), (-1, 6, 2))
 
 
 class TagSite(NamedTuple):
@@ -93,20 +90,13 @@ def _keys(names: list[str]) -> list[str]:
 
 
 def _of_geometry(geometry: Geometry) -> dict[str, object]:
-    low_m, high_m = geometry.heights_m
-    places_m = [geometry.places[mac] for mac in geometry.macs]
-    origin_mm = tuple(round(1000 * m) for m in (*places_m[0][:2], low_m))
-    places_mm = [round(1000 * m) - origin_mm[i] for at in places_m for i, m in enumerate(at)]
-    # The user's own anchors might be so placed that rounding decides between two answers.
-    ranges = tuple((*at, round(math.dist(at, (3, 4, 1)), 1), 0.5) for at in _CHECKED_ANCHORS)
     return {
         "METHOD": "by_geometry",
         "NEEDS_RANGES": True,
-        "ORIGIN_MM": origin_mm,
-        "PLACES_MM": tuple(places_mm),
-        "SPAN_MM": round(1000 * (high_m - low_m)),
+        "ORIGIN_MM": geometry.in_mm.origin,
+        "PLACES_MM": geometry.in_mm.places,
+        "SPAN_MM": geometry.in_mm.span,
         "GIVES_HEIGHT": geometry.gives_height,
-        "CHECK": (ranges, (1, 1), multilateration.solve(ranges, (1, 1))[:4]),
     }
 
 

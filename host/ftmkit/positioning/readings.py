@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import nan
 from typing import cast
 
-from ftmtag import estimator, features, multilateration
+from ftmtag import estimator, features, intervals
 from ftmtag.model_loading import OUTDOOR_INTERVALS
 
 from ..data.identity import anchor_in, mac_of
@@ -41,14 +41,11 @@ def _range_m(row: Session) -> tuple[float, float] | None:
         row = row | _builtin(row)
     if "own_est_m" in row and abs(range_m := row["own_est_m"]) <= MAX_DISTANCE_M:
         low_m, high_m = _interval_m(range_m)
-        sigma_m = multilateration.sigma_m(
-            outdoor_low_m(row) or row.get("own_low_m", low_m),
-            range_m,
-            row.get("own_high_m", high_m),
-        )
-        return range_m, sigma_m
+        low_m = outdoor_low_m(row) or row.get("own_low_m", low_m)
+        ends_mm = [round(1000 * m) for m in (low_m, range_m, row.get("own_high_m", high_m))]
+        return range_m, intervals.sigma_mm(*ends_mm) / 1000
     if row.get("own_flag") == estimator.TOO_CLOSE:
-        return multilateration.TOO_CLOSE_M
+        return intervals.TOO_CLOSE_MM / 1000, intervals.TOO_CLOSE_SIGMA_MM / 1000
     return None
 
 

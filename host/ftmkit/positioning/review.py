@@ -9,8 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ftmtag.multilateration import AMBIGUOUS
+from ftmtag.locator import AMBIGUOUS
 
+from ..data.identity import mac_of
 from ..data.scans import Reading, Scan
 from ..errors import log
 from ..learning import Floats
@@ -57,13 +58,14 @@ class Review:
 
     def corrected(self, scan: Scan) -> Scan:
         """With swaps undone, a moved anchor set aside, and the tag's ranges calibrated."""
-        readings = scan.readings
+        readings, anchors = scan.readings, scan.anchors
         if self.sources:
+            anchors = {source for a in anchors if (source := self.sources.get(mac_of(a), a))}
             sources = [self.sources.get(each.anchor, each.anchor) for each in readings]
             readings = [Reading(a, *r[1:]) for a, r in zip(sources, readings, strict=True) if a]
         if line := self.lines.get(scan.labels.get("tag")):
             readings = [_calibrated(reading, *line) for reading in readings]
-        return scan if readings is scan.readings else Scan(scan.labels, readings, key=scan.key)
+        return scan if readings is scan.readings else Scan(scan.labels, readings, anchors, scan.key)
 
     def widened(self, fix: Fix) -> Fix:
         """Where another swap fits as well, the uncertainty reaches the position under that one."""
@@ -72,7 +74,7 @@ class Review:
         other = aligned(np.array(fix.position[:2]), *self.mirror)
         apart_m = math.dist(fix.position[:2], other)
         flag = AMBIGUOUS if apart_m > fix.uncertainty_m else fix.flag
-        return fix._replace(uncertainty_m=fix.uncertainty_m + apart_m, flag=flag)
+        return fix.widened_to(fix.uncertainty_m + apart_m)._replace(flag=flag)
 
 
 def review(sweeps: Sequence[Scan], geometry: Geometry) -> Review:

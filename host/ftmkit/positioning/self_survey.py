@@ -8,8 +8,6 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
-from ftmtag.multilateration import axes, in_line
-
 from ..anchors import Position, anchor_rows
 from ..data.table import Session
 from ..errors import UserError, log
@@ -17,6 +15,7 @@ from ..learning import Floats, Ints
 from ..text import some
 from .anchor_network import network_of
 from .fixes import RADIUS_PER_SIGMA
+from .multilateration import axes, in_line
 from .unlabelled.fit import ANYWHERE_M, Fitted, fit, freedom
 from .unlabelled.layout import Layout, aligned
 from .unlabelled.likelihood import Likelihood, positions_of

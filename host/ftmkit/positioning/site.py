@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self, get_args
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from ftmtag.multilateration import AMBIGUOUS
+from ftmtag.locator import AMBIGUOUS
 
 from ..anchors import Position
 from ..data.identity import by_mac

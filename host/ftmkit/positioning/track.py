@@ -1,75 +1,117 @@
-"""One tag's positions, scan after scan."""
+"""One tag's positions, scan after scan, from the firmware's tracker."""
 
 import math
+from array import array
 from operator import attrgetter
 
-from ftmtag import multilateration
+from ftmtag import kalman
+from ftmtag import kalman_layout as k
+from ftmtag.locator import NO_ANCHORS
+from ftmtag.range_filter import TIME_MASK
+from ftmtag.tracker import MOTIONS, Tracker, new_filter
 
+from ..data.identity import mac_of
 from ..data.scans import Scan
-from .fixes import Fix
+from ..errors import UserError
+from .fixes import RADIUS_PER_SIGMA, Fix
 from .geometry import Geometry
-from .tracker import GAP_S, Tracker
 
-# The filter ignores correlated errors, so its spread is widened: see docs/measurements.md.
-_RADIUS_PER_SPREAD = 2.0
-_LEAST_VARIANCE = 0.1
+WALKING = "walking"
+
+_FAR_MM = 100_000
+_NOISE_PER_RADIUS = 200  # mm for each metre
+_MOST_NOISE_MM = 7000
+_OUTLIER_ODDS = 2000
+_SURPRISE = 100  # a loss. Three in a row mean that the tag is elsewhere
+_MOST_SURPRISES = 3
 _PERSISTENT_SHARE = 0.9
-_LONG_PAUSE_S = 8
 
 
 class RangeTrack:
-    def __init__(self, geometry: Geometry) -> None:
-        self._geometry, self._tracker = geometry, Tracker(geometry.heights_m)
-        self._heard_s: dict[str, float] = {}
+    def __init__(self, geometry: Geometry, motion: str = WALKING) -> None:
+        self._origin_mm, places_mm, span_mm, self._numbers = geometry.in_mm
+        self._tracker = Tracker(kalman, places_mm, span_mm, geometry.gives_height, motion)
 
     def add(self, scan: Scan) -> Fix:
-        """A scan with no range leaves the tag where it was, until the last is `GAP_S` old."""
-        places, now_s = self._geometry.places, scan.labels["time_s"]
-        first_s = min([now_s, *(each.time_s for each in scan.readings)])
-        waking = is_long_pause(first_s - max(self._heard_s.values(), default=-math.inf))
+        tracker, numbers, now_ms = self._tracker, self._numbers, _ms(scan.labels["time_s"])
         for anchor, time_s, range_m, sigma_m, _ in sorted(scan.readings, key=attrgetter("time_s")):
-            if anchor in places:
-                self._heard_s[anchor] = time_s if time_s == time_s else now_s
-                self._tracker.add_range(self._heard_s[anchor], places[anchor], range_m, sigma_m)
-        if waking and len(scan.readings) >= 3:  # a few hundred particles search a hall poorly
-            [fix] = self._geometry.locate([scan])
-            if fix.flag in (None, multilateration.AMBIGUOUS_HEIGHT):
-                self._tracker.start_at(fix.position, fix.uncertainty_m)
-        self._heard_s = {a: t for a, t in self._heard_s.items() if -GAP_S < t - now_s < 1}
-        if not (heard := [places[anchor] for anchor in self._heard_s]):
+            if anchor in numbers:
+                time_ms = _ms(time_s) if time_s == time_s else now_ms
+                tracker.add(time_ms, numbers[anchor], round(1000 * range_m), round(1000 * sigma_m))
+        if len(scan.anchors) > len(scan.readings):
+            failed = {*map(mac_of, scan.anchors)} - {each.anchor for each in scan.readings}
+            for anchor in sorted(failed & numbers.keys()):
+                tracker.heard.fail(numbers[anchor])
+        if (flag := tracker.locate(now_ms)) == NO_ANCHORS:
             return Fix()
-        (x, y, z), variance = self._tracker.estimate()
-        age_s = max(0, now_s - max(self._heard_s.values()))
-        radius_m = _radius_m(variance) + age_s  # at a walk of 1 m/s
-        if ambiguous := multilateration.in_line(heard):  # the filter may have kept one side only
-            x0, y0, across_x, across_y, *_ = multilateration.axes(
-                heard, [1 / len(heard)] * len(heard)
-            )
-            off_m = (x - x0) * across_x + (y - y0) * across_y
-            x, y, radius_m = x - off_m * across_x, y - off_m * across_y, radius_m + abs(off_m)
-        return self._geometry.fix((x, y, z), radius_m, ambiguous, len(heard))
+        radius, x, y, z, vx, vy, xx, yy, xy = tracker.position
+        x0, y0, z0 = self._origin_mm
+        at = (x + x0) / 1000, (y + y0) / 1000, (z + z0) / 1000
+        return Fix(
+            at if tracker.gives_height and not flag else at[:2],
+            radius / 1000,
+            flag,
+            tracker.heard.count,
+            velocity_m_s=(vx / 1000, vy / 1000),
+            covariance_m2=(xx / 10_000, yy / 10_000, xy / 10_000),
+        )
 
 
 class FixTrack:
-    """For a site, whose fixes need a whole scan each."""
+    """For a site, whose fixes need a whole scan each. The filter takes x and y as two ranges."""
 
-    def __init__(self) -> None:
-        self._tracker = Tracker((0, 0))
+    def __init__(self, motion: str = WALKING) -> None:
+        self._motion, self._state = motion, new_filter(0, motion)
+        self._origin_m: tuple[float, ...] = ()
+        self._time_s, self._surprises = -math.inf, 0
 
     def add(self, scan: Scan, fix: Fix) -> Fix:
         if not fix.position:
             return fix
-        self._tracker.add_fix(scan.labels["time_s"], fix.position, fix.uncertainty_m)
-        (x, y, _), variance = self._tracker.estimate()
+        elapsed_s, self._time_s = scan.labels["time_s"] - self._time_s, scan.labels["time_s"]
+        noise_mm = round(min(_NOISE_PER_RADIUS * fix.uncertainty_m + 50, _MOST_NOISE_MM))
+        if is_long_pause(elapsed_s, self._motion) or not self._follows(fix, elapsed_s, noise_mm):
+            self._state, self._origin_m = new_filter(0, self._motion), fix.position
+            self._state[k.P_XX] = self._state[k.P_YY] = min(4 * noise_mm**2, k.MOST_VARIANCE)
+            self._state[k.P_VX] = self._state[k.P_VY] = self._state[k.SPEED] << 10
+            self._surprises = 0
+        state = self._state
+        x, y = self._origin_m[0] + state[k.X] / 1000, self._origin_m[1] + state[k.Y] / 1000
+        xx, yy, xy = (state[at] / 1e6 for at in (k.P_XX, k.P_YY, k.P_XY))
+        tracked = fix._replace(
+            position=(x, y, *fix.position[2:]),
+            uncertainty_m=RADIUS_PER_SIGMA * math.sqrt((xx + yy) / 2),
+            velocity_m_s=(state[k.VX] / 1000, state[k.VY] / 1000),
+            covariance_m2=(xx, yy, xy),
+        )
         # A site's errors persist while the tag is near one place, so they do not average out.
-        radius_m = max(_radius_m(variance), _PERSISTENT_SHARE * fix.uncertainty_m)
-        return fix._replace(position=(x, y, *fix.position[2:]), uncertainty_m=radius_m)
+        return tracked.widened_to(_PERSISTENT_SHARE * fix.uncertainty_m)
+
+    def _follows(self, fix: Fix, elapsed_s: float, noise_mm: int) -> bool:
+        state, losses = self._state, []
+        kalman.predict(state, max(round(1000 * elapsed_s), 0))
+        state[k.P] = state[k.P_ZZ] = 0  # a fix has no offset, and its height is not filtered
+        for axis, at_m, origin_m in zip((k.X, k.Y), fix.position, self._origin_m, strict=False):
+            anchor = array("i", [0] * k.ANCHOR_WORDS)
+            anchor[k.X], anchor[k.Y], anchor[k.NOISE] = state[k.X], state[k.Y], noise_mm
+            anchor[k.LONG_ODDS] = anchor[k.SHORT_ODDS] = _OUTLIER_ODDS
+            anchor[axis] -= _FAR_MM
+            anchor[k.RANGE] = round(1000 * (at_m - origin_m)) - anchor[axis]
+            losses.append(kalman.update(state, anchor))
+        self._surprises = self._surprises + 1 if max(losses) >= _SURPRISE else 0
+        return self._surprises < _MOST_SURPRISES
 
 
-def is_long_pause(pause_s: float) -> bool:
+def is_long_pause(pause_s: float, motion: str) -> bool:
     """Whether the position before this pause says little of the next."""
-    return not -1 < pause_s < _LONG_PAUSE_S
+    return not -1 < pause_s < MOTIONS[motion][-1] / 1000
 
 
-def _radius_m(variance: float) -> float:
-    return _RADIUS_PER_SPREAD * math.sqrt(variance + _LEAST_VARIANCE)
+def require_motion(motion: str) -> str:
+    if motion not in MOTIONS:
+        raise UserError(f"`motion` is one of {', '.join(MOTIONS)}, and not {motion!r}.")
+    return motion
+
+
+def _ms(time_s: float) -> int:
+    return int(round(1000 * time_s) & TIME_MASK)

@@ -1,24 +1,17 @@
 """A position from ranges to anchors in known places. docs/methods.md has the method.
 
-Nothing here branches on a measurement. So the tag passes floats, and the host passes arrays
-that hold one value for each of many scans, through the same code.
+Nothing here branches on a measurement. So the same code takes floats, or arrays that hold one
+value for each of many scans.
 """
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
+from collections.abc import Sequence
+from typing import Any
 
-    Number = Any  # a float, or an array of them
-    Range = Sequence[Number]  # the anchor's x, y and z, the range, and its standard deviation
-    Heights = Sequence[float]  # the lowest and the highest that the tag can be
-
-AMBIGUOUS = "ambiguous"
-AMBIGUOUS_HEIGHT = "ambiguous_height"
+Number = Any  # a float, or an array of them
+Range = Sequence[Number]  # the anchor's x, y and z, the range, and its standard deviation
+Heights = Sequence[float]  # the lowest and the highest that the tag can be
 
 MOST_RANGES = 16  # the shortest are used
-# What a session that is too close to resolve stands for: a range and its standard deviation.
-TOO_CLOSE_M = (0.3, 0.6)
 LEVEL_M = 0.5  # anchors whose heights differ by less say little of the tag's
 
 # The ranges are fitted twice: as from an open room, and as from behind walls. Each has the standard
@@ -30,46 +23,44 @@ _THERE_M = 1e-5  # from the floor or the ceiling, so that rounding does not deci
 _TIE = 2  # a fit whose cost is this much above the best has no part in the position
 
 
-def sigma_m(low_m: float, range_m: float, high_m: float) -> float:
-    """Of a range with this 90% interval. The narrow side counts most: the fit expects a tail."""
-    below_m = max(range_m - low_m, 0.01) if low_m > 0 else max(range_m, high_m - range_m, 0.01)
-    return max(1.216 / (1 / below_m + 1 / max(high_m - range_m, 0.01)), 0.05)
-
-
-def solve(ranges: "Sequence[Range]", heights: "Heights") -> "tuple[Number, ...]":
+def solve(ranges: Sequence[Range], heights: Heights) -> tuple[Number, ...]:
     """x, y, z, the radius of the 90% confidence circle, and whether it is ambiguous."""
     x, y, across_x, across_y, reach = _initial_guess(ranges)
     fits = []
     for side in (reach, -reach):
         for z in _first_heights(heights):
             unknowns = [x + side * across_x, y + side * across_y, z, 0]
-            for environment, widening in zip(_ENVIRONMENTS, (12 + reach * reach / 2, 4)):
+            for environment, widening in zip(
+                _ENVIRONMENTS, (12 + reach * reach / 2, 4), strict=True
+            ):
                 unknowns, cost, variance = _fit(ranges, heights, unknowns, environment, widening)
                 fits.append((cost, variance, unknowns))
     least = fits[0][0]
     for fit in fits:
         least = least - _positive(least - fit[0])
     shares = _shares([_positive(_TIE + least - fit[0]) for fit in fits])
-    x, y, z = [sum([s * fit[2][i] for s, fit in zip(shares, fits)]) for i in range(3)]
+    x, y, z = [sum([s * fit[2][i] for s, fit in zip(shares, fits, strict=True)]) for i in range(3)]
     within = between = 0
-    for share, (_, variance, at) in zip(_shares([0.7 ** (f[0] - least) for f in fits]), fits):
+    for share, (_, variance, at) in zip(
+        _shares([0.7 ** (f[0] - least) for f in fits]), fits, strict=True
+    ):
         within = within + share * variance
         between = between + share * ((at[0] - x) ** 2 + (at[1] - y) ** 2)
     ambiguous = in_line(ranges) | ((between > within) & (between > 2))
     return x, y, z, 1.52 * (within + between) ** 0.5, ambiguous
 
 
-def in_line(anchors: "Sequence[Range]") -> "Number":
+def in_line(anchors: Sequence[Range]) -> Number:
     """Whether, seen from above, they are too near one line to tell its two sides apart."""
     _, _, _, _, along, across = axes(anchors, [1 / len(anchors)] * len(anchors))
     return across < 0.04 + along / 100
 
 
-def axes(points: "Sequence[Range]", shares: "Sequence[Number]") -> "tuple[Number, ...]":
+def axes(points: Sequence[Range], shares: Sequence[Number]) -> tuple[Number, ...]:
     """The points' centre, the direction across their line, and their variances along and across."""
-    x, y = [sum([s * point[i] for s, point in zip(shares, points)]) for i in range(2)]
+    x, y = [sum([s * point[i] for s, point in zip(shares, points, strict=True)]) for i in range(2)]
     xx = xy = yy = 0
-    for share, point in zip(shares, points):
+    for share, point in zip(shares, points, strict=True):
         dx, dy = point[0] - x, point[1] - y
         xx, xy, yy = xx + share * dx * dx, xy + share * dx * dy, yy + share * dy * dy
     half = (xx - yy) / 2
@@ -80,14 +71,16 @@ def axes(points: "Sequence[Range]", shares: "Sequence[Number]") -> "tuple[Number
     return x, y, across_x, across_y, (xx + yy) / 2 + gap, (xx + yy) / 2 - gap
 
 
-def _initial_guess(ranges: "Sequence[Range]") -> "tuple[Number, ...]":
+def _initial_guess(ranges: Sequence[Range]) -> tuple[Number, ...]:
     """The nearest anchors' centre, the way across their line, and how far out the tag may be."""
     shares = _shares([1 / ((_positive(each[3]) + 1) * each[4]) ** 2 for each in ranges])
-    reach = 0.5 + 0.7 * sum([share * _positive(each[3]) for share, each in zip(shares, ranges)])
-    return axes(ranges, shares)[:4] + (reach,)
+    reach = 0.5 + 0.7 * sum(
+        [share * _positive(each[3]) for share, each in zip(shares, ranges, strict=True)]
+    )
+    return (*axes(ranges, shares)[:4], reach)
 
 
-def _first_heights(heights: "Heights") -> "Sequence[float]":
+def _first_heights(heights: Heights) -> Sequence[float]:
     low, high = heights
     if high - low > 3:
         return low + 1, high - 1
@@ -95,12 +88,12 @@ def _first_heights(heights: "Heights") -> "Sequence[float]":
 
 
 def _fit(
-    ranges: "Sequence[Range]",
-    heights: "Heights",
-    at: "list[Number]",
-    environment: "Any",
-    widening: "Number",
-) -> "tuple[list[Number], Number, Number]":
+    ranges: Sequence[Range],
+    heights: Heights,
+    at: list[Number],
+    environment: Any,
+    widening: Number,
+) -> tuple[list[Number], Number, Number]:
     """Reweighted Gauss-Newton steps on x, y, z and the offset; their cost; the variance of x, y."""
     long, offset_m, cost = environment
     low, high = heights
@@ -129,10 +122,10 @@ def _fit(
 
 
 def _equations(
-    ranges: "Sequence[Range]", at: "list[Number]", long: float, short: float
-) -> "tuple[list[list[Number]], Number]":
+    ranges: Sequence[Range], at: list[Number], long: float, short: float
+) -> tuple[list[list[Number]], Number]:
     """The upper half of the normal equations, with their right side, and the loss."""
-    # Spelled out, and with no squaring by `**`: on a chip, loops and powers cost most of the time.
+    # Spelled out, and with no squaring by `**`: loops and powers would cost most of the time.
     at_x, at_y, at_z, offset_m = at
     xx = xy = xz = xo = xe = yy = yz = yo = ye = zz = zo = ze = oo = oe = loss = 0.0
     for x, y, z, range_m, deviation_m in ranges:
@@ -164,7 +157,7 @@ def _equations(
     ], loss
 
 
-def _solved(rows: "list[list[Number]]", diagonal: "Sequence[Number]") -> "list[Number]":
+def _solved(rows: list[list[Number]], diagonal: Sequence[Number]) -> list[Number]:
     """Add `diagonal`, and eliminate the last unknown first. `rows` is left with the pivots."""
     for i in range(4):
         rows[i][i] = rows[i][i] + diagonal[i]
@@ -183,10 +176,10 @@ def _solved(rows: "list[list[Number]]", diagonal: "Sequence[Number]") -> "list[N
     return moves
 
 
-def _shares(weights: "list[Number]") -> "list[Number]":
+def _shares(weights: list[Number]) -> list[Number]:
     total = sum(weights)
     return [weight / total for weight in weights]
 
 
-def _positive(value: "Number") -> "Number":
+def _positive(value: Number) -> Number:
     return (value + abs(value)) / 2
