@@ -86,7 +86,7 @@ build/actionlint: | .venv/.installed-dev
 
 # make bench DATA=folder/that/holds/the/data/sets [ONLY=compiling|estimate|importing|ranging|commands|...]
 bench: test-tools .venv/.installed-bench
-	@set -e; for each in $(or $(ONLY),compiling estimate importing ranging rates starting uplink indoors commands positioning self_survey rooms synthesis tag_position mqtt_tags csi); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
+	@set -e; for each in $(or $(ONLY),compiling estimate importing ranging rates starting uplink indoors commands positioning tracking self_survey rooms synthesis tag_position mqtt_tags csi); do PYTHONPATH=tests $(BIN)/python benchmarks/$$each.py \
 	    "$(or $(DATA),$(FTMKIT_DATA),$(error Name the data folder: see datasets/README.md))"; echo; done
 
 $(BIN)/python:

@@ -27,7 +27,7 @@ from ftmkit.positioning.locate import locate
 from ftmkit.positioning.neighbours import COUNTS
 from ftmkit.positioning.survey import survey_of
 from ftmkit.readers import read
-from ftmkit.report.positions import Located, by_run
+from ftmkit.report.positions import Located
 
 METHODS = ("neighbours", "map", "cascade", "auto")
 ROOMS = ("lecture", "office", "corridor")
@@ -195,35 +195,12 @@ def with_none(data: Path) -> None:
         print(
             f"| {room} | {cell(Located.of_rows(found))} | {fmean('flag' in r for r in found):.0%} |"
         )
-    rows, anchors = rows_of("intel-office", data), anchors_of("intel-office", data)
-    for name, each in by_run(locate(rows, Geometry(anchors), track=True)).items():
-        print(f"| {name}, tracked | {cell(each)} | |")
-
-
-def thinned(rows: list[Session], every_s: float) -> list[Session]:
-    """The first session of each anchor in each stretch of that length."""
-    kept: dict[object, Session] = {}
-    for row in rows:
-        kept.setdefault((row["run"], row["anchor"], row["time_s"] // every_s), row)
-    return [*kept.values()]
-
-
-def by_rate(data: Path) -> None:
-    print("\n| Tracked | As recorded | Each anchor every 1.5 s | Every 6.5 s |\n|---|---|---|---|")
-    for name in ("carleton", "intel-office"):
-        walk = [row for row in rows_of(name, data) if label(row, "part") != "stops"]
-        geometry = Geometry(anchors_of(name, data))
-        found = [
-            locate(rows, geometry, True) for rows in (walk, thinned(walk, 1.5), thinned(walk, 6.5))
-        ]
-        print(f"| {name} |", *(f"{cell(Located.of_rows(each))} |" for each in found))
 
 
 def from_esp32_ranges(data: Path) -> None:
     walk = [row for row in rows_of("carleton", data) if label(row, "part") == "walk"]
     geometry = Geometry(anchors_of("carleton", data))
-    for title, track in (("Carleton's walk", False), ("Carleton's walk, tracked", True)):
-        print(f"| {title} | {cell(Located.of_rows(locate(walk, geometry, track)))} | |")
+    print(f"| Carleton's walk | {cell(Located.of_rows(locate(walk, geometry)))} | |")
     hall = read([data / "prepared" / "uvic-c3.csv"])
     splits = [
         (
@@ -274,4 +251,3 @@ if __name__ == "__main__":
     on_a_large_site()
     with_none(Path(sys.argv[1]))
     from_esp32_ranges(Path(sys.argv[1]))
-    by_rate(Path(sys.argv[1]))

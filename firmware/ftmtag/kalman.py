@@ -156,11 +156,13 @@ def update(state: ptr32, anchor: ptr32) -> int:
     trust = weight - (value * _DOUBT >> 4)
     if trust > _MOST_TRUST:
         trust = _MOST_TRUST
-    if trust < -_MOST_DOUBT:
-        trust = -_MOST_DOUBT
+    before = state[k.P_XX] + state[k.P_YY]
+    value = spread + (before + state[k.P_VX] + state[k.P_VY] >> 10)
+    value = -_MOST_DOUBT if value < k.MOST_VARIANCE >> 10 else 0
+    if trust < value:
+        trust = value
 
     weight = (weight * error + 512) >> 10
-    before = state[k.P_XX] + state[k.P_YY]
     i = 0
     while i < size:
         gain = (state[k.PH + i] << 10) // spread
@@ -203,7 +205,7 @@ def refit(state: ptr32, same: object, anchors: object, count: int) -> object:
     state[k.COST] = 0
     while count:
         count -= 1
-        state[k.COST] += int(update(same, anchors[count]))
+        state[k.COST] += int(update(same, anchors[count]))  # type: ignore[arg-type, index]
     return None
 
 

@@ -189,7 +189,7 @@ def test_time_and_time_outs_hold_as_the_ticks_wrap(wrap_ms, air, tag):
         rows = board.wait("ftm", 2)
         assert list(map(outcome, rows)) == ["timeout", TEN_M]
         assert [row["time_s"] for row in rows] == pytest.approx([6.2, 7.6], abs=0.6)
-        board.type(b"\x03")
+        board.stop()
         air.access_points = [anchor(1, first=[at(10, after_ms=FOR_EVER_MS)])]
 
 

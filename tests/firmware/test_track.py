@@ -107,7 +107,7 @@ def test_with_a_cascade_a_program_gets_one_position_a_sweep(standing, tag):
 def test_the_tracker_allocates_nothing(native, standing, tag):
     with tag(standing(4)[0] | {"/main.py": b""}).prompt() as prompt:
         prompt.exec("import ftm\n" + UNDER_LOCK % native)
-        assert prompt.eval("flag, tracker._kalman.__name__ == 'ftmtag.kalman'") == (
+        assert prompt.eval("(flag, tracker._kalman.__name__ == 'ftmtag.kalman')") == (
             None,
             not native,
         )

@@ -63,8 +63,10 @@ def test_a_mistake_is_named_and_costs_no_file(cli, tmp_path, command, message):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_replay_shows_the_tags_own_positions(cli):
-    ran = cli("monitor", "--replay", "walk.csv", "--anchors", "anchors.csv", "--json")
-    *sessions, position = map(json.loads, ran.stdout.splitlines()[:5])
+@pytest.mark.parametrize(("option", "lines"), [("--track", 8), ("--no-track", 5)])
+def test_a_replay_shows_the_tags_own_positions(option, lines, cli):
+    ran = cli("monitor", "--replay", "walk.csv", "--anchors", "anchors.csv", "--json", option)
+    *sessions, position = map(json.loads, ran.stdout.splitlines()[:lines])
+    assert ("est_vx_m_s" in position) == (option == "--track")
     truth = sessions[0]["x_m"], sessions[0]["y_m"]
     assert (position["est_x_m"], position["est_y_m"]) == pytest.approx(truth, abs=0.6)

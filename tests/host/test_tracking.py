@@ -1,10 +1,17 @@
+import random
+
 import numpy as np
 import pytest
 
 from ftmkit.errors import UserError
 from ftmkit.positioning.geometry import Geometry
 from ftmkit.positioning.locate import locate
+from ftmtag import kalman
+from ftmtag.range_filter import TIME_MASK
+from ftmtag.tracker import MOTIONS, Tracker
 from support.sites import ROOM, anywhere, column, scans_at, without
+from tag_position import real_walks
+from tracking import error_m, in_ellipse
 
 LOST = ("no_anchors", 0, False)
 
@@ -21,9 +28,9 @@ def tracked(rows, anchors=ROOM):
 
 
 def test_tracking_beats_single_scans_with_nlos_ranges():
-    rows, random = circling(300, period_s=0.4), np.random.default_rng(1)
+    rows, rng = circling(300, period_s=0.4), np.random.default_rng(1)
     for row in rows:
-        row["dist_est_m"] += random.exponential(5) * (random.random() < 0.25)
+        row["dist_est_m"] += rng.exponential(5) * (rng.random() < 0.25)
     found = tracked(rows)
     alone_m = column(locate(rows, Geometry(ROOM)), "error_m").mean()
     assert column(found, "error_m").mean() < min(0.9, 0.6 * alone_m)
@@ -108,14 +115,14 @@ def test_the_velocity_is_that_of_the_tag(motion, speed):
 
 
 def test_each_motion_suits_its_tag_best():
-    def error_m(rows, motion):
-        return column(locate(rows, Geometry(ROOM), True, motion=motion), "error_m").mean()
+    def mean_m(rows, motion):
+        return error_m(locate(rows, Geometry(ROOM), True, motion=motion))
 
     standing = scans_at([(4, 5)] * 100, noise_m=0.5)
-    assert error_m(standing, "still") < 0.6 * error_m(standing, "walking")
-    assert error_m(circling(), "walking") < 0.6 * error_m(circling(), "still")
+    assert mean_m(standing, "still") < 0.6 * mean_m(standing, "walking")
+    assert mean_m(circling(), "walking") < 0.6 * mean_m(circling(), "still")
     with pytest.raises(UserError, match="still, walking, driving, and not 'flying'"):
-        error_m(standing, "flying")
+        mean_m(standing, "flying")
 
 
 def test_the_ellipse_is_long_where_the_anchors_say_little():
@@ -162,3 +169,30 @@ def test_a_tag_that_scans_seldom_in_a_hall_loses_nothing_by_tracking():
     rows = [row | {"time_s": row["time_s"] + 25 * row["scan"]} for row in rows]
     alone_m = column(locate(rows, Geometry(hall)), "error_m").mean()
     assert column(tracked(rows, hall), "error_m").mean() < 1.1 * alone_m
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_ranges_overflow_the_filter_or_spoil_its_covariance(seed):
+    rng = random.Random(seed)
+    size, count = rng.choice([0, 1000, 10**4, 4 * 10**5, 10**8]), rng.choice([1, 2, 4, 20])
+    span, step_ms = rng.choice([0, 2000, 10**5]), rng.choice([0, 10, 1000, 3900])
+    places = [rng.randint(0, most) for _ in range(count) for most in (size, size, span)]
+    tracker = Tracker(kalman, places, span, span > 0, rng.choice([*MOTIONS]))
+    for i in range(200):
+        now_ms, most = (i * step_ms - 5000) & TIME_MASK, rng.choice([20_000, 20_000, 2_500_000])
+        tracker.add(now_ms, rng.randrange(count), rng.randint(-3000, most), rng.randint(50, most))
+        tracker.locate(now_ms)
+        var_x, var_y, cov_xy = tracker.position[-3:]
+        assert var_x > 0 < var_x * var_y - cov_xy**2
+        assert max(map(abs, tracker._state)) < 2**30
+
+
+@pytest.mark.slow
+def test_real_walks_keep_their_errors_and_their_ellipses_hold(dataset):
+    dataset("carleton")
+    *intel, carleton = found = [
+        locate(rows, Geometry(geometry.anchors, calibrates=False), track=True)
+        for _, geometry, rows in real_walks(dataset("intel-office").parent)
+    ]
+    assert (np.mean([*map(error_m, intel)]) < 1.3, error_m(carleton) < 1.5) == (True, True)
+    assert all(0.8 <= in_ellipse(each) <= 0.97 for each in found)

@@ -71,13 +71,20 @@ class Common:
 
 
 def _monitor(
-    common: Common, broker: Broker, window_s: Window = None, native: Native = True, **parts: Any
+    common: Common,
+    broker: Broker,
+    window_s: Window = None,
+    native: Native = True,
+    track: Annotated[bool, Option(help="With --replay and --anchors, track as a tag does.")] = True,
+    motion: Motion = "walking",
+    **parts: Any,
 ) -> None:
     """Show own_est and the filtered range beside dist_est as sessions arrive. Ctrl-C stops.
 
     With --mqtt they are published too.
     """
     from ..live.run import show_ranges
+    from ..positioning.track import require_motion
     from ..ranging.filtering import checked_window_s
 
     if (common.site or common.anchors or common.height is not None) and not _replay(parts).replay:
@@ -86,7 +93,8 @@ def _monitor(
             "`ftmkit flash`, and `ftmkit locate live` finds positions on the host."
         )
     checked_window_s(window_s)
-    job = _job(RANGES, common, broker, parts, window_s=window_s, native=native)
+    tracking = {"track": track, "motion": require_motion(motion)}
+    job = _job(RANGES, common, broker, parts, window_s=window_s, native=native, **tracking)
     show_ranges(job, [*parts.values()])
 
 

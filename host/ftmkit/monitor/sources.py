@@ -21,6 +21,7 @@ from ..errors import UserError, log
 from ..positioning.locate import Locator
 from ..positioning.on_tag import for_tag
 from ..positioning.tag_positions import TagPositions
+from ..positioning.track import WALKING
 from ..ranging import setups
 from ..ranging.filtering import Filter
 from ..ranging.model import Model
@@ -151,6 +152,8 @@ def from_virtual_board(
     locator: Locator | None = None,
     on_position: OnPosition = lambda position: None,
     window_s: float = WINDOW_S,
+    track: bool = True,
+    motion: str = WALKING,
 ) -> Sessions:
     """The firmware's answers to `rows`. With no MicroPython, the host's, and a warning says so."""
     site = for_tag(locator).files if locator else None
@@ -158,7 +161,7 @@ def from_virtual_board(
         interpreter = find_interpreter()
     except NoInterpreter as reason:
         log.warning("No virtual board: %s. Showing the host reference instead.", reason)
-        tag = locator and TagPositions(locator)
+        tag = locator and TagPositions(locator, track, motion)
         for sweep in feed.sweeps(estimates(rows, model, window_s)):
             for row in sweep:
                 time.sleep(session_s)
@@ -171,7 +174,7 @@ def from_virtual_board(
     code = f"viper ({interpreter.arch})" if interpreter.arch else "bytecode (no native emitter)"
     commentary = Commentary()
     with VirtualBoard(interpreter, model, site) as board, closing(Link(board.port)) as link:
-        board.start(rows, session_s, window_s)
+        board.start(rows, session_s, window_s, motion, track)
         for message in link.messages(board.alive):
             if link.skips.lost or link.skips.counts:
                 break  # the answers could no longer be matched to the rows

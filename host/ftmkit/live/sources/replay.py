@@ -36,7 +36,7 @@ class VirtualReplay(Source):
         if job.connection and not all("time_s" in row for row in rows):
             log.warning("The data have no time_s to track by. Give `locate live` `no_track`.")
         on_board = job.locator, job.add_tags_position, checked_window_s(job.window_s, rows)
-        return from_virtual_board(rows, job.model, job.native, 0, *on_board)
+        return from_virtual_board(rows, job.model, job.native, 0, *on_board, job.track, job.motion)
 
 
 @dataclass
