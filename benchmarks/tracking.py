@@ -96,7 +96,7 @@ def simulated_error_m(count: int, chooses: bool, seed: int) -> float:
 
 
 def of_chosen_anchors() -> None:
-    header("Anchors", "Each in turn", "The helpful most often")
+    header("Anchors", "Each in turn", "The nearest most often")
     for count in (8, 12, 16):
         errors_m = [fmean(simulated_error_m(count, c, s) for s in range(20)) for c in (False, True)]
         line(str(count), *errors_m)

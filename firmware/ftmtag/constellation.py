@@ -57,7 +57,7 @@ class Constellation:
         number *= 3
         anchor[k.X], anchor[k.Y] = self._places[number], self._places[number + 1]
         anchor[k.Z], anchor[k.TIME_MS] = self._places[number + 2], now_ms
-        anchor[k.HELP] = anchor[k.FAILURES] = 0
+        anchor[k.FAILURES] = 0
         self.count += 1
         self.answering += 1
         self._is_in_line = None
@@ -72,9 +72,8 @@ class Constellation:
             if self.anchors[index][k.FAILURES] >= _MOST_FAILURES:
                 self._drop(index)
 
-    def most_helpful(self, count: int) -> list[int]:
-        """The anchors whose ranges have lately lowered the position's variance most."""
-        ranked = sorted(range(self.count), key=lambda i: (-self.anchors[i][k.HELP], i))
+    def nearest(self, count: int) -> list[int]:
+        ranked = sorted(range(self.count), key=lambda i: (self.anchors[i][k.RANGE], i))
         return [self.numbers[i] for i in ranked[:count]]
 
     def is_in_line(self) -> bool:

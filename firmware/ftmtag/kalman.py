@@ -8,19 +8,20 @@ model.
 from . import kalman_layout as k
 from .native import const, micropython, ptr32
 
+# Most of these were tuned on real walks and in simulations.
 _MOST_SPEED = const(30_000)
 _MOST_SPEED_VARIANCE = const(16_384)
 _MANOEUVRE = const(18)  # sixteenths of the squared speed, by which the velocity may change more
-_OFFSET_VARIANCE = const(488_484)
+_OFFSET_VARIANCE = const(490_000)
 _OFFSET_DRIFT = const(21)  # sixteenths of a mm² each ms
 _MOST_ERROR = const(23_000)
 _TEMPER = const(139)  # sixteenths. Successive errors are correlated, so each counts for less
 _DOUBT = const(34)  # sixteenths of the variance that a doubtful range adds in theory
-_MOST_DOUBT = const(583)
+_MOST_DOUBT = const(583)  # 1024ths of what a good range would take away
 _MOST_TRUST = const(1000)  # so that rounding cannot make a variance negative
-_FIX_OFFSET_VARIANCE = const(418_598)
-_FIX_OFFSET_KEPT = const(5)
-_LOOSEN = const(4)
+_FIX_OFFSET_VARIANCE = const(420_000)
+_FIX_OFFSET_KEPT = const(5)  # sixteenths, from one pass to the next
+_LOOSEN = const(4)  # the factor by which the covariance grows between them
 _LEAST_SIGMA = const(183)
 _SIGMA_SHARE = const(4)  # 64ths of a range's own standard deviation
 _MOST_SIGMA = const(7000)
@@ -156,8 +157,7 @@ def update(state: ptr32, anchor: ptr32) -> int:
     trust = weight - (value * _DOUBT >> 4)
     if trust > _MOST_TRUST:
         trust = _MOST_TRUST
-    before = state[k.P_XX] + state[k.P_YY]
-    value = spread + (before + state[k.P_VX] + state[k.P_VY] >> 10)
+    value = spread + (state[k.P_XX] + state[k.P_YY] + state[k.P_VX] + state[k.P_VY] >> 10)
     value = -_MOST_DOUBT if value < k.MOST_VARIANCE >> 10 else 0
     if trust < value:
         trust = value
@@ -176,7 +176,6 @@ def update(state: ptr32, anchor: ptr32) -> int:
             row += 1
             column += 6
         i += 1
-    anchor[k.HELP] = (anchor[k.HELP] + before - state[k.P_XX] - state[k.P_YY]) >> 1
     if state[k.Z] > state[k.TOP]:
         state[k.Z] = state[k.TOP]
     if state[k.Z] < 0:

@@ -18,8 +18,7 @@ FILTER_WORDS = 59
 RANGE, NOISE, SIGMA = 0, 4, 5  # NOISE is SIGMA, or more for a range that has aged
 LONG_ODDS, SHORT_ODDS = 6, 7  # that a range which fits is an outlier, in units of 2**-18
 TIME_MS, FAILURES = 8, 9
-HELP = 10  # how far its ranges have lately lowered the variance of x and y
-ANCHOR_WORDS = 11
+ANCHOR_WORDS = 10
 
 # A position has X, Y, Z, VX and VY too. Its covariance is in cm².
 RADIUS, VAR_X, VAR_Y, COV_XY = 0, 6, 7, 8

@@ -27,11 +27,14 @@ class Method:
         self.clear, self.locate = self.tracker.clear, self.tracker.locate
 
     def chosen(self, anchors: "list[Any]", numbers: dict[str, int], sweep: int) -> "list[Any]":
-        """Of many: those that help most, those that the tracker lacks, and the others in turn."""
+        """Of many: the nearest, those that the tracker lacks, and the others in turn.
+
+        Far ones are mostly behind walls. Choosing by the fall in variance did worse.
+        """
         heard = self.tracker.heard
         if len(anchors) <= _MANY or self.tracker.is_gathering or not heard.answering:
             return anchors
-        best, chosen = heard.most_helpful(_ALWAYS), []
+        best, chosen = heard.nearest(_ALWAYS), []
         for turn, anchor in enumerate(anchors, sweep):
             number = numbers.get(anchor.mac)
             is_wanted = number in best or (number is not None and number not in heard.numbers)

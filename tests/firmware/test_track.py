@@ -74,7 +74,7 @@ def test_a_tag_that_leaves_is_lost_within_a_sweep_and_found_on_its_return(air, s
     assert math.dist((back["est_x_m"], back["est_y_m"]), truth) < 1.5
 
 
-def test_of_many_anchors_the_helpful_are_ranged_most_and_none_is_forgotten(standing, tag):
+def test_of_many_anchors_the_nearest_are_ranged_most_and_none_is_forgotten(standing, tag):
     files, truth = standing(12)
     (board := tag(files, preset="fast", SPEED=10**5)).wait("position", 400)
     counts = Counter(each["anchor"] for each in board.said("ftm")[:400])

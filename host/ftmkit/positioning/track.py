@@ -19,9 +19,9 @@ from .geometry import Geometry
 WALKING = "walking"
 
 _FAR_MM = 100_000
-_NOISE_PER_RADIUS = 200  # mm for each metre
+_NOISE_PER_RADIUS = 100  # mm for each metre
 _MOST_NOISE_MM = 7000
-_OUTLIER_ODDS = 2000
+_OUTLIER_ODDS = 10_000
 _SURPRISE = 100  # a loss. Three in a row mean that the tag is elsewhere
 _MOST_SURPRISES = 3
 _PERSISTENT_SHARE = 0.9
