@@ -18,7 +18,7 @@ from ftmkit import datasets
 from ftmkit.anchors import Position
 from ftmkit.data.messages import PositionRow
 from ftmkit.data.scans import Scan
-from ftmkit.data.table import Session
+from ftmkit.data.table import Cells, Session
 from ftmkit.device import feed
 from ftmkit.device.bundle import machine_code, write_bundle
 from ftmkit.positioning.fit import fit
@@ -29,6 +29,7 @@ from ftmkit.positioning.on_tag import for_tag
 from ftmkit.positioning.tag_positions import TagPositions
 from ftmkit.ranging.filtering import time_ms_of
 from positioning import label, published
+from tables import header, line
 
 _SWEEPS = 300  # of each real set, evenly spread
 # The heap is what a tag has: it sets how often garbage is collected, and what that costs.
@@ -217,31 +218,34 @@ def real_walks(data: Path) -> Iterator[Case]:
             yield Case(run, Geometry(datasets.anchors_of(name, data)), own)
 
 
-def _print(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def _difference(a: Cells, b: Cells) -> float:
+    """The largest in any column. Infinite for another flag, or other columns."""
+    if (a.keys(), a.get("flag")) != (b.keys(), b.get("flag")):
+        return math.inf
+    return max(float(abs(a[name] - b[name])) for name in a.keys() - {"flag"})
 
 
 def _costs(chips: list[Chip], data: Path) -> None:
     print("Executable RAM of the tracker:", {chip.arch: code_bytes(chip) for chip in chips})
-    _print("\nTracked range", "Code", *(f"{a}: median; mean; 99th percentile" for a in ARCHS))
+    header("Tracked range", "Code", *(f"{a}: median; mean; 99th percentile" for a in ARCHS))
     walks = [
         Case(f"{n} anchors, {axes}-D", Geometry(ring(n, axes)), walk(ring(n, axes), 400 // n))
         for n, axes in ((4, 2), (16, 3))
     ]
     for title, locator, rows in [*walks, *real_walks(data)]:
         for native in (True, False)[: 1 + (title == walks[0].title)]:
-            found = [cost(chip, locator, rows[:2000], True, native)[0][32:] for chip in chips]
+            found = [cost(chip, locator, rows[:3000], True, native)[0][32:] for chip in chips]
             figures = [(np.median(each), np.mean(each), np.percentile(each, 99)) for each in found]
             cells = ["; ".join(f"{count:,.0f}" for count in each) for each in figures]
-            _print(title, "native" if native else "bytecode", *cells)
-    _print("\nOne fix", "Site", "Heap, KB", *(f"{a}, most" for a in ARCHS))
+            line(title, "native" if native else "bytecode", *cells)
+    header("One fix", "Site", "Heap, KB", *(f"{a}, most" for a in ARCHS))
     for title, locator, rows in _simulated():
         counts, heaps = zip(*(cost(chip, locator, rows) for chip in chips), strict=True)
-        _print(locator.method, title, f"{max(heaps) / 1024:.1f}", *(f"{max(c):,}" for c in counts))
+        line(locator.method, title, f"{max(heaps) / 1024:.1f}", *(f"{max(c):,}" for c in counts))
 
 
 def _agreement(chips: list[Chip], data: Path) -> None:
-    _print("\nMethod", "Data", "Positions", "Mean error, m", "Unlike the host's")
+    header("Method", "Data", "Positions", "Mean error, m", "Largest difference from the host")
     for cases, track in ((real_walks(data), True), (_real(data), False)):
         for title, locator, rows in cases:
             hosts = on_host(locator, rows, track)
@@ -252,9 +256,9 @@ def _agreement(chips: list[Chip], data: Path) -> None:
                 for found, truth in zip(tags[0], truths, strict=True)
                 if "est_x_m" in found
             ]
-            unlike = sum(a != b for each in tags for a, b in zip(each, hosts, strict=True))
+            most = max(_difference(a, b) for each in tags for a, b in zip(each, hosts, strict=True))
             method = "tracker" if track else locator.method
-            _print(method, title, f"{len(hosts):,}", f"{np.mean(errors_m):.2f}", unlike)
+            line(method, title, f"{len(hosts):,}", f"{np.mean(errors_m):.2f}", f"{most:.3f}")
 
 
 if __name__ == "__main__":

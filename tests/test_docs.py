@@ -33,7 +33,7 @@ BLOCKS = {
     "docs/guides/compiler.md": 2,
     "docs/guides/own-firmware.md": 1,
     "docs/guides/own-model.md": 4,
-    "docs/micropython.md": 4,  # tests/firmware/test_module.py runs these on the test board
+    "docs/micropython.md": 5,  # tests/firmware/test_module.py runs these on the test board
     "docs/python.md": 3,
 }
 FENCED = re.compile(r"^ *```(\w*)[^\n]*\n(.*?)^ *```", re.DOTALL | re.MULTILINE)

@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
 MOST_ANCHORS = const(16)  # the latest are kept
-_MOST_FAILURES = const(2)  # in a row
-_WIDTH = const(400)  # of a line or a point, in mm. A line may be an eighth of its length wider
+_MOST_FAILURES = const(3)  # in a row
+_IDLE_RANGES = const(12)  # to others, beyond two rounds, after which an anchor is gone
+_WIDTH = const(400)  # of a line or a point, in mm. A line may be wider by 1/16 of its length
+_LATE_MS = const(5000)
 
 
 class Constellation:
@@ -23,7 +25,9 @@ class Constellation:
         self.numbers = [-1] * len(self.anchors)
         self.count = self._turn = 0
         self.answering = 0  # how many of them did not fail in their latest session
-        self.across_x = self.across_y = self._length = 0  # a unit vector in 1024ths, and mm
+        self.across_x = self.across_y = self._length = self._middle = (
+            0  # a unit vector in 1024ths, and mm
+        )
         self._places, self._root, self._end = places, root, self.anchors[0]
         self._is_in_line: bool | None = None
 
@@ -34,16 +38,33 @@ class Constellation:
             self.numbers[self.count] = -1
 
     def expire(self, now_ms: int, kept_ms: int) -> None:
-        """Each call checks one anchor in turn for having gone unranged."""
+        """Each call checks one anchor in turn for having gone unranged, by time or by turns."""
         if self.count:
             self._turn = (self._turn + 1) % self.count
-            if since(self.anchors[self._turn][k.TIME_MS], now_ms) > kept_ms:
+            anchor = self.anchors[self._turn]
+            anchor[k.IDLE] += 1
+            is_idle = (anchor[k.IDLE] - 2) * self.count > _IDLE_RANGES
+            if is_idle or since(anchor[k.TIME_MS], now_ms) > kept_ms:
                 self._drop(self._turn)
+
+    def wake(self, now_ms: int, kept_ms: int) -> None:
+        """After a pause, none counts as answering until it is heard again."""
+        i = self.count
+        while i:
+            i -= 1
+            if since(self.anchors[i][k.TIME_MS], now_ms) > kept_ms:
+                self._drop(i)
+            else:
+                self.anchors[i][k.FAILURES] = 1
+        self.answering = 0
+
+    def answers(self, number: int) -> bool:
+        return not self.anchors[self.numbers.index(number)][k.FAILURES]
 
     def hear(self, number: int, now_ms: int) -> "array[int]":
         """The record of an anchor that is among `numbers`."""
         anchor = self.anchors[self.numbers.index(number)]
-        anchor[k.TIME_MS] = now_ms
+        anchor[k.TIME_MS], anchor[k.IDLE] = now_ms, 0
         if anchor[k.FAILURES]:
             anchor[k.FAILURES] = 0
             self.answering += 1
@@ -57,7 +78,7 @@ class Constellation:
         number *= 3
         anchor[k.X], anchor[k.Y] = self._places[number], self._places[number + 1]
         anchor[k.Z], anchor[k.TIME_MS] = self._places[number + 2], now_ms
-        anchor[k.FAILURES] = 0
+        anchor[k.FAILURES] = anchor[k.IDLE] = 0
         self.count += 1
         self.answering += 1
         self._is_in_line = None
@@ -80,8 +101,8 @@ class Constellation:
         """Whether, seen from above, they are too near one line to tell its two sides apart."""
         if self._is_in_line is None:
             self._find_line()
-            low = high = i = 0
-            width = _WIDTH + (self._length >> 3)
+            low = high = i = self._middle = 0
+            width = _WIDTH + (self._length >> 4)
             while i < self.count and high - low < width:
                 off = self.off_line(self.anchors[i])
                 i += 1
@@ -90,6 +111,7 @@ class Constellation:
                 elif off > high:
                     high = off
             self._is_in_line = high - low < width
+            self._middle = low + high >> 1
         return self._is_in_line
 
     def is_one_point(self) -> bool:
@@ -97,7 +119,8 @@ class Constellation:
 
     def off_line(self, at: "array[int]") -> int:
         end = self._end
-        return (at[k.X] - end[k.X]) * self.across_x + (at[k.Y] - end[k.Y]) * self.across_y >> 10
+        off = (at[k.X] - end[k.X]) * self.across_x + (at[k.Y] - end[k.Y]) * self.across_y >> 10
+        return off - self._middle
 
     def _oldest(self, now_ms: int) -> int:
         oldest, most = self._turn, 0
@@ -136,8 +159,8 @@ class Constellation:
 
 
 def since(then_ms: int, now_ms: int) -> int:
-    """Sessions may be a second out of order. A time that goes back by more is long after."""
-    return now_ms - then_ms if now_ms - then_ms >= -1000 else now_ms - then_ms & TIME_MASK
+    """Sessions may be a little out of order. A time that goes back by more is long after."""
+    return now_ms - then_ms if now_ms - then_ms >= -_LATE_MS else now_ms - then_ms & TIME_MASK
 
 
 def words(count: int) -> "array[int]":

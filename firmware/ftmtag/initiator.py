@@ -1,6 +1,6 @@
 """A sweep: range each anchor in turn, and write a line for each session and for the position."""
 
-from . import model_loading
+from . import model_loading, unload
 from .console import Console
 from .estimator import Estimator
 from .lines import SEQ_MODULUS, decimal, session_fields, word
@@ -57,6 +57,7 @@ class Initiator:
             from . import site_loading  # only now, to spare the heap
 
             site_loading.load(self, self._settings, has_ranges, refusal)
+            unload("site_loading")
 
     def sweep(self, radio: "Radio") -> bool:
         """Whether any session succeeded."""

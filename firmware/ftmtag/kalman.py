@@ -11,46 +11,37 @@ from .native import const, micropython, ptr32
 # Most of these were tuned on real walks and in simulations.
 _MOST_SPEED = const(30_000)
 _MOST_SPEED_VARIANCE = const(16_384)
-_MANOEUVRE = const(18)  # sixteenths of the squared speed, by which the velocity may change more
-_OFFSET_VARIANCE = const(490_000)
-_OFFSET_DRIFT = const(21)  # sixteenths of a mm² each ms
+_MANOEUVRE = const(48)  # sixteenths of the squared speed, by which the velocity may change more
+_OFFSET_VARIANCE = const(1_600_000)
+_OFFSET_DRIFT = const(25)  # sixteenths of a mm² each ms
 _MOST_ERROR = const(23_000)
-_TEMPER = const(139)  # sixteenths. Successive errors are correlated, so each counts for less
-_DOUBT = const(34)  # sixteenths of the variance that a doubtful range adds in theory
-_MOST_DOUBT = const(583)  # 1024ths of what a good range would take away
+_TEMPER = const(121)  # sixteenths. Successive errors are correlated, so each counts for less
+_DOUBT = const(27)  # sixteenths of the variance that a doubtful range adds in theory
+_MOST_DOUBT = const(600)  # 1024ths of what a good range would take away
+_TAIL = const(24)  # the further loss of an outlier that reads 16 m long
 _MOST_TRUST = const(1000)  # so that rounding cannot make a variance negative
-_FIX_OFFSET_VARIANCE = const(420_000)
-_FIX_OFFSET_KEPT = const(5)  # sixteenths, from one pass to the next
-_LOOSEN = const(4)  # the factor by which the covariance grows between them
-_LEAST_SIGMA = const(183)
-_SIGMA_SHARE = const(4)  # 64ths of a range's own standard deviation
-_MOST_SIGMA = const(7000)
+_FIX_OFFSET_VARIANCE = const(630_000)
+_FIX_OFFSET_KEPT = const(1)  # sixteenths, from one pass to the next
+_LOOSEN = const(3)  # the factor by which the covariance grows between them
 # Walls make a range read long, and the more often the farther the anchor is.
-_ODDS = const(1097)
-_ODDS_PER_SQUARE = const(95)
+_ODDS = const(392)
+_OPEN = const(43)  # the odds for each square of the range with no walls
+_WALLS = const(63)
+_LONG = const(2009)  # an error that speaks of walls
 _FARTHEST = const(20_000)
-_SHORT_SHARE = const(7)  # 1024ths of those odds
+_SHORT_SHARE = const(18)  # 1024ths of those odds
 # The filter ignores errors that last, so its covariance is widened, and more if ranges fit badly.
-_WIDENING = const(8)
-_WIDENING_PER_LOSS = const(78)
-_LEAST_VARIANCE = const(273)
-
-
-@micropython.viper
-def take(anchor: ptr32, range_mm: int, sigma: int) -> object:
-    """Note a range in an anchor's record."""
-    anchor[k.RANGE] = range_mm
-    sigma = _LEAST_SIGMA + (sigma * _SIGMA_SHARE >> 6)
-    anchor[k.NOISE] = anchor[k.SIGMA] = sigma if sigma < _MOST_SIGMA else _MOST_SIGMA
-    range_mm = range_mm >> 5 if range_mm < _FARTHEST else _FARTHEST >> 5
-    anchor[k.LONG_ODDS] = range_mm = _ODDS + (range_mm * range_mm * _ODDS_PER_SQUARE >> 8)
-    anchor[k.SHORT_ODDS] = range_mm * _SHORT_SHARE >> 10
-    return None  # viper has no annotation for it
+_WIDENING = const(4)
+_WIDENING_PER_LOSS = const(63)
+_LEAST_VARIANCE = const(44)
 
 
 @micropython.viper
 def predict(state: ptr32, elapsed_ms: int) -> object:
-    """The velocity decays towards 0 and changes at random, and the position drifts."""
+    """The velocity decays towards 0 and changes at random, and the position drifts.
+
+    `elapsed_ms` is LONGEST_STEP_MS at most.
+    """
     i = 0
     state[k.SIZE] = k.MOVING
     kept = (state[k.COURSE_MS] << 10) // (state[k.COURSE_MS] + elapsed_ms)
@@ -82,8 +73,9 @@ def predict(state: ptr32, elapsed_ms: int) -> object:
     variance *= 1024 - (kept * kept >> 10)
     state[k.P_VX] += variance
     state[k.P_VY] += variance
-    state[k.P_XX] += state[k.DRIFT] * elapsed_ms
-    state[k.P_YY] += state[k.DRIFT] * elapsed_ms
+    variance = (((variance >> 10) * step >> 10) + state[k.DRIFT]) * elapsed_ms
+    state[k.P_XX] += variance
+    state[k.P_YY] += variance
     if state[k.P_ZZ] < state[k.TOP_VARIANCE]:
         state[k.P_ZZ] += state[k.CLIMB] * elapsed_ms
     if state[k.P] < _OFFSET_VARIANCE:
@@ -93,7 +85,7 @@ def predict(state: ptr32, elapsed_ms: int) -> object:
         while i < k.P_END:
             state[i] >>= 1
             i += 1
-    return None
+    return None  # viper has no annotation for it
 
 
 @micropython.viper
@@ -143,9 +135,16 @@ def update(state: ptr32, anchor: ptr32) -> int:
     value = value + 128 if value < 30_000 else 30_000
     value = value * value >> 7
     value = ((1 << 25) // value << 7) // value
-    odds = anchor[k.LONG_ODDS if error > 0 else k.SHORT_ODDS]
+    odds = anchor[k.RANGE] >> 7 if anchor[k.RANGE] < _FARTHEST else _FARTHEST >> 7
+    walls = state[k.WALLS]
+    odds = _ODDS + (odds * odds * (_OPEN + (walls * walls * _WALLS >> 14)) >> 4)
+    if error < 0:
+        odds = (odds * _SHORT_SHARE >> 10) + 1
+    if size == k.MOVING:
+        state[k.WALLS] = walls - (walls >> 6) + (16 if error > _LONG else 0)
     weight = (value << 10) // (value + odds)
-    value, loss = ((1 << 18) + odds << 4) // (value + odds), -16
+    value = ((1 << 18) + odds << 4) // (value + odds)
+    loss = (((1024 - weight) * error >> 10) * _TAIL >> 14 if error > 0 else 0) - 16
     while value > 31:
         value >>= 1
         loss += 16

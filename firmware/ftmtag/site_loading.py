@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .initiator import Initiator
     from .settings import Settings
 
+_LONGEST_PERIOD_S = 30  # after which a walking tag's tracker has forgotten its anchors
 _MODULES = (
     "site site_ranging site_placing intervals kalman constellation tracker "
     "locator locator_by_cascade locator_by_geometry"
@@ -28,7 +29,8 @@ def load(
         initiator.locator = Locator(
             settings["motion"], has_ranges, initiator.estimator.features.native
         )
-        initiator.locator.track(settings["track"] and not settings["battery"])
+        is_continuous = not settings["battery"] and settings["period_s"] <= _LONGEST_PERIOD_S
+        initiator.locator.track(settings["track"] and is_continuous)
         initiator.console.facts["site"] = initiator.locator.name
         gc.collect()
     except Exception as error:

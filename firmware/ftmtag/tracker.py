@@ -17,28 +17,35 @@ if TYPE_CHECKING:
     from typing import Any
 
 # The velocity's variance at rest in 1024 mm²/s², the time for which a tag keeps its course, and
-# the drift of x and y in mm²/ms. Then the speed in mm/s that an old range must allow for, and the
-# pause after which the tag may be anywhere.
+# the drift of x and y in mm²/ms. Then the noise in mm that a range gains in a second, which is
+# about a third of the speed, and the pause after which the tag needs a new fix.
 MOTIONS = {
-    "still": (0, 1000, 1, 30, 120_000),
-    "walking": (57, 4000, 29, 600, 8000),
-    "driving": (2000, 3000, 29, 2000, 4000),
+    "still": (4, 4000, 1, 40, 120_000),
+    "walking": (148, 3350, 13, 200, 8000),
+    "driving": (2000, 3000, 13, 1000, 4000),
 }
 _STOREY = const(4500)  # a span of heights above this has stairs
 _CLIMB = const(85)  # the drift of z there, and elsewhere
 _LEVEL_CLIMB = const(2)
 _LEAST_STEP_MS = const(16)
+_LEAST_SIGMA = const(191)
+_SIGMA_SHARE = const(5)  # 64ths of a range's own standard deviation
+_MOST_NOISE = const(6000)
+_FIRST_WALLS = const(41)
 
-_LOST_LOSS = const(202)  # a running sum over some 4 ranges
-_BETTER = const(94)  # by which a fix elsewhere must beat the track's place
+# A CUSUM test of the ranges' losses tells when the tag may be elsewhere.
+_USUAL_LOSS = const(10)  # and 1 for each anchor, as a search among many costs more
+_MOST_MISFIT = const(70)
+# A fix there must beat the cost of the track's place by this, and by sixteenths of its own.
+_BETTER = const(40)
+_BETTER_SHARE = const(43)
 _HALVING = const(24)  # a cost that halves a fix's chance
-_FIRST_LOSS = const(1067)  # USUAL_LOSS, before any range
-_MOST_NOISE = const(7000)
+_FIRST_LOSS = const(1886)  # USUAL_LOSS, before any range
 _FEW = const(4)  # anchors, which leave little room for outliers and so need fewer passes
 _FEW_PASSES = const(4)
 _PASSES = const(7)
 _REACH = const(10)  # sixteenths of the shortest range, at which a fix starts from that anchor
-_COARSE = const(18_529)
+_COARSE = const(7498)
 _FARTHEST_DOUBT_CM = const(12_000)
 
 
@@ -56,7 +63,7 @@ class Tracker:
         self._kalman, self._refit = kalman, kalman.refit
         self._speed, self._pause_ms = MOTIONS[motion][3:]
         self._state, self._best, self._trial = [new_filter(span, motion) for _ in range(3)]
-        self._time_ms = self._loss = self._doubt_x = self._doubt_y = 0
+        self._time_ms = self._misfit = self._doubt_x = self._doubt_y = 0
         # Until an anchor comes again, the position is a fix from all ranges so far.
         self.is_gathering = True
         self._is_fixed = self._knows_side = False
@@ -65,8 +72,13 @@ class Tracker:
     def add(self, now_ms: int, number: int, range_mm: int, sigma: int) -> None:
         """A range, with its standard deviation."""
         anchor = self._anchor(now_ms, number)
-        self._kalman.take(anchor, range_mm if range_mm > 0 else 0, sigma)
-        self._step(now_ms, anchor)
+        anchor[k.RANGE] = range_mm if range_mm > 0 else 0
+        sigma = _LEAST_SIGMA + (sigma * _SIGMA_SHARE >> 6)
+        anchor[k.NOISE] = anchor[k.SIGMA] = sigma if sigma < _MOST_NOISE else _MOST_NOISE
+        if self.is_gathering:
+            self._is_fixed, self._time_ms = False, now_ms
+        else:
+            self._step(now_ms, anchor)
 
     def locate(self, now_ms: int) -> "str | None":
         """Fill `position`, unless there are NO_ANCHORS. Returns the flag."""
@@ -75,7 +87,7 @@ class Tracker:
             return NO_ANCHORS
         if self.is_gathering:
             self._fix()
-        age = age * self._speed // 10_000 if age > 0 else 0  # as the cm that it may have moved
+        age = age * self._speed // 3000 if age > 0 else 0  # as the cm that it may have moved
         self._kalman.report(self._state, self.position, age * age)
         if heard.is_in_line():
             self._allow_for_mirror()
@@ -89,29 +101,39 @@ class Tracker:
         if now_ms != self._time_ms:
             heard.expire(now_ms, 4 * self._pause_ms)
             if since(self._time_ms, now_ms) >= self._pause_ms:
-                heard.clear()
+                self._settle()
+                heard.wake(now_ms, 4 * self._pause_ms)
+                self.is_gathering = True
         if not heard.count:
-            self._knows_side = False
+            self._knows_side, self._state[k.WALLS] = False, _FIRST_WALLS
         is_known = number in heard.numbers
-        if self.is_gathering and (is_known or heard.count == MOST_ANCHORS):
-            self._fix()
-            self.is_gathering = False
+        if self.is_gathering and (
+            heard.answers(number) if is_known else heard.answering == MOST_ANCHORS
+        ):
+            self._settle()
         if not (is_known or self._knows_side):
             self.is_gathering = True
         return heard.hear(number, now_ms) if is_known else heard.admit(number, now_ms)
 
+    def _settle(self) -> None:
+        if self.is_gathering and self.heard.count:
+            self._fix()
+            self._knows_side = self._knows_side or not self.heard.is_in_line()
+        self.is_gathering = False
+
     def _step(self, now_ms: int, anchor: "array[int]") -> None:
-        if self.is_gathering:
-            self._is_fixed, self._time_ms = False, now_ms
-            return
         value = since(self._time_ms, now_ms)
-        if value >= _LEAST_STEP_MS:
-            self._kalman.predict(self._state, value)
+        while value >= _LEAST_STEP_MS:
+            self._kalman.predict(
+                self._state, value if value < k.LONGEST_STEP_MS else k.LONGEST_STEP_MS
+            )
             self._time_ms = now_ms
-        self._knows_side = self._knows_side or not self.heard.is_in_line()
+            value -= k.LONGEST_STEP_MS
         value = self._kalman.update(self._state, anchor)
-        self._loss += value - (self._loss >> 2)
-        if self._loss > _LOST_LOSS:
+        self._misfit = value = self._misfit + value - _USUAL_LOSS - self.heard.count
+        if value < 0:
+            self._misfit = 0
+        elif value > _MOST_MISFIT:
             self._recover()
 
     def _allow_for_mirror(self) -> None:
@@ -123,8 +145,10 @@ class Tracker:
         else:
             x = y = heard.off_line(out)
             x, y = x * heard.across_x >> 10, y * heard.across_y >> 10
-        self._widen(x // 10, y // 10)
-        if not self._knows_side:
+        if self._knows_side:  # it may have crossed over since
+            self._widen(x // 7, y // 7)
+        else:
+            self._widen(x // 10, y // 10)
             out[k.X] -= x
             out[k.Y] -= y
 
@@ -152,15 +176,15 @@ class Tracker:
         state, trial = self._state, self._trial
         trial[k.X], trial[k.Y], trial[k.Z] = state[k.X], state[k.Y], state[k.Z]
         self._fit(trial, 1000, 3)
-        if self._best[k.COST] + _BETTER < trial[k.COST]:
+        if (self._best[k.COST] * _BETTER_SHARE >> 4) + _BETTER < trial[k.COST]:
             self._state, self._best = self._best, state
 
     def _search(self) -> None:
         """The best fit from either side of the nearest anchor, and the doubt that others leave."""
         nearest, start = self._aged(), 0
         self.heard.is_in_line()  # which finds the line
-        reach = 500 + (nearest[k.RANGE] * _REACH >> 4 if nearest[k.RANGE] > 0 else 0)
-        self._loss = self._doubt_x = self._doubt_y = 0
+        reach = 500 + (nearest[k.RANGE] * _REACH >> 4)
+        self._misfit = self._doubt_x = self._doubt_y = 0
         while start < (4 if self._state[k.TOP] > _STOREY else 2):
             self._start(nearest, reach if start & 1 else -reach, start & 2)
             self._fit(self._trial, reach, _PASSES if self.heard.count > _FEW else _FEW_PASSES)
@@ -186,6 +210,8 @@ class Tracker:
 
     def _start(self, anchor: "array[int]", side: int, above: int) -> None:
         trial = self._trial
+        if side < 0 and self._knows_side and self.heard.answering < 3:  # as it wakes
+            anchor, side = self._state, 0
         trial[k.X] = anchor[k.X] + (side * self.heard.across_x >> 10)
         trial[k.Y] = anchor[k.Y] + (side * self.heard.across_y >> 10)
         trial[k.Z] = trial[k.TOP] >> 1
@@ -207,7 +233,7 @@ class Tracker:
         value = reach >> 1 if reach < 8000 else 4000
         state[k.P_XX] = state[k.P_YY] = state[k.LOOSEST] = value * value
         state[k.OFFSET] = state[k.P_XY] = value = 0
-        state[k.USUAL_LOSS] = _FIRST_LOSS
+        state[k.USUAL_LOSS], state[k.WALLS] = _FIRST_LOSS, self._state[k.WALLS]
         while reach >> value > _COARSE:
             value += 1
         while passes:

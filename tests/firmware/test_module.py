@@ -51,12 +51,13 @@ def test_it_compiles_without_a_warning_for(compiler, flags, machine, program, so
 
 def test_the_examples_of_the_manual_run(run, models):
     page = (ROOT / "docs/micropython.md").read_text()
-    blocking, tasks, locating, responder = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    blocking, tasks, locating, tracking, responder = re.findall(r"(?s)```python\n(.*?)```", page)
     [expected] = predict([row_of(at(10).rtt_ps)], models["linear"])
     printed = run(blocking, "", bundle.model_files(models["linear"], "x86"))
     assert pytest.approx(expected["own_est_m"]) in [float(w) for w in printed if w[0].isdigit()]
     assert run(tasks, "").count("ok") == 2
     assert run(locating, "", for_tag(Geometry({"1": (0, 0)})).files)[-1] == "ambiguous"
+    assert run(tracking, "", for_tag(Geometry({"1": (0, 0)})).files)[:2] == ["0", "0"]
     assert "ftm_kitchen" in "".join(run(responder, ""))
 
 

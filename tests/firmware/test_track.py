@@ -105,9 +105,14 @@ def test_with_a_cascade_a_program_gets_one_position_a_sweep(standing, tag):
 
 @pytest.mark.parametrize("native", [True, False])
 def test_the_tracker_allocates_nothing(native, standing, tag):
-    with tag(standing(4)[0] | {"/main.py": b""}).prompt() as prompt:
+    with tag(standing(4)[0] | {"/main.py": b""}, CODE_BYTES=20_000).prompt() as prompt:
         prompt.exec("import ftm\n" + UNDER_LOCK % native)
         assert prompt.eval("(flag, tracker._kalman.__name__ == 'ftmtag.kalman')") == (
             None,
             not native,
         )
+
+
+def test_a_tag_with_a_long_period_gives_one_position_a_sweep(standing, tag):
+    positions = tag(standing(4)[0], period_s=60, SPEED=10**5).wait("position", 3)
+    assert [(each["scan"], each["anchors"]) for each in positions] == [(0, 4), (1, 4), (2, 4)]

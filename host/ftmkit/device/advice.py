@@ -61,7 +61,7 @@ _BY_SITE_FAULT = {
     "it needs ranges": "For RSSI, fit one with `ftmkit locate fit --method cascade --inputs rssi`",
 }
 NO_POSITION = (
-    "The tag has heard none of its site's anchors, so it has no position. Are they on and in "
+    "The tag hears none of its site's anchors, so it has no position. Are they on and in "
     "reach, and does the site have their MACs or their networks' names?"
 )
 

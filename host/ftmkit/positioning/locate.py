@@ -62,7 +62,8 @@ def locate(
         rooms: Drawn rooms, for `est_room`. They take the place of those that a site has learned.
         motion: How a tracked tag moves: `still`, `walking` or `driving`.
     """
-    require_motion(motion)
+    if require_motion(motion) != WALKING and not track:
+        raise UserError("`motion` is for tracking. Give `track` too.")
     finder = room_finder(locator, rooms)
     if model:
         if isinstance(locator, Site):

@@ -1,11 +1,11 @@
 """One tag's positions, scan after scan, from the firmware's tracker."""
 
 import math
-from array import array
 from operator import attrgetter
 
 from ftmtag import kalman
 from ftmtag import kalman_layout as k
+from ftmtag.constellation import words
 from ftmtag.locator import NO_ANCHORS
 from ftmtag.range_filter import TIME_MASK
 from ftmtag.tracker import MOTIONS, Tracker, new_filter
@@ -18,12 +18,11 @@ from .geometry import Geometry
 
 WALKING = "walking"
 
-_FAR_MM = 100_000
-_NOISE_PER_RADIUS = 100  # mm for each metre
-_MOST_NOISE_MM = 7000
-_OUTLIER_ODDS = 10_000
-_SURPRISE = 100  # a loss. Three in a row mean that the tag is elsewhere
-_MOST_SURPRISES = 3
+_FAR_MM = 2000
+_NOISE_PER_RADIUS = 130  # mm for each metre
+_MOST_NOISE_MM = 6000
+_COARSE = 3  # so that the filter rejects no fix
+_GATE = 3  # standard deviations, beyond which the track starts again at the fix
 _PERSISTENT_SHARE = 0.9
 
 
@@ -63,7 +62,7 @@ class FixTrack:
     def __init__(self, motion: str = WALKING) -> None:
         self._motion, self._state = motion, new_filter(0, motion)
         self._origin_m: tuple[float, ...] = ()
-        self._time_s, self._surprises = -math.inf, 0
+        self._time_s = -math.inf
 
     def add(self, scan: Scan, fix: Fix) -> Fix:
         if not fix.position:
@@ -72,9 +71,9 @@ class FixTrack:
         noise_mm = round(min(_NOISE_PER_RADIUS * fix.uncertainty_m + 50, _MOST_NOISE_MM))
         if is_long_pause(elapsed_s, self._motion) or not self._follows(fix, elapsed_s, noise_mm):
             self._state, self._origin_m = new_filter(0, self._motion), fix.position
-            self._state[k.P_XX] = self._state[k.P_YY] = min(4 * noise_mm**2, k.MOST_VARIANCE)
+            self._state[k.P_XX] = self._state[k.P_YY] = min(8 * noise_mm**2, k.MOST_VARIANCE)
             self._state[k.P_VX] = self._state[k.P_VY] = self._state[k.SPEED] << 10
-            self._surprises = 0
+            self._state[k.SIZE], self._state[k.COARSE] = k.MOVING, _COARSE
         state = self._state
         x, y = self._origin_m[0] + state[k.X] / 1000, self._origin_m[1] + state[k.Y] / 1000
         xx, yy, xy = (state[at] / 1e6 for at in (k.P_XX, k.P_YY, k.P_XY))
@@ -88,18 +87,22 @@ class FixTrack:
         return tracked.widened_to(_PERSISTENT_SHARE * fix.uncertainty_m)
 
     def _follows(self, fix: Fix, elapsed_s: float, noise_mm: int) -> bool:
-        state, losses = self._state, []
-        kalman.predict(state, max(round(1000 * elapsed_s), 0))
+        state = self._state
+        for left_ms in range(round(1000 * elapsed_s), 0, -k.LONGEST_STEP_MS):
+            kalman.predict(state, min(left_ms, k.LONGEST_STEP_MS))
         state[k.P] = state[k.P_ZZ] = 0  # a fix has no offset, and its height is not filtered
-        for axis, at_m, origin_m in zip((k.X, k.Y), fix.position, self._origin_m, strict=False):
-            anchor = array("i", [0] * k.ANCHOR_WORDS)
+        at_mm = [round(1000 * (fix.position[i] - self._origin_m[i])) for i in range(2)]
+        sigma_mm = 1000 * fix.uncertainty_m / RADIUS_PER_SIGMA
+        variance = sigma_mm**2 + (state[k.P_XX] + state[k.P_YY]) / 2
+        if math.dist(at_mm, state[k.X : k.Z]) > _GATE * math.sqrt(variance):
+            return False
+        for axis, mm in zip((k.X, k.Y), at_mm, strict=True):
+            anchor = words(k.ANCHOR_WORDS)
             anchor[k.X], anchor[k.Y], anchor[k.NOISE] = state[k.X], state[k.Y], noise_mm
-            anchor[k.LONG_ODDS] = anchor[k.SHORT_ODDS] = _OUTLIER_ODDS
-            anchor[axis] -= _FAR_MM
-            anchor[k.RANGE] = round(1000 * (at_m - origin_m)) - anchor[axis]
-            losses.append(kalman.update(state, anchor))
-        self._surprises = self._surprises + 1 if max(losses) >= _SURPRISE else 0
-        return self._surprises < _MOST_SURPRISES
+            anchor[axis] = min(state[axis], mm) - _FAR_MM
+            anchor[k.RANGE] = mm - anchor[axis]
+            kalman.update(state, anchor)
+        return True
 
 
 def is_long_pause(pause_s: float, motion: str) -> bool:
