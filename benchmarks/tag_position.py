@@ -219,10 +219,10 @@ def real_walks(data: Path) -> Iterator[Case]:
 
 
 def _difference(a: Cells, b: Cells) -> float:
-    """The largest in any column. Infinite for another flag, or other columns."""
+    """The largest in a position, velocity or covariance. Infinite for another flag, or other columns."""
     if (a.keys(), a.get("flag")) != (b.keys(), b.get("flag")):
         return math.inf
-    return max(float(abs(a[name] - b[name])) for name in a.keys() - {"flag"})
+    return max(float(abs(a[name] - b[name])) for name in a.keys() - {"flag", "uncertainty_m"})
 
 
 def _costs(chips: list[Chip], data: Path) -> None:

@@ -32,7 +32,9 @@ _BACK_OFF_POLLS = 4
 # that may be always. So a tag that has waited longer than any one session lasts answers its next
 # few refusals by asking for two bursts, and keeps the first. Any sooner, and the longer sessions
 # would make other fast tags do the same, without end.
-_ASAP_FRAMES, _ASAP_PATIENCE_MS, _LONGER_SESSIONS = 8, 1600, 12
+_ASAP_FRAMES = 8
+_ASAP_PATIENCE_MS = 1600
+_LONGER_SESSIONS = 12
 # What network.WLAN raises for a driver's error.
 ERRORS = (OSError, RuntimeError)
 
@@ -178,3 +180,7 @@ class Measurement:
 
 def _spelled(mac: bytes) -> str:
     return hexlify(mac, ":").decode()
+
+
+if not HAS_FTM:  # a stock board has its firmware in the heap, and little room for a site
+    del Measurement

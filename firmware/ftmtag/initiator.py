@@ -16,14 +16,13 @@ if TYPE_CHECKING:
     from .settings import Settings
 
     class Radio(Protocol):
+        can_skip: bool  # whether an anchor that is due may go unranged
+
         def due(self) -> list[Any]:
             """The anchors of the next sweep, each with a mac and a channel.
 
             One that gives round-trip times has a history too.
             """
-
-        def chosen(self, anchors: list[Any], sweep: int) -> list[Any]:
-            """Those of them to range, on a tag that has a site."""
 
         def measure(self, anchor: Any, session: Session) -> None:
             """Run one session and fill `session` with its result or its failure."""
@@ -67,7 +66,8 @@ class Initiator:
         if locator:
             if shared := locator.begin(anchors):
                 self.console.note("shared_name", name=shared)
-            anchors = radio.chosen(anchors, self.sweeps)
+            if radio.can_skip:
+                anchors = locator.chosen(anchors, self.sweeps)
         for anchor in anchors:
             radio.measure(anchor, session)
             self.estimator.update(session, anchor.mac)

@@ -8,8 +8,6 @@ from .session import CONF_REJECTED, OK, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from .locator import Locator
     from .settings import Settings
 
@@ -17,10 +15,13 @@ if TYPE_CHECKING:
 _FAILURES_TO_RESTART = 5
 _MAX_RSSI_ANCHORS = 64
 # Native USB is not served during a scan. So there is a pause after one, and more after one in vain.
-_PAUSE_MS, _IDLE_MS = 500, 2500
+_PAUSE_MS = 500
+_IDLE_MS = 2500
 
 
 class _Radio:
+    can_skip = True
+
     def __init__(self, console: Console, settings: "Settings") -> None:
         self.locator: Locator | None = None  # its anchors need no filter, and come first
         self.roster = Roster(settings["rescan_sweeps"], settings["max_backoff"])
@@ -79,9 +80,6 @@ class _Radio:
             self._console.note("no_responders", **self._why_none)
         return found
 
-    def chosen(self, anchors: "list[Any]", sweep: int) -> "list[Any]":
-        return self.locator.chosen(anchors, sweep) if self.locator else anchors
-
     def list_anchors(self) -> None:
         if self._why_none:
             self._console.note("no_responders", **self._why_none)
@@ -126,3 +124,7 @@ class RssiRadio(_Radio):
     def measure(self, anchor: driver.AccessPoint, session: Session) -> None:
         session.mean_rssi_cdbm = 100 * anchor.rssi_dbm
         self._failures = 0
+
+
+Radio = FtmRadio if driver.HAS_FTM else RssiRadio
+del FtmRadio, RssiRadio  # the other's code would take heap

@@ -2,10 +2,11 @@
 
 from machine import UART
 
-from .lines import SEQ_MODULUS, Frames, LineWriter
+from .lines import SEQ_MODULUS, Frames, LineWriter, word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .console import Console
     from .lines import Fields
     from .settings import Settings
 
@@ -49,3 +50,11 @@ class SecondUart(LineWriter):
     def flush(self) -> None:
         """Before deep sleep, which would cut the last line short."""
         self._uart.flush()
+
+
+def attach(console: "Console", settings: "Settings") -> None:
+    try:
+        console.second_uart = SecondUart(settings, console.facts)
+        console.facts["uart_pin"] = settings["uart_pin"]
+    except ValueError as fault:
+        console.facts["settings_error"] = word(str(fault))

@@ -32,7 +32,6 @@ def load(
         is_continuous = not settings["battery"] and settings["period_s"] <= _LONGEST_PERIOD_S
         initiator.locator.track(settings["track"] and is_continuous)
         initiator.console.facts["site"] = initiator.locator.name
-        gc.collect()
     except Exception as error:
         drop(initiator)
         initiator.console.facts["site_error"] = word(fault_of(error))

@@ -10,8 +10,7 @@ from . import NoLookUps, driver, heap, model_loading, unload
 from .console import Console
 from .estimator import Estimator
 from .initiator import Initiator
-from .lines import word
-from .radios import FtmRadio, RssiRadio
+from .radios import Radio
 from .rtc_memory import MODEL, SITE, Memory
 
 TYPE_CHECKING = False
@@ -43,7 +42,7 @@ class Tag:
         presets.complete(settings, loaded.trained_on if loaded else None)
         unload("presets")
         self._initiator = Initiator(console, estimator, fault, settings)
-        self._radio = (FtmRadio if driver.HAS_FTM else RssiRadio)(console, settings)
+        self._radio = Radio(console, settings)
         try:
             self._radio.start()
         except driver.ERRORS:
@@ -60,7 +59,9 @@ class Tag:
         )
         self._battery = self._battery_at(settings["battery_pin"])
         if settings["uart_pin"] is not None:
-            self._open_second_uart()
+            from . import second_uart
+
+            second_uart.attach(console, settings)
         if key:
             from .uplink import Uplink
 
@@ -74,8 +75,10 @@ class Tag:
 
             deep_sleep.restore(memory, self._initiator, self._radio.roster)
             unload("deep_sleep")
+        gc.collect()  # so that the site fills the gaps
         self._initiator.load_site(driver.HAS_FTM, memory.refusal(SITE))  # last, in what is left
         self._radio.locator = self._initiator.locator
+        gc.collect()
         self._check_heap(_SWEEP_BYTES)
 
     def _battery_at(self, pin: int | None) -> "Battery | None":
@@ -87,16 +90,6 @@ class Tag:
             except ValueError:
                 self._console.facts["settings_error"] = "the_pin_of_the_battery_has_no_ADC"
         return None
-
-    def _open_second_uart(self) -> None:
-        from .second_uart import SecondUart
-
-        console = self._console
-        try:
-            console.second_uart = SecondUart(self._settings, console.facts)
-            console.facts["uart_pin"] = self._settings["uart_pin"]
-        except ValueError as fault:
-            console.facts["settings_error"] = word(str(fault))
 
     def run(self) -> None:
         clock, period_ms = self._console.clock, round(1000 * self._settings["period_s"])

@@ -28,14 +28,13 @@ if TYPE_CHECKING:
 
 
 class VirtualRadio:
+    can_skip = False
+
     def __init__(self, descriptor: int) -> None:
         self._feed: Any = open(descriptor, "rb")
 
     def due(self) -> list[Anchor]:
         return [Anchor(mac, channel, name=name) for mac, channel, name in self._receive()]
-
-    def chosen(self, anchors: list[Anchor], sweep: int) -> list[Anchor]:
-        return anchors
 
     def measure(self, anchor: Anchor, session: Session) -> None:
         (

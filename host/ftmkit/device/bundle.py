@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 from binascii import crc32
 from contextlib import suppress
 from functools import cache
@@ -25,7 +26,11 @@ DIGEST_MODULE = "_ftm_frozen"  # in an image, beside the frozen firmware
 _FIRMWARE = Path(ftmtag.__file__).parent
 _HOST_ONLY = ("kalman_layout", "native", "standalone")
 _LAYOUTS = {"f": features, "k": kalman_layout}
-_OF_UPLINK = ("anchor_ranging", "backlog", "packets", "records", "relay", "uplink")
+# Stock MicroPython has no cipher for the uplink, and no ranges to track by.
+_NOT_FOR_STOCK = re.compile(
+    "anchor_ranging|backlog|packets|records|relay|uplink|"
+    "api_track|constellation|intervals|kalman.*|locator_by_geometry|tracker"
+)
 _OLDEST = (1, 23, 0)  # the first with .mpy format 6.3
 _MPY_FORMAT = 0x306
 _ARCHS = {1: "x86", 2: "x64", 10: "xtensawin", 11: "rv32imc"}
@@ -65,9 +70,9 @@ def firmware_files(arch: str | None) -> Files:
     return files
 
 
-def without_uplink(files: Files) -> Files:
-    """For stock MicroPython, which lacks the cipher. Each file takes 4 KB of the flash."""
-    return {name: each for name, each in files.items() if Path(name).stem not in _OF_UPLINK}
+def for_stock(files: Files) -> Files:
+    """Each file takes 4 KB of the flash."""
+    return {n: each for n, each in files.items() if not _NOT_FOR_STOCK.fullmatch(Path(n).stem)}
 
 
 def native_files(arch: str | None) -> Files:
@@ -127,6 +132,8 @@ def _replacement(node: ast.AST, viper: bool) -> str | None:
             return ""
         case ast.ImportFrom(None, [ast.alias("kalman_layout")]):
             return ""
+        case ast.Assign([ast.Name(name)], ast.Constant(int(value)), col_offset=0) if name[0] == "_":
+            return f"{name} = const({value})"  # whose name then takes no room
         case ast.Name("TYPE_CHECKING", ast.Load()):
             return "False"
         case ast.Attribute(ast.Name("micropython"), "viper") if not viper:

@@ -299,7 +299,7 @@ def _install(
     if system.frozen and not frozen:
         log.info("%s", advice.NOT_FROZEN)
     files = (bundle.native_files if frozen else bundle.firmware_files)(arch) | model_files
-    files = files if system.api == FTM_API else bundle.without_uplink(files)
+    files = files if system.api == FTM_API else bundle.for_stock(files)
     files |= site_files | settings.file_of(chosen)
     if request.new_key:
         site_key(new=True)
