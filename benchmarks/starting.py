@@ -33,7 +33,7 @@ def main() -> None:
         ("The firmware", 4, {}),
         ("With its uplink", 4, KEYED),
         ("With that and a tree that fills the default budget", 4, tree),
-        ("With that and multilateration", 16, tree | for_tag(Geometry(ring(16, 3))).files),
+        ("With that and the tracker", 16, tree | for_tag(Geometry(ring(16, 3))).files),
         ("With that and a cascade", 16, tree | for_tag(ring_site(16, "both")).files),
     ):
         line(

@@ -219,7 +219,7 @@ def real_walks(data: Path) -> Iterator[Case]:
 
 
 def _difference(a: Cells, b: Cells) -> float:
-    """The largest in a position, velocity or covariance. Infinite for another flag, or other columns."""
+    """The largest in a position, velocity or covariance. Infinite if flags or columns differ."""
     if (a.keys(), a.get("flag")) != (b.keys(), b.get("flag")):
         return math.inf
     return max(float(abs(a[name] - b[name])) for name in a.keys() - {"flag", "uncertainty_m"})
