@@ -38,6 +38,12 @@ def assert_as_the_host(chip, locator, rows, track=False, native=True):
     assert on_chip(chip, locator, rows, track, native) == on_host(locator, rows, track)
 
 
+def assert_near_the_host(chip, site, rows):
+    """The radio rounds a cascade's ranges to centimetres, and the host scales its uncertainty."""
+    for tag, host in zip(on_chip(chip, site, rows), on_host(site, rows), strict=True):
+        assert tag == pytest.approx(host, abs=0.02)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_fixes_and_tracks_of_simulated_ranges(layout, chip):
     geometry, rows = Geometry(LAYOUTS[layout]), simulated(LAYOUTS[layout], 10)
@@ -69,12 +75,10 @@ def test_both_methods_on_real_ranges(room, chip, dataset):
     rows = [row for row in datasets.rows_of("rtt-feng-3rooms", folder) if row["run"] == room]
     anchors = datasets.anchors_of("rtt-feng-3rooms", folder)
     assert_as_the_host(chip, Geometry(anchors), spread(rows, 40))
-    site, rows = cascade_of(spread(rows, 1000), anchors), spread(rows, 40)
-    for tag, host in zip(on_chip(chip, site, rows), on_host(site, rows), strict=True):
-        assert tag == pytest.approx(host, abs=0.02)  # the radio rounds ranges to centimetres
+    assert_near_the_host(chip, cascade_of(spread(rows, 1000), anchors), spread(rows, 40))
 
 
 def test_the_cascade_on_real_rssi(chip, dataset):
     folder = dataset("flat-ble").parent
     rows, anchors = datasets.rows_of("flat-ble", folder), datasets.anchors_of("flat-ble", folder)
-    assert_as_the_host(chip, cascade_of(rows, anchors), spread(rows, 100))
+    assert_near_the_host(chip, cascade_of(rows, anchors), spread(rows, 100))
