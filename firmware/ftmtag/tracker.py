@@ -246,5 +246,5 @@ def new_filter(span: int, motion: str) -> "array[int]":
     state = words(k.FILTER_WORDS)
     state[k.TOP], state[k.TOP_VARIANCE] = span, min(span, 8000) ** 2 // 12
     state[k.SPEED], state[k.COURSE_MS], state[k.DRIFT] = MOTIONS[motion][:3]
-    state[k.CLIMB] = _CLIMB if span > _STOREY and state[k.SPEED] else _LEVEL_CLIMB
+    state[k.CLIMB] = _CLIMB if span > _STOREY else _LEVEL_CLIMB
     return state

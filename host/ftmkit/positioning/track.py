@@ -7,12 +7,12 @@ from ftmtag import kalman
 from ftmtag import kalman_layout as k
 from ftmtag.constellation import words
 from ftmtag.locator import NO_ANCHORS
-from ftmtag.range_filter import TIME_MASK
 from ftmtag.tracker import MOTIONS, Tracker, new_filter
 
 from ..data.identity import mac_of
 from ..data.scans import Scan
 from ..errors import UserError
+from ..ranging.filtering import wrapped_ms
 from .fixes import RADIUS_PER_SIGMA, Fix
 from .geometry import Geometry
 
@@ -32,10 +32,11 @@ class RangeTrack:
         self._tracker = Tracker(kalman, places_mm, span_mm, geometry.gives_height, motion)
 
     def add(self, scan: Scan) -> Fix:
-        tracker, numbers, now_ms = self._tracker, self._numbers, _ms(scan.labels["time_s"])
+        tracker, numbers = self._tracker, self._numbers
+        now_ms = wrapped_ms(scan.labels["time_s"])
         for anchor, time_s, range_m, sigma_m, _ in sorted(scan.readings, key=attrgetter("time_s")):
             if anchor in numbers:
-                time_ms = _ms(time_s) if time_s == time_s else now_ms
+                time_ms = wrapped_ms(time_s) if time_s == time_s else now_ms
                 tracker.add(time_ms, numbers[anchor], round(1000 * range_m), round(1000 * sigma_m))
         if len(scan.anchors) > len(scan.readings):
             failed = {*map(mac_of, scan.anchors)} - {each.anchor for each in scan.readings}
@@ -114,7 +115,3 @@ def require_motion(motion: str) -> str:
     if motion not in MOTIONS:
         raise UserError(f"`motion` is one of {', '.join(MOTIONS)}, and not {motion!r}.")
     return motion
-
-
-def _ms(time_s: float) -> int:
-    return int(round(1000 * time_s) & TIME_MASK)

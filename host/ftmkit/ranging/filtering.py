@@ -85,4 +85,9 @@ def link_of(row: Session) -> Hashable:
 
 
 def time_ms_of(row: Session) -> int:
-    return int(round(1000 * row.get("time_s", 0)) & TIME_MASK)
+    return wrapped_ms(row.get("time_s", 0))
+
+
+def wrapped_ms(time_s: float) -> int:
+    """A time as the firmware's filters take it."""
+    return int(round(1000 * time_s) & TIME_MASK)
